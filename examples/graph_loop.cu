@@ -2,12 +2,11 @@
 // same loop of hand-written kernels.
 //
 // Usage: graph_loop [floats = 4096]
-#include <algorithm>
 #include <cstdio>
 #include <ingot/ingot.hpp>
 #include <vector>
 
-#include "arguments.hpp"
+#include "support.hpp"
 
 using namespace ingot;
 
@@ -20,26 +19,17 @@ __global__ void relax(float* x, const float* target, int n) {
 
 /// The best of five batches of 50 runs, in microseconds a run.
 template <class Run>
-float microseconds(const Run& run) {
-  event start;
-  event stop;
-  float best = 1e9;
-  for (int batch = 0; batch < 5; ++batch) {
-    start.record();
+double microseconds(const Run& run) {
+  const auto batch = [&] {
     for (int k = 0; k < 50; ++k) run();
-    stop.record();
-    best = std::min(best, elapsed_ms(start, stop) * 1000 / 50);
-  }
-  return best;
+  };
+  return best_seconds(5, batch) * 1e6 / 50;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (device_count() == 0) {
-    std::fputs(system_report().c_str(), stdout);
-    return 77;
-  }
+  require_gpu();
   const int n = count_argument(argc, argv, 1, 4096);
   const stream s;
   const stream_guard use(s);
@@ -68,8 +58,8 @@ int main(int argc, char** argv) {
     if (to_vector(x) != goal) return 1;
   }
   const auto compare = [](const char* how, const auto& ours, const auto& theirs) {
-    const float fused = microseconds(ours);
-    const float written = microseconds(theirs);
+    const double fused = microseconds(ours);
+    const double written = microseconds(theirs);
     std::printf("%-10s %6.0f %13.0f %6.2f\n", how, fused, written, fused / written);
   };
   std::printf("100 statements on %d floats, in microseconds. The target for a graph's ratio is at most 1.2.\n", n);

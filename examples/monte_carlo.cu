@@ -2,13 +2,12 @@
 // a slice of the same samples, and the price does not depend on how many share the work.
 //
 // Usage: monte_carlo [paths = 16777216]
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <ingot/ingot.hpp>
 #include <vector>
 
-#include "arguments.hpp"
+#include "support.hpp"
 
 using namespace ingot;
 
@@ -57,10 +56,7 @@ bool within(prices a, prices b, double tolerance) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (device_count() == 0) {
-    std::fputs(system_report().c_str(), stdout);
-    return 77;
-  }
+  require_gpu();
   const index_t paths = count_argument(argc, argv, 1, 1 << 24);
 
   const prices exact = black_scholes();

@@ -3,29 +3,14 @@
 //
 // Usage: pipeline [MiB = 512] [chunks = 32]
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <ingot/ingot.hpp>
 
-#include "arguments.hpp"
+#include "support.hpp"
 
 using namespace ingot;
 
 namespace {
-
-/// The best time of five runs, in seconds.
-template <class Run>
-double seconds(const Run& run) {
-  double best = 1e9;
-  for (int k = 0; k < 5; ++k) {
-    synchronize();
-    const auto start = std::chrono::steady_clock::now();
-    run();
-    synchronize();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  return best;
-}
 
 /// The time that the same bytes need when they go up and down at once, with no work and no order between them.
 double both_ways(const host_array<float, 1>& in, host_array<float, 1>& out) {
@@ -34,7 +19,7 @@ double both_ways(const host_array<float, 1>& in, host_array<float, 1>& out) {
   const std::size_t bytes = static_cast<std::size_t>(in.size()) * sizeof(float);
   const stream up;
   const stream down;
-  return seconds([&] {
+  return best_seconds(5, [&] {
     cudaMemcpyAsync(there.data(), in.data(), bytes, cudaMemcpyDefault, up.native());
     cudaMemcpyAsync(out.data(), back.data(), bytes, cudaMemcpyDefault, down.native());
   });
@@ -43,10 +28,7 @@ double both_ways(const host_array<float, 1>& in, host_array<float, 1>& out) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (device_count() == 0) {
-    std::fputs(system_report().c_str(), stdout);
-    return 77;
-  }
+  require_gpu();
   const index_t chunks = count_argument(argc, argv, 2, 32);
   const index_t length = std::max(1L, count_argument(argc, argv, 1, 512) * (1L << 18) / chunks);
   const index_t n = chunks * length;
@@ -61,7 +43,7 @@ int main(int argc, char** argv) {
   const stream compute;
   const stream download;
   device_array<float, 2> ring(4, length);
-  const double piped = seconds([&] {
+  const double piped = best_seconds(5, [&] {
     for (index_t k = 0; k < chunks; ++k) {
       const slice chunk(k * length, (k + 1) * length);
       const device_view<float, 1> x = ring(k % ring.extent(0));

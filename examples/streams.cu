@@ -3,14 +3,13 @@
 //
 // Usage: streams [arrays = 200] [floats in each = 1048576]
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <ingot/ingot.hpp>
 #include <span>
 #include <vector>
 
-#include "arguments.hpp"
+#include "support.hpp"
 
 using namespace ingot;
 
@@ -65,15 +64,8 @@ void in_plain_cuda(const std::vector<plain_job>& jobs, std::span<const stream> s
 /// The best time of some runs, in seconds. Ends the program if an array does not come back as it went.
 template <class Run>
 double seconds(std::vector<job>& jobs, int runs, const Run& run) {
-  double best = 1e9;
-  while (runs-- > 0) {
-    for (job& j : jobs) j.out.at(0) = j.out.at(-1) = -1;
-    synchronize();
-    const auto start = std::chrono::steady_clock::now();
-    run();
-    synchronize();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
+  for (job& j : jobs) j.out.at(0) = j.out.at(-1) = -1;
+  const double best = best_seconds(runs, run);
   for (const job& j : jobs) {
     if (std::equal(j.in.data(), j.in.data() + j.in.size(), j.out.data())) continue;
     std::puts("An array came back changed.");
@@ -85,10 +77,7 @@ double seconds(std::vector<job>& jobs, int runs, const Run& run) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (device_count() == 0) {
-    std::fputs(system_report().c_str(), stdout);
-    return 77;
-  }
+  require_gpu();
   const auto count = static_cast<std::size_t>(count_argument(argc, argv, 1, 200));
   const index_t n = count_argument(argc, argv, 2, 1 << 20);
 

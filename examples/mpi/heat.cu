@@ -11,7 +11,7 @@
 #include <ingot/nccl.hpp>
 #endif
 
-#include "../arguments.hpp"
+#include "../support.hpp"
 
 using namespace ingot;
 
