@@ -50,17 +50,7 @@ struct gemm_operand {
 /// An operand as `T`s that cuBLAS can read: itself if possible, and otherwise a row-major copy.
 template <class T, class Backend, class E>
 strided<T, E::rank> gemm_input(job<Backend>& work, const E& e) {
-  strided<T, E::rank> values;
-  constexpr bool may_serve = stored<E> && std::is_same_v<value_of<E>, T>;
-  if constexpr (may_serve) values = internals::ref(e);
-  if constexpr (!may_serve || !owning<E>) {
-    if (!may_serve || gemm_operand::of(values).leading == 0) {
-      values = values.allocate(e.shape(), work.device());
-      ingot::assign(detail::as_view_in<device_space>(values), e);
-    }
-  }
-  work.use(values, false);
-  return values;
+  return work.template in_memory<T>(e, [](const auto& m) { return gemm_operand::of(m).leading != 0; });
 }
 
 /// One axis of a batch, with the strides of both operands and of the result.

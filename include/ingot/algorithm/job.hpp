@@ -40,7 +40,6 @@ struct backend_of<host_space> : std::type_identity<host_backend> {};
 template <class Backend>
 class job {
  public:
-  using backend = Backend;
   using space = typename Backend::space;
   static constexpr bool on_device = Backend::on_device;
 
@@ -72,19 +71,27 @@ class job {
     return elements.data;
   }
 
-  /// An operand's values in row-major order. They are evaluated or copied unless they already lie so.
-  template <expression E>
-  strided<value_of<E>, rank_of<E>> dense(const E& e) {
-    strided<value_of<E>, rank_of<E>> values;
-    if constexpr (stored<E>) values = detail::plain_node(e).ref;
-    if constexpr (!owning<E>) {
-      if (!stored<E> || !values.contiguous()) {
+  /// An operand's values as `T`s in memory: where they are, if `serves` accepts their layout, and otherwise in a
+  /// row-major temporary. It must accept a row-major one.
+  template <class T, expression E, class Serves>
+  strided<T, rank_of<E>> in_memory(const E& e, [[maybe_unused]] const Serves& serves) {
+    constexpr bool may_serve = stored<E> && std::is_same_v<value_of<E>, T>;
+    strided<T, rank_of<E>> values;
+    if constexpr (may_serve) values = detail::plain_node(e).ref;
+    if constexpr (!may_serve || !owning<E>) {
+      if (!may_serve || !serves(values)) {
         values = values.allocate(e.shape(), device());
         ingot::assign(detail::as_view_in<space>(values), e);
       }
     }
     use(values, false);
     return values;
+  }
+
+  /// An operand's values in row-major order.
+  template <expression E>
+  strided<value_of<E>, rank_of<E>> dense(const E& e) {
+    return in_memory<value_of<E>>(e, [](const auto& values) { return values.contiguous(); });
   }
 
   /// New memory that the steps will write.
@@ -131,11 +138,12 @@ class job {
     for (const access& known : accesses_) queue.hand_over(known);
   }
 
-  /// Calls `action(i)` for each `i` below `count`, in any order. On the GPU it uses at most `most_blocks`.
+  /// Calls `action(i)` for each `i` below `count`, in any order.
   template <class Action>
-  void for_each(index_t count, const Action& action, [[maybe_unused]] index_t most_blocks = index_t{1} << 30) {
+  void for_each(index_t count, const Action& action) {
     if constexpr (on_device) {
 #ifdef __CUDACC__
+      constexpr index_t most_blocks = index_t{1} << 30;
       launch(for_each_kernel<Action>, smallest(divide_up(count, algorithm_threads), most_blocks), 0, count, action);
 #endif
     } else {

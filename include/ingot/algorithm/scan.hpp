@@ -25,13 +25,16 @@ struct scan_join {
     return Adds ? scalar::add(a, b) : scalar::multiply(a, b);
   }
 };
+using scan_sum = scan_join<true>;
+using scan_product = scan_join<false>;
 
 /// Floating-point values run in double, and are rounded as each is stored.
 template <class T>
 using running_t = typename std::conditional_t<std::is_integral_v<T>, std::type_identity<T>,
                                               decltype(detail::promotion<T, double>())>::type;
 
-template <class Join, bool OneLine, class E, int N>
+/// Scans the elements of `e`, seen as an array of some extents, along one of its axes.
+template <class Join, class E, int N>
 auto scan(const E& e, const shape<N>& extents, int along) {
   using result = total_t<value_of<E>>;
   using running = running_t<result>;
@@ -41,7 +44,7 @@ auto scan(const E& e, const shape<N>& extents, int along) {
   const lines layout = lines::along(along, extents);
   if constexpr (decltype(work)::on_device) {
 #ifdef __CUDACC__
-    if (layout.elements() != 0) detail::scan_on_gpu<Join, running, OneLine>(work, in, layout, out.data);
+    if (layout.elements() != 0) detail::scan_on_gpu<Join, running, N == 1>(work, in, layout, out.data);
 #endif
   } else {
     for (index_t line = 0; line < layout.count(); ++line) {
@@ -62,21 +65,21 @@ auto scan(const E& e, const shape<N>& extents, int along) {
 /// bits. The same input gives the same bits. Does not wait.
 template <expression E, int Axis>
 [[nodiscard]] auto cumsum(const E& e, axis_t<Axis>) {
-  return detail::scan<detail::scan_join<true>, (E::rank == 1)>(e, e.shape(), detail::normal_axis<Axis, E::rank>());
+  return detail::scan<detail::scan_sum>(e, e.shape(), detail::normal_axis<Axis, E::rank>());
 }
 template <expression E>
 [[nodiscard]] auto cumsum(const E& e) {
-  return detail::scan<detail::scan_join<true>, true>(e, shape{e.size()}, 0);
+  return detail::scan<detail::scan_sum>(e, shape{e.size()}, 0);
 }
 
 /// Running products, as `cumsum` gives sums.
 template <expression E, int Axis>
 [[nodiscard]] auto cumprod(const E& e, axis_t<Axis>) {
-  return detail::scan<detail::scan_join<false>, (E::rank == 1)>(e, e.shape(), detail::normal_axis<Axis, E::rank>());
+  return detail::scan<detail::scan_product>(e, e.shape(), detail::normal_axis<Axis, E::rank>());
 }
 template <expression E>
 [[nodiscard]] auto cumprod(const E& e) {
-  return detail::scan<detail::scan_join<false>, true>(e, shape{e.size()}, 0);
+  return detail::scan<detail::scan_product>(e, shape{e.size()}, 0);
 }
 
 }  // namespace ingot::inline INGOT_ABI

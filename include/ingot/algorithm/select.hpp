@@ -186,9 +186,8 @@ template <expression E>
   auto positions = detail::true_positions("nonzero", work, e);
   std::array<decltype(positions), static_cast<std::size_t>(n)> result;
   if constexpr (n > 1) {
-    detail::unravel_action<n> split{detail::internals::ref(positions).data, detail::unraveller<n>(e.shape()), {}};
-    work.use(detail::internals::ref(positions), true);
-    split.out[0] = detail::internals::ref(positions).data;
+    index_t* const flat = work.use(detail::internals::ref(positions), true);  // Becomes the first axis's indices.
+    detail::unravel_action<n> split{flat, detail::unraveller<n>(e.shape()), {flat}};
     for (std::size_t a = 1; a < result.size(); ++a) {
       result[a] = work.finish(work.template fresh<index_t>(positions.shape()));
       split.out[a] = detail::internals::ref(result[a]).data;

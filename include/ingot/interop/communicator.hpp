@@ -49,6 +49,7 @@ struct halo_shift {
 };
 
 /// The elements of an array or view where a transport can reach them: in place if it can, and otherwise in a temporary.
+/// `Compiler` keeps nvcc's copies, which can launch kernels, apart from the host compiler's.
 template <class T, int N, class Space, class Reachable, class Compiler>
 class staging {
  public:

@@ -126,15 +126,17 @@ class mpi_transport {
 
   /// Rank `r` holds the bytes from `bounds[r]` to `bounds[r + 1]`.
   void all_gather(const message& whole, const std::vector<std::size_t>& bounds) const {
+    if (whole.bytes > piece_) {
+      for (std::size_t r = 0; r + 1 < bounds.size(); ++r)
+        broadcast({whole.memory, whole.data + bounds[r], bounds[r + 1] - bounds[r]}, static_cast<int>(r));
+      return;
+    }
     std::vector<int> starts;
     std::vector<int> counts;
     for (std::size_t r = 0; r + 1 < bounds.size(); ++r) {
-      const std::size_t bytes = bounds[r + 1] - bounds[r];
-      if (whole.bytes > piece_) broadcast({whole.memory, whole.data + bounds[r], bytes}, static_cast<int>(r));
       starts.push_back(static_cast<int>(bounds[r]));
-      counts.push_back(static_cast<int>(bytes));
+      counts.push_back(static_cast<int>(bounds[r + 1] - bounds[r]));
     }
-    if (whole.bytes > piece_) return;
     check_mpi(
         MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, open(whole, true), counts.data(), starts.data(), MPI_BYTE, comm_),
         "all_gather");
