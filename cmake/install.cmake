@@ -4,15 +4,15 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/ingot")
-write_basic_package_version_file(ingot-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+# A program written against one release works with every later one.
+write_basic_package_version_file(ingot-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY include/ingot TYPE INCLUDE)
 install(TARGETS ingot EXPORT ingot-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT ingot-targets NAMESPACE ingot:: DESTINATION "${package_dir}")
-install(FILES cmake/ingot-config.cmake cmake/ingot-toolkit.cmake "${PROJECT_BINARY_DIR}/ingot-config-version.cmake"
+install(FILES cmake/ingot-config.cmake cmake/ingot-toolkit.cmake cmake/ingot-linalg.cmake cmake/ingot-collectives.cmake
+              "${PROJECT_BINARY_DIR}/ingot-config-version.cmake"
         DESTINATION "${package_dir}")
-install(FILES cmake/ingot-linalg.cmake DESTINATION "${package_dir}")
-install(FILES cmake/ingot-collectives.cmake DESTINATION "${package_dir}")
 install(FILES LICENSE TYPE DOC)
 
 if(PROJECT_IS_TOP_LEVEL)
