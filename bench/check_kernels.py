@@ -10,7 +10,7 @@ import sys
 MOST_KERNELS = {"map": 4, "staged": 6}
 
 # A kernel's mangled name: its skeleton, its style (rows, lanes, level, packed, assured, resident) and its statement.
-KERNEL = re.compile(r"(map|staged)_kernel\w+?5styleI(?:Li\d+E){3}Lb(\d)ELb(\d)ELb(\d)EEE(?:Li\d+E)?(\w+)")
+KERNEL = re.compile(r"(map|staged)_kernel\w+?5styleI(?:Li\d+E){3}Lb(\d)ELb(\d)ELb(\d)EEE(?:Li\d+E)*(\w+)")
 
 
 def faults_in(path: str) -> list[str]:

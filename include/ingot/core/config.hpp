@@ -28,14 +28,11 @@
 #define INGOT_INLINE __host__ __device__ __forceinline__
 #define INGOT_UNROLL _Pragma("unroll")
 #define INGOT_NO_UNROLL _Pragma("unroll 1")
-#define INGOT_DETAIL_PRAGMA(text) _Pragma(#text)
-#define INGOT_UNROLL_BY(count) INGOT_DETAIL_PRAGMA(unroll count)
 #define INGOT_SET_BEFORE_USE
 #else
 #define INGOT_INLINE INGOT_FN inline
 #define INGOT_UNROLL
 #define INGOT_NO_UNROLL
-#define INGOT_UNROLL_BY(count)
 // GCC warns of a value that is read under the same condition as it is written.
 #define INGOT_SET_BEFORE_USE = {}
 #endif

@@ -37,6 +37,11 @@ struct divider {
     return static_cast<index_t>((multiply_high(n, magic) + n) >> shift);
   }
 
+  /// For a dividend and a divisor that fit an `int`.
+  INGOT_INLINE unsigned narrow_quotient(unsigned n) const {
+    return (static_cast<unsigned>(std::uint64_t{n} * static_cast<unsigned>((magic >> 32) + 1) >> 32) + n) >> shift;
+  }
+
   bool operator==(const divider&) const = default;
 };
 

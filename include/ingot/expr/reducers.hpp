@@ -257,7 +257,8 @@ struct logsumexp_reducer {
   INGOT_INLINE state combine(const state& a, const state& b) const {
     const real top = scalar::extreme<true>(a.top, b.top);
     const bool first = a.top >= b.top;  // Only the other needs scaling.
-    return {(first ? a.sum : b.sum) + relative_to({first ? b.sum : a.sum, first ? b.top : a.top}, top), top};
+    const real scale = a.top == b.top ? 1 : std::exp((first ? b.top : a.top) - top);
+    return {(first ? a.sum : b.sum) + (first ? b.sum : a.sum) * static_cast<double>(scale), top};
   }
   INGOT_INLINE real finish(const state& s) const {
     return scalar::is_finite(s.top) ? s.top + std::log(static_cast<real>(s.sum)) : s.top;

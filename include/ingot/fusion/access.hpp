@@ -5,6 +5,7 @@
 
 #include "../core/dtype.hpp"
 #include "form.hpp"
+#include "turn.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -37,17 +38,31 @@ INGOT_INLINE void load_words(Whole (&all)[Rows], const Form& from, const Positio
   using single = words<sizeof(T)>;
   using word = typename Whole::word_type;
   constexpr std::size_t count = sizeof(Whole) / sizeof(word);
-  const bool adjacent = Position::style::assured || from.lane_step != 0;
-  char* first = from.at(at, 0, 0);
-  if constexpr (Rows == 1) {
+  using style = typename Position::style;
+  const bool adjacent = (style::assured && !style::resident) || static_cast<int>(from.lane_step) != 0;
+  [[maybe_unused]] char* first = from.at(at, 0, 0);
+  if constexpr (Rows <= (style::peels ? 0 : 2)) {
     // Neither load is used inside its condition, so both become predicated and every operand's can be in flight at
     // once.
-    single one{};
-    all[0] = {};
-    if (adjacent) all[0] = *detail::pointer_to<const Whole>(first);
-    if (!adjacent) one = *detail::pointer_to<const single>(first);
     INGOT_UNROLL
-    for (std::size_t k = 0; k < count; ++k) all[0].word[k] |= detail::repeated<word>(one, k);
+    for (int row = 0; row < Rows; ++row) {
+      char* address = from.at(at, row, 0);
+      single one{};
+      all[row] = {};
+      if (adjacent) all[row] = *detail::pointer_to<const Whole>(address);
+      if (!adjacent) one = *detail::pointer_to<const single>(address);
+      INGOT_UNROLL
+      for (std::size_t k = 0; k < count; ++k) all[row].word[k] |= detail::repeated<word>(one, k);
+    }
+  } else if (style::peels && adjacent && reinterpret_cast<std::uintptr_t>(first) % alignof(Whole) != 0) {
+    INGOT_UNROLL
+    for (int row = 0; row < Rows; ++row) {
+      const single* elements = detail::pointer_to<const single>(from.at(at, row, 0));
+      single each[style::lanes];
+      INGOT_UNROLL
+      for (int lane = 0; lane < style::lanes; ++lane) each[lane] = elements[lane];
+      std::memcpy(&all[row], each, sizeof(Whole));
+    }
   } else if (adjacent) {
     INGOT_UNROLL
     for (int row = 0; row < Rows; ++row) all[row] = *detail::pointer_to<const Whole>(from.at(at, row, 0));
@@ -94,13 +109,14 @@ INGOT_INLINE pack_for<compute_t<T>, Style, Levels> load(const form<Levels, Ranks
     for (int k = 0; k < rows * lanes; ++k)
       out.value[k / lanes][k % lanes] = detail::lane_of<T>(all[k / lanes], k % lanes);
   } else if constexpr (Style::lane_level == component_level && lanes > 1) {
+    const bool varies = at.as_hinted && has_bit(Levels, 1) ? has_bit(Levels, hinted_bit) : from.lane_step != 0;
     INGOT_UNROLL
     for (int row = 0; row < rows; ++row) {
       const T* first = detail::pointer_to<const T>(from.template at<unit>(at, row, 0));
       out.value[row][0] = detail::convert<compute_t<T>>(first[0]);
       INGOT_UNROLL
       for (int lane = 1; lane < lanes; ++lane)
-        out.value[row][lane] = from.lane_step == 0 ? out.value[row][0] : detail::convert<compute_t<T>>(first[lane]);
+        out.value[row][lane] = varies ? detail::convert<compute_t<T>>(first[lane]) : out.value[row][0];
     }
   } else if constexpr (unit != 0 && rows > 1 && lanes > 1 && Style::lane_level == 0) {
     static_assert(rows == lanes);
@@ -128,10 +144,31 @@ INGOT_INLINE void store_packed(char* address, const T (&values)[Lanes]) {
   *detail::pointer_to<words<sizeof(values)>>(address) = all;
 }
 
+/// Stores a thread's rows, which its lanes of outer indices each have side by side, if they are whole and aligned.
+template <class T, class Form, class Position, class Values>
+INGOT_INLINE bool store_rows_packed(const Form& to, const Position& at, const Values& values) {
+  using style = typename Position::style;
+  const auto addresses = reinterpret_cast<index_t>(to.at(at, 0, 0)) | to.lane_step;
+  if (to.row_step != sizeof(T) || at.row_count != style::rows ||
+      addresses % alignof(words<sizeof(T) * style::rows>) != 0)
+    return false;
+  INGOT_UNROLL
+  for (int lane = 0; lane < style::lanes; ++lane) {
+    T rounded[style::rows];
+    INGOT_UNROLL
+    for (int row = 0; row < style::rows; ++row) rounded[row] = detail::convert<T>(values.at(row, lane));
+    if (at.lane_valid(lane)) detail::store_packed(to.at(at, 0, lane), rounded);
+  }
+  return true;
+}
+
 template <class T, bool MayPack, unsigned Levels, level_ranks Ranks, class Style, int Variables, class Values>
 INGOT_INLINE void store(const form<Levels, Ranks>& to, const position<Style, Variables>& at, const Values& values) {
   constexpr int rows = Style::rows_for(Levels);
   constexpr int lanes = Style::lanes_for(Levels);
+  if constexpr (Style::resident && Style::lane_level == 0 && rows > 1 && lanes > 1) {
+    if (detail::store_rows_packed<T>(to, at, values)) return;
+  }
   INGOT_UNROLL
   for (int row = 0; row < rows; ++row) {
     T rounded[lanes];
@@ -140,6 +177,12 @@ INGOT_INLINE void store(const form<Levels, Ranks>& to, const position<Style, Var
     if constexpr (MayPack && Style::packed && lanes > 1) {
       if (at.row_valid(row)) detail::store_packed(to.at(at, row, 0), rounded);
     } else {
+      if constexpr (Style::lane_level == 1 && lanes > 1) {
+        const int count = at.row_valid(0) ? at.lane_count : 0;
+        if (at.seats.own != 0 && to.lane_step == sizeof(T) &&
+            detail::store_turned(at.seats, to.at(at, 0, 0), count, rounded))
+          return;
+      }
       INGOT_UNROLL
       for (int lane = 0; lane < lanes; ++lane) {
         if (at.valid(row, lane)) *detail::pointer_to<T>(to.at(at, row, lane)) = rounded[lane];

@@ -76,6 +76,7 @@ inline void lay_singly(arrangement& space) {
   for (int k = 0; k < space.rank; ++k) space.steps[k] = space.extent[k];
   space.lanes = space.rows = {};
   space.last = {};
+  space.left_over = 0;
 }
 
 /// Packs of neighbouring elements along an axis.

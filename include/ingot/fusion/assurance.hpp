@@ -19,7 +19,7 @@ inline bool twins_agree(const ledger& book, bool everywhere) {
   }
   for (const term_entry& term : book.terms) {
     for (const term_entry* earlier = book.terms.begin(); earlier != &term && term.reached; ++earlier) {
-      if (earlier->reached && earlier->evaluator_type == term.evaluator_type && earlier->value != term.value &&
+      if (earlier->reached && earlier->shares_slot(term) && earlier->value != term.value &&
           (everywhere || same_sweep(book, earlier->scope, term.scope)))
         return false;
     }
@@ -27,28 +27,38 @@ inline bool twins_agree(const ledger& book, bool everywhere) {
   return true;
 }
 
-/// Whether every coordinate fits an `int`, and every step in memory, those between a thread's rows and lanes too.
+inline constexpr index_t narrow_limit = std::numeric_limits<int>::max();
+
+/// Whether the steps that an operand takes over a level fit an `int`, with `rows` those between a thread's rows too.
+inline bool takes_narrow_steps(const operand_entry& operand, const arrangement& space, bool rows) {
+  for (int k = 0; k < space.rank; ++k) {
+    index_t apart = k == space.lanes.axis ? largest(space.lanes.spacing, space.lanes.scale) : 1;
+    if (rows && k == space.rows.axis) apart = space.extent[k];  // Sizing the teams may yet move them apart.
+    if (magnitude(operand.stride[space.variable[k]]) * apart > narrow_limit) return false;
+  }
+  return true;
+}
+
+/// Whether the plan's kernel, which is packed or assured, may count in 32 bits.
 inline bool is_narrow(const ledger& book, const launch_plan& plan) {
-  constexpr index_t most = std::numeric_limits<int>::max();
-  bool narrow = true;
-  for (int k = 0; k < plan.outer.rank; ++k) narrow = narrow && plan.outer.extent[k] <= most;
-  for (const pass_entry& pass : book.passes) narrow = narrow && pass.inner.size <= most;
+  const auto fits = [](const arrangement& space) {
+    return space.total() <= narrow_limit && space.size <= narrow_limit * space.lanes.scale;
+  };
+  if (!fits(plan.outer)) return false;
+  for (const pass_entry& pass : book.passes) {
+    if (pass.spans && !fits(pass.inner)) return false;
+  }
   for (const operand_entry& operand : book.operands) {
-    if (!operand.in_memory() || !book.uses(operand)) continue;
-    const auto step = [&](const arrangement& space, const spread& over) {
-      return space.rank == 0 ? 0
-                             : magnitude(operand.stride[space.variable[over.axis]]) * largest(over.spacing, over.scale);
-    };
-    for (int v = 0; v < operand.rank; ++v) narrow = narrow && magnitude(operand.stride[v]) <= most;
-    if (!book.is_direct(operand)) continue;
-    if (has_bit(operand.levels, 0)) narrow = narrow && step(plan.outer, plan.outer.lanes) <= most;
-    if (has_bit(operand.levels, 1)) {
-      const arrangement& inner = book.passes[book.pass_of(operand)].inner;
-      // Sizing the teams may yet move the rows apart.
-      narrow = narrow && step(inner, {inner.rows.axis, inner.rank == 0 ? 0 : inner.extent[inner.rows.axis]}) <= most;
+    if (operand.span.end - operand.span.begin <= narrow_limit / 16) continue;
+    if (!operand.in_memory() || !book.uses(operand) || !book.is_direct(operand)) continue;
+    const arrangement& inner = book.passes[book.pass_of(operand)].inner;
+    if (has_bit(operand.levels, 0) && !takes_narrow_steps(operand, plan.outer, false)) return false;
+    if (has_bit(operand.levels, 1) && !takes_narrow_steps(operand, inner, is_assured(plan.kernel))) return false;
+    for (int v = book.outer_rank + book.inner_rank; v < operand.rank; ++v) {
+      if (magnitude(operand.stride[v]) > narrow_limit) return false;
     }
   }
-  return narrow;
+  return true;
 }
 
 /// Whether the loops are brief and run along memory, as any components do, and each of their operands belongs to the
@@ -77,10 +87,20 @@ inline bool can_assure_loops(const ledger& book, const launch_plan& plan, const 
   return twins_agree(book, false) && is_narrow(book, plan);
 }
 
-inline bool broadcasts_along(const ledger& book, int level, const arrangement& space) {
+/// Whether the operands that vary over the inner variables have components just where the types know them to.
+inline bool is_as_hinted(const ledger& book) {
   for (const operand_entry& operand : book.operands) {
-    if (operand.in_memory() && has_bit(operand.levels, level) && book.uses(operand) &&
-        operand.stride[space.variable[0]] == 0)
+    if (operand.in_memory() && operand.role != operand_entry::use::write && has_bit(operand.levels, 1) &&
+        has_bit(operand.levels, component_level) &&
+        (operand.stride[book.outer_rank - 1] != 0) != has_bit(operand.levels, hinted_bit))
+      return false;
+  }
+  return true;
+}
+
+inline bool broadcasts_along_packs(const ledger& book, const arrangement& outer) {
+  for (const operand_entry& operand : book.operands) {
+    if (operand.in_memory() && moves_with(book, operand, outer_level) && operand.stride[outer.variable[0]] == 0)
       return true;
   }
   return false;

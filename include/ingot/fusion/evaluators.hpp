@@ -18,7 +18,7 @@ struct tally {
   int stage = 0;       // The first stage in which its value can be had.
   unsigned loops = 0;  // The levels at which loops inside it must have run first.
   bool any_loop = false;
-  bool any_gather = false;
+  unsigned gathers = 0;         // The levels over which some gather varies.
   int narrowest[2] = {16, 16};  // The element sizes in memory that vary over level 0, and over level 1.
   int widest[2] = {0, 0};
   int sweeps = 0;  // The operands in memory that the pass which evaluates it runs over.
@@ -30,7 +30,7 @@ struct tally {
             largest(stage, b.stage),
             loops | b.loops,
             any_loop || b.any_loop,
-            any_gather || b.any_gather,
+            gathers | b.gathers,
             {smallest(narrowest[0], b.narrowest[0]), smallest(narrowest[1], b.narrowest[1])},
             {largest(widest[0], b.widest[0]), largest(widest[1], b.widest[1])},
             sweeps + b.sweeps};
@@ -89,7 +89,7 @@ struct slot_set;
 template <class... Shared, class Style>
 struct slot_set<type_list<Shared...>, Style> : slot<Shared, Style>... {};
 
-/// All that evaluators share at one position. Slots last for one position of one pass, loop body or gather.
+/// All that evaluators share at one position. Slots last for one position of one pass, loop body, view or gather.
 template <class Position, class Results, class Slots>
 struct frame {
   using style = typename Position::style;
@@ -155,12 +155,26 @@ struct scalar_evaluator : terminal {
   }
 };
 
+/// Whether an operation costs more than a branch around it.
+template <class Op>
+inline constexpr bool is_costly = false;
+template <class Function, class Input, bool Exact>
+inline constexpr bool is_costly<builtin_op<Function, Input, Exact>> =
+    std::is_base_of_v<gives_inexact, Function> || std::is_same_v<Function, divide_fn>;
+
 /// Fills a pack from the packs of an operation's operands.
 template <class Pack, class Op, class Position, class... Packs>
 INGOT_INLINE Pack map_pack(const Op& op, [[maybe_unused]] const Position& at, const Packs&... args) {
   Pack out{};
   INGOT_UNROLL
   for (int row = 0; row < Pack::rows; ++row) {
+    if constexpr (is_costly<Op> && Position::style::lane_level == 0 && Pack::lanes > 1) {
+      if (row > 0 && !at.row_valid(row)) {  // Common in rows of a few values.
+        INGOT_UNROLL
+        for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = out.value[0][lane];
+        continue;
+      }
+    }
     if constexpr (shortcut<Op>::exists && Pack::lanes > 1) {
       bool holds = true;
       INGOT_UNROLL
@@ -273,6 +287,24 @@ struct shared_evaluator : composite<Arg> {
   }
 };
 
+/// A view of an expression with terms in it. They have other values than anywhere else, and so slots of their own.
+template <class Arg>
+struct view_evaluator : composite<Arg> {
+  using type = typename Arg::type;
+  using slots = type_list<>;
+  static constexpr unsigned levels = Arg::levels;
+  static constexpr tally total = Arg::total;
+
+  void bind(binder& from) { this->bind_args(from); }
+
+  template <int First, class Frame>
+  INGOT_INLINE auto evaluate(Frame& here) const {
+    frame<std::remove_cvref_t<decltype(here.at)>, std::remove_reference_t<decltype(here.results)>, typename Arg::slots>
+        inside(here.at, here.results);
+    return detail::field_at<0>(this->args).template evaluate<First>(inside);
+  }
+};
+
 /// The source of a gather. It is lowered over variables of its own, one for each of its axes, and holds no reduction.
 template <bool Guarded, class Source>
 struct source_evaluator : composite<Source> {
@@ -281,8 +313,7 @@ struct source_evaluator : composite<Source> {
   using slots = type_list<>;
   static constexpr bool is_scope = true;
   static constexpr unsigned levels = 0;
-  static constexpr tally total{
-      Source::total.operands, Source::total.terms, Source::total.operations, 0, 0, false, true};
+  static constexpr tally total{Source::total.operands, Source::total.terms, Source::total.operations};
 
   void bind(binder& from) {
     from.next_scope();
@@ -305,7 +336,7 @@ struct gather_evaluator : composite<Args...> {
   static constexpr int rank = sizeof...(Args) - 1;
   using type = typename type_at<rank, type_list<Args...>>::type;
   static constexpr unsigned levels = (0U | ... | Args::levels);
-  static constexpr tally total = composite<Args...>::inside;
+  static constexpr tally total = composite<Args...>::inside + tally{.gathers = levels};
 
   void bind(binder& from) { this->bind_args(from); }
 

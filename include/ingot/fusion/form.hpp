@@ -50,13 +50,20 @@ struct form {
   template <int Unit = 0, class Style, int Variables>
   INGOT_INLINE Base at(const position<Style, Variables>& where, [[maybe_unused]] int row, int lane) const {
     constexpr bool outer_lanes = Style::lane_level != 1;
-    Base sum = along<0, Style>(base + where.first_lane * lane_step, where.coordinate);
-    if (lane != 0 && outer_lanes) sum = detail::advanced<Style::assured>(sum, where.lane_or_first(lane), lane_step);
+    Base sum = base;
+    if constexpr (!Style::peels) {
+      sum += where.first_lane * lane_step;
+    } else if constexpr (has_bit(Levels, 1)) {
+      sum = detail::advanced<true>(sum, where.first_lane, lane_step);
+    }
+    sum = along<0, Style>(sum, where.coordinate);
+    if (lane != 0 && outer_lanes) sum = detail::advanced<Style::narrow>(sum, where.lane_or_first(lane), lane_step);
     sum = along<1, Style>(sum, where.coordinate);
     if constexpr (has_bit(Levels, 1)) {
+      // The rows of a general kernel lie up to a whole array apart.
       if (row != 0) sum = detail::advanced<Style::assured>(sum, where.row_or_first(row), row_step);
     }
-    if (lane != 0 && !outer_lanes) sum = detail::advanced<Style::assured>(sum, where.lane_or_first(lane), lane_step);
+    if (lane != 0 && !outer_lanes) sum = detail::advanced<Style::narrow>(sum, where.lane_or_first(lane), lane_step);
     return in_loops<Unit, Style>(sum, where.coordinate);
   }
 
@@ -76,7 +83,7 @@ struct form {
       constexpr int begin = variables_below(Ranks, Level) + Skipped;
       constexpr int end = variables_below(Ranks, Level + 1);
       INGOT_UNROLL
-      for (int v = end - 1; v >= begin; --v) sum = detail::advanced<Style::assured>(sum, coordinate[v], stride[v]);
+      for (int v = end - 1; v >= begin; --v) sum = detail::advanced<Style::narrow>(sum, coordinate[v], stride[v]);
     }
     return sum;
   }

@@ -8,13 +8,13 @@ namespace ingot::inline INGOT_ABI::detail {
 /// Throws `value_error` if an element would be written twice.
 inline void refuse_overlapping_outputs(const ledger& book) {
   for (const operand_entry& a : book.operands) {
-    if (a.role != operand_entry::use::write || book.span(a).empty()) continue;
+    if (a.role != operand_entry::use::write || a.span.empty()) continue;
     if (overlaps_itself(book.footprint_of(a))) {
       fail<value_error>(
           "assign: the destination overlaps itself, as a broadcast view does; write to a view of distinct elements");
     }
     for (const operand_entry* b = book.operands.begin(); b != &a; ++b) {
-      if (b->role == operand_entry::use::write && book.span(a).meets(book.span(*b)) &&
+      if (b->role == operand_entry::use::write && a.span.meets(b->span) &&
           may_overlap(book.footprint_of(a), book.footprint_of(*b), thorough_search)) {
         fail<value_error>("assign: two outputs overlap each other; give each its own elements");
       }
@@ -60,9 +60,9 @@ inline bool read_comes_first(const ledger& book, const operand_entry& read, cons
 }
 
 inline bool needs_temporary(const ledger& book, const operand_entry& write) {
-  const byte_range written = book.span(write);
+  const byte_range written = write.span;
   for (const operand_entry& read : book.operands) {
-    if (read.role == operand_entry::use::read && read.in_memory() && written.meets(book.span(read)) &&
+    if (read.role == operand_entry::use::read && read.in_memory() && written.meets(read.span) &&
         !read_comes_first(book, read, write) &&
         may_overlap(book.footprint_of(read), book.footprint_of(write), quick_search)) {
       return true;

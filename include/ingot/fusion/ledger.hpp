@@ -16,6 +16,7 @@ struct operand_entry {
 
   buffer* owner;
   index_t base;
+  byte_range span;    // As `ledger::measure` left it.
   int element_bytes;  // 0 for an index, which is not in memory.
   int scope;
   int rank;  // It has a stride for this many of the scope's variables.
@@ -83,15 +84,20 @@ struct scope_entry {
 struct term_entry {
   const void* node;
   const void* node_type;
-  const void* evaluator_type;  // Terms with the same one share a slot.
+  const void* evaluator_type;
   int first_operand, last_operand;
   int value;  // The first term with the same value.
   int scope;
-  int end;  // The terms before this number, from the next one on, are inside it.
+  int view;  // The innermost view of an expression that it lies in, or 0. Each view has slots of its own.
+  int end;   // The terms before this number, from the next one on, are inside it.
 
   // Decided for each launch.
   bool reached;
   bool reuse;
+
+  bool shares_slot(const term_entry& other) const {
+    return evaluator_type == other.evaluator_type && view == other.view;
+  }
 };
 
 /// The rows or the lanes of a thread: `spacing` apart along an axis, along which each step moves by `scale`.
@@ -112,6 +118,7 @@ struct arrangement {
   index_t steps[max_rank];
   spread lanes, rows;
   fringe last;
+  int left_over = 0;  // The elements of a peeled row that are in no pack.
 
   index_t total() const {
     index_t product = 1;
@@ -124,6 +131,8 @@ struct arrangement {
     out.total = total();
     out.last = last;
     out.rank = rank;
+    out.left_over = static_cast<unsigned>(left_over);
+    out.packs = left_over == 0 ? 0 : static_cast<unsigned>((size - left_over) / lanes.scale);
     for (int k = 0; k + 1 < Rank; ++k) out.steps[k] = k + 1 < rank ? divider::by(steps[k]) : divider{1, 0, 0};
   }
 };
@@ -176,8 +185,9 @@ struct ledger {
 
   int pass_of(const operand_entry& operand) const { return scopes[scopes[operand.scope].task].pass; }
 
-  byte_range span(const operand_entry& operand) const {
-    return span_of(operand.base, operand.element_bytes, scopes[operand.scope].extent, operand.stride, operand.rank, 1);
+  void measure(operand_entry& operand) const {
+    operand.span =
+        span_of(operand.base, operand.element_bytes, scopes[operand.scope].extent, operand.stride, operand.rank, 1);
   }
 
   footprint footprint_of(const operand_entry& operand) const {

@@ -15,6 +15,16 @@ void evaluate_first(statement& run, const ledger& user, const void* node, const 
 inline constexpr index_t few_results = 1024;
 inline constexpr index_t long_loop = 65536;
 
+/// Operations that differ between the host and the GPU, or when exact, say how.
+template <class Target, class Op>
+auto lowered_for([[maybe_unused]] Target& target, const Op& op) {
+  if constexpr (requires { op.lowered(target); }) {
+    return op.lowered(target);
+  } else {
+    return op;
+  }
+}
+
 template <class Backend, bool Exact>
 class lowering {
  public:
@@ -24,12 +34,13 @@ class lowering {
   statement& run;
   ledger& book;
   std::vector<statement::request>& requests;
+  int views = 0, view = 0;  // How many views with terms in them there have been, and the one being lowered.
 
   index_fault* fault_note() const { return run.fault_note(); }
 
-  template <class T, int N, class Space, class Place>
+  template <bool Hinted = false, class T, int N, class Space, class Place>
   auto lower(const leaf_node<T, N, Space>& node, const Place& at) {
-    constexpr unsigned levels = Place::template levels_of<leaf_node<T, N, Space>>();
+    constexpr unsigned levels = Place::template levels_of<leaf_node<T, N, Space>>() | (Hinted ? 1U << hinted_bit : 0);
     detail::record_operand(book, at, levels, node.ref.extents, node.ref.strides, sizeof(T), node.ref.owner.get(),
                            node.ref.data);
     return leaf_evaluator<T, levels, Place::ranks>{};
@@ -55,7 +66,17 @@ class lowering {
 
   template <class Arg, mask_list Follows, index_t... Fixed, class Place>
   auto lower(const view_node<Arg, Follows, Fixed...>& node, const Place& at) {
-    return lower(detail::field_at<0>(node.args), detail::place_under(node, at));
+    using result = decltype(lower(detail::field_at<0>(node.args), detail::place_under(node, at)));
+    if constexpr (is_leaf<Arg> && has_bit(result::levels, component_level) && ((Fixed > 1) || ...)) {
+      return lower<true>(detail::field_at<0>(node.args), detail::place_under(node, at));
+    } else if constexpr (result::slots::size == 0) {
+      return lower(detail::field_at<0>(node.args), detail::place_under(node, at));
+    } else {
+      const int outside = std::exchange(view, ++views);
+      view_evaluator<result> out{{{{lower(detail::field_at<0>(node.args), detail::place_under(node, at))}}}};
+      view = outside;
+      return out;
+    }
   }
 
   template <class Arg, class Place>
@@ -63,6 +84,7 @@ class lowering {
     using result = shared_evaluator<decltype(lower(detail::field_at<0>(node.args), at))>;
     term_entry& term = book.terms.add();
     term.scope = at.scope;
+    term.view = view;
     begin_occurrence<result>(term, node);
     result out{{{{lower(detail::field_at<0>(node.args), at)}}}, false};
     term.end = book.terms.size();
@@ -105,14 +127,9 @@ class lowering {
   }
 
  private:
-  /// Operations that differ between the host and the GPU, or when exact, say how.
   template <class Op>
   auto lowered(const Op& op) {
-    if constexpr (requires { op.lowered(*this); }) {
-      return op.lowered(*this);
-    } else {
-      return op;
-    }
+    return detail::lowered_for(*this, op);
   }
 
   template <class T, class Node, class Place, int... K>
@@ -205,6 +222,7 @@ class lowering {
     results.role = operand_entry::use::result;
     results.scope = number;
     results.rank = scope.first_own;
+    book.measure(results);
     scope.stored = memory != nullptr;
     if constexpr (Level > 0) {
       const bool starved = scope.distinct_values() < few_results && scope.own_size() > long_loop;

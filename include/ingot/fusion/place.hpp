@@ -62,6 +62,7 @@ operand_entry& record_operand(ledger& book, const Place& at, unsigned levels, co
   out.role = operand_entry::use::read;
   for (int v = 0; v < Place::variables; ++v) out.stride[v] = 0;
   for (int a = 0; a < M; ++a) at.add_axis(extents, a, strides[a] * at_least_one(element_bytes), out.base, out.stride);
+  book.measure(out);
   return out;
 }
 

@@ -42,6 +42,8 @@ struct kernel_family {
   bool wide_states = false;  // They cost too much to combine for a cluster whose threads take one trip.
   bool components = false;   // They are the lanes of the assured kernel.
   member members[variant_count];
+
+  bool has(variant v) const { return members[v].lanes > 0; }
 };
 
 /// What the device allows one kernel.
@@ -49,7 +51,8 @@ struct kernel_limits {
   int resident_blocks;  // Of `tuning::block_threads` threads.
   bool clusters;
   bool cooperative;
-  int counters;  // The most teams that can have several blocks.
+  int counters;       // The most teams that can have several blocks.
+  int partial_bytes;  // Partial results of up to this size need no allocation.
 };
 
 /// The numbers by which the planner decides. backend/cuda/tuning.hpp gives their values and reasons.
@@ -57,8 +60,10 @@ struct tuning {
   int block_threads, wide_block_threads, cluster_blocks;
   int line_bytes;
   int short_inner, brief_row, brief_crossed, brief_column;
-  int packed_slots, cached_slots, crossed_slots;
-  int waves, long_trips, kept_trips, kept_strided_trips, trips_to_split;
+  int peeled_packs, abreast_row;
+  int packed_slots, cached_slots, crossed_slots, turned_slots, turned_resident_slots;
+  int lone_trips, xa, xb, xc;
+  int waves, long_trips, kept_trips, kept_wide_trips, balanced_trips, reused_bytes, kept_strided_trips, trips_to_split;
   int small_pass;
   int values_per_helper, loop_lanes, brief_loop;
   int solo_threads;
@@ -91,6 +96,7 @@ struct team_layout {
 struct tile_layout {
   index_t width = 0, height = 0;  // The extents of those axes, or 0 if the blocks are not tiles.
   int width_bits = 0, warp_bits = 0;
+  int shift = 0;      // The first tile starts this far before axis 0 does.
   bool deep = false;  // The lanes lie along axis 2 instead.
 };
 
@@ -115,9 +121,13 @@ struct launch_plan {
   int root = 0;
   variant kernel = outer_strided;
   arrangement outer;
-  bool components = false;   // The lanes are the components, which `outer` leaves out.
+  bool components = false;  // The lanes are the components, which `outer` leaves out.
+  bool as_hinted = false;
   bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.
   bool crossed = false;      // Some operand is dense along the other level.
+  bool turned = false;   // All that is read is dense along the outer variables, and a destination along the inner ones.
+  bool abreast = false;  // A thread's rows are neighbours, so that it can store them at once.
+  int pacemaker = -1;    // If the rows are peeled, the operand by whose alignment.
   tile_layout tiles;
   team_layout team;
   index_t grid = 1;
@@ -144,6 +154,15 @@ class binder {
     return ledger::same_place(book_.operands[operand_], book_.operands[operand_ + 1]);
   }
 
+  void find_heads(unsigned* head) const {
+    for (int k = 0; k <= book_.outer_rank; ++k) head[k] = 0;
+    if (plan_.pacemaker < 0) return;
+    const operand_entry& operand = book_.operands[plan_.pacemaker];
+    for (int k = 0; k < plan_.outer.rank; ++k)
+      head[k] = static_cast<unsigned>(-operand.stride[plan_.outer.variable[k]] / operand.element_bytes);
+    head[book_.outer_rank] = static_cast<unsigned>(-operand.base / operand.element_bytes);
+  }
+
   template <class Form>
   void next_operand(Form& out) {
     const placed found = fill(out.stride, Form::variables);
@@ -168,6 +187,7 @@ class binder {
       out.lane_step += own[space.lanes.axis] * space.lanes.spacing;
       own[space.lanes.axis] *= space.lanes.scale;
       out.row_step += own[space.rows.axis] * space.rows.spacing;
+      own[space.rows.axis] *= space.rows.scale;
     };
     if (has_bit(operand.levels, 0)) permute(plan_.outer, stride, book_.outer_rank);
     if (has_bit(operand.levels, 1))

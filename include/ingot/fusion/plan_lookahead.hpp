@@ -27,7 +27,7 @@ inline lookahead plan_lookahead(const launch_plan& plan, const ledger& book, ind
   for (const operand_entry& operand : book.operands) {
     if (operand.role != operand_entry::use::read || !operand.in_memory() || !moves_with(book, operand, outer_level))
       continue;
-    const byte_range span = book.span(operand);
+    const byte_range span = operand.span;
     const index_t bytes = span.end - span.begin;
     const index_t step = operand.stride[outer.variable[slowest]];
     // Below this size it stays in the cache anyway, and above that a slab is not read in any known order.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "assurance.hpp"
+#include "plan_peel.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -47,7 +48,19 @@ inline void lay_levels(launch_plan& plan, ledger& book, kernel_family::member ke
     arrangement& space = pass.inner;
     lay_singly(space);
     if (!pass.spans) continue;
-    if (inner && is_packed(plan.kernel)) lay_adjacent(space, kernel.lanes, 0);
+    const bool turned = plan.turned && inner;
+    if (plan.pacemaker >= 0) {
+      lay_peeled(space, book, book.operands[plan.pacemaker], kernel.lanes);
+    } else if (inner && (is_packed(plan.kernel) || turned)) {
+      lay_adjacent(space, kernel.lanes, 0);
+    }
+    if (turned) continue;
+    if (plan.abreast && space.rank == 1 && space.size % kernel.rows == 0) {
+      lay_adjacent(space, kernel.rows, 0);
+      std::swap(space.lanes, space.rows);
+      continue;
+    }
+
     const bool by_lanes = inner && !is_packed(plan.kernel);
     const int count = by_lanes ? kernel.lanes : kernel.rows;
     (by_lanes ? space.lanes : space.rows) =
@@ -55,8 +68,9 @@ inline void lay_levels(launch_plan& plan, ledger& book, kernel_family::member ke
   }
 }
 
-/// Whether an operand of some pass is dense along one level and jumps along the other.
-inline bool is_dense_along(const launch_plan& plan, const ledger& book, bool outer, const tuning& tune) {
+/// The roles, as a mask, of the operands that are dense along one level and jump along the other.
+inline unsigned dense_along(const launch_plan& plan, const ledger& book, bool outer, const tuning& tune) {
+  unsigned roles = 0;
   for (const operand_entry& operand : book.operands) {
     if (!operand.in_memory() || !book.uses(operand) || !book.is_direct(operand) || (operand.levels & 3U) != 3U)
       continue;
@@ -64,9 +78,15 @@ inline bool is_dense_along(const launch_plan& plan, const ledger& book, bool out
     if (plan.outer.rank == 0 || inner.rank == 0) continue;
     const index_t along = magnitude(operand.stride[(outer ? plan.outer : inner).variable[0]]);
     const index_t across = magnitude(operand.stride[(outer ? inner : plan.outer).variable[0]]);
-    if (along == operand.element_bytes && across >= tune.line_bytes / 4) return true;
+    if (along == operand.element_bytes && across >= 4 * along) roles |= 1U << static_cast<int>(operand.role);
   }
-  return false;
+  return roles;
+}
+
+/// The neighbouring outer indices in a block whose warps lie across them.
+inline int crossed_slots(const launch_plan& plan, const tuning& tune) {
+  if (!plan.turned) return tune.crossed_slots;
+  return is_assured(plan.kernel) ? tune.turned_resident_slots : tune.turned_slots;
 }
 
 /// Rows and lanes along different levels make a tile, whose positions share the loads of a loop.
@@ -76,6 +96,7 @@ inline void choose_tile_kernel(launch_plan& plan, ledger& book, const kernel_fam
   tried.kernel = outer_strided_assured;
   tried.components = family.components;
   if (tried.components) arrange_outer(tried.outer, book, plan.root, true);
+  tried.as_hinted = tried.components && is_as_hinted(book);
   lay_levels(tried, book, family.members[tried.kernel], 1);
   plan.kernel = outer_strided;
   if (can_assure_loops(book, tried, tune)) plan = tried;
@@ -87,13 +108,29 @@ inline bool try_resident(launch_plan& plan, ledger& book, variant wanted, const 
                          const tuning& tune) {
   const kernel_family::member kernel = family.members[wanted];
   const arrangement& inner = book.passes[0].inner;
-  const index_t lanes = kernel.threads / (plan.slots_first ? tune.crossed_slots : 1) * index_t{most_blocks};
-  if (kernel.lanes == 0 || inner.size > lanes * kernel.rows * kernel.lanes || !can_reside(book)) return false;
-  if (is_packed(wanted) && broadcasts_along(book, 1, inner)) return false;
   const variant general = std::exchange(plan.kernel, wanted);
-  lay_levels(plan, book, kernel, 1);
-  if (inner.total() <= lanes && is_narrow(book, plan)) return true;
+  const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
+  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(book)) {
+    lay_levels(plan, book, kernel, 1);
+    if (inner.total() <= lanes && is_narrow(book, plan)) return true;
+  }
   plan.kernel = general;
+  return false;
+}
+
+/// Takes the packed kernel along the level that the threads follow, if the layout allows.
+inline bool try_packed(launch_plan& plan, ledger& book, const kernel_family& family, const tuning& tune) {
+  plan.kernel = plan.slots_first ? outer_packed : inner_packed;
+  const int lanes = family.members[plan.kernel].lanes;
+  bool packs = plan.slots_first ? packs_fill(book, plan.outer, outer_level, lanes) : lanes > 0;
+  for (int p = 0; p < book.passes.size() && !plan.slots_first; ++p)
+    packs = packs && (!book.passes[p].spans || packs_fill(book, book.passes[p].inner, p, lanes));
+  if (!packs && !plan.slots_first && lanes > 1) plan.pacemaker = find_pacemaker(book, lanes, tune);
+  if (packs || plan.pacemaker >= 0) {
+    lay_levels(plan, book, family.members[plan.kernel], 1);
+    if (is_narrow(book, plan)) return true;
+  }
+  plan.pacemaker = -1;
   return false;
 }
 
@@ -106,30 +143,35 @@ inline void choose_staged_kernel(launch_plan& plan, ledger& book, const kernel_f
     return book.uses(operand) && book.is_direct(operand) && depth_of(operand.levels) > 1 &&
            book.pass_of(operand) == longest;
   };
-  plan.crossed = is_dense_along(plan, book, true, tune) && is_dense_along(plan, book, false, tune);
+  const unsigned along_inner = dense_along(plan, book, false, tune);
+  plan.crossed = along_inner != 0 && dense_along(plan, book, true, tune) != 0;
+  plan.turned = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write) &&
+                tune.turned_slots > 0;
   plan.slots_first = plan.outer.rank > 0 && (inner.size < tune.short_inner || plan.crossed ||
                                              step_cost(book, plan.outer.variable[0], tune, swept) <
                                                  step_cost(book, inner.variable[0], tune, swept));
 
-  const variant packed = plan.slots_first ? outer_packed : inner_packed;
-  const int lanes = family.members[packed].lanes;
-  bool packs = plan.slots_first ? packs_fill(book, plan.outer, outer_level, lanes) : lanes > 0;
-  for (int p = 0; p < book.passes.size() && !plan.slots_first; ++p)
-    packs = packs && (!book.passes[p].spans || packs_fill(book, book.passes[p].inner, p, lanes));
-  plan.kernel = packs ? packed : inner_strided;
+  plan.pacemaker = -1;
+  if (!try_packed(plan, book, family, tune)) plan.kernel = inner_strided;
 
   const bool many = plan.outer.size >= tune.short_inner;
   if (family.loops) {
     if (many) choose_tile_kernel(plan, book, family, tune);
-  } else if (plan.kernel != outer_packed || (inner.size < tune.short_inner && book.passes.size() > 2)) {
-    const int most = plan.kernel == inner_packed ? lanes
+  } else if (plan.kernel != outer_packed ||
+             (inner.size > tune.xc && inner.size < tune.short_inner && book.passes.size() > 2)) {
+    const int most = plan.kernel == inner_packed ? family.members[inner_packed].lanes
                      : plan.crossed              ? tune.brief_crossed
                      : plan.slots_first          ? tune.brief_column
                                                  : tune.brief_row;
     const bool brief = many && inner.size <= most;
+    plan.abreast = brief && book.passes.size() > 2 && (plan.turned || inner.size <= tune.abreast_row);
     if (try_resident(plan, book, assured(brief ? outer_strided : plan.kernel), family,
-                     clusters && !family.wide_states ? tune.cluster_blocks : 1, tune))
+                     !clusters || family.wide_states ? 1
+                     : plan.turned                   ? 2
+                                                     : tune.cluster_blocks,
+                     tune))
       return;
+    plan.abreast = false;
   }
   lay_levels(plan, book, family.members[plan.kernel], 1);
 }

@@ -54,7 +54,7 @@ struct workload {
 
 /// Gives each warp several slots and several lanes.
 inline void mix_warps(launch_plan& plan, int slot_bits) {
-  plan.slots_first = plan.team.lane_bits > 3;
+  plan.slots_first = plan.team.lane_bits > 3 || (plan.turned && packs_inner(plan.kernel));
   if (plan.slots_first) plan.team.slot_bits = largest(slot_bits, 5 - plan.team.lane_bits - plan.team.helper_bits);
 }
 
@@ -64,13 +64,14 @@ inline void shape_block(launch_plan& plan, const workload& work, const kernel_li
   const index_t outer = plan.outer.total();
   const int free_bits = bits_for(tune.block_threads) - team.helper_bits;
   // Along the outer variables, enough neighbouring slots to use whole cache lines.
-  const int wanted_slots = plan.crossed                                     ? tune.crossed_slots
+  const int wanted_slots = plan.crossed                                     ? crossed_slots(plan, tune)
                            : !is_packed(plan.kernel)                        ? 32 >> team.helper_bits
                            : work.sweeps_again && outer > tune.packed_slots ? tune.cached_slots
                                                                             : tune.packed_slots;
   const int least_slot_bits =
       plan.slots_first || plan.crossed ? smallest(bits_for(outer), bits_for(wanted_slots), free_bits) : 0;
-  const bool alone = plan.slots_first && !packs_inner(plan.kernel) && work.steps <= 2;
+  const bool full = outer >= index_t{limits.resident_blocks} * tune.block_threads && !plan.crossed;
+  const bool alone = plan.slots_first && !packs_inner(plan.kernel) && work.steps <= (full ? tune.lone_trips : 2);
   team.lane_bits = alone ? 0 : smallest(bits_for(work.steps), free_bits - least_slot_bits);
 
   // Fewer lanes have less to combine, as long as the GPU stays full, a warp's accesses stay together, and what a team
@@ -101,7 +102,8 @@ inline void shape_block(launch_plan& plan, const workload& work, const kernel_li
 }
 
 /// Gives a team more blocks, if that fills the GPU or keeps what it reads again in the cache.
-inline void add_blocks(launch_plan& plan, const workload& work, const kernel_limits& limits, const tuning& tune) {
+inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states, const kernel_limits& limits,
+                       const tuning& tune) {
   team_layout& team = plan.team;
   const index_t teams = divide_up(plan.outer.total(), index_t{1} << team.slot_bits);
   const index_t trips = divide_up(work.steps, index_t{1} << team.lane_bits);
@@ -115,12 +117,22 @@ inline void add_blocks(launch_plan& plan, const workload& work, const kernel_lim
   if (!work.sweeps_again) {
     const index_t to_balance =
         smallest(trips / tune.long_trips, divide_up(index_t{tune.waves} * limits.resident_blocks, teams));
-    if (worth_splitting) set(exchange::ticket, largest<index_t>(1, to_fill > 1 ? to_fill : to_balance));
-  } else if (worth_splitting && limits.cooperative && to_fill > (limits.clusters ? 2 * tune.cluster_blocks : 2)) {
+    // Several waves of blocks even out the multiprocessors, if each block still has enough to do.
+    const index_t in_waves = index_t{tune.waves} * limits.resident_blocks / teams;
+    const bool even = !plan.slots_first && in_waves * tune.balanced_trips <= trips &&
+                      (teams * (in_waves + 1) * plan.partial_bytes << team.slot_bits) <= limits.partial_bytes;
+    if (worth_splitting)
+      set(exchange::ticket, largest<index_t>(1, to_fill <= 1 ? to_balance : even ? in_waves : to_fill));
+  } else if (worth_splitting && limits.cooperative &&
+             to_fill > (!limits.clusters ? 2
+                        : plan.turned    ? tune.xa
+                                         : 2 * tune.cluster_blocks)) {
     set(exchange::barrier, to_fill);
   } else if (trips > 1) {
     // Where there are teams enough, each keeps more in its cache before it takes more threads.
-    const int kept = is_packed(plan.kernel) ? tune.kept_trips : tune.kept_strided_trips;
+    const int kept = wide_states              ? tune.kept_wide_trips
+                     : is_packed(plan.kernel) ? tune.kept_trips
+                                              : tune.kept_strided_trips;
     const index_t blocks = divide_up(trips, teams >= limits.resident_blocks ? kept : 1);
     const bool widen = team.threads() == tune.block_threads && blocks > 1 &&
                        (blocks == 2 || blocks > tune.cluster_blocks || !limits.clusters);
@@ -137,7 +149,8 @@ inline void add_blocks(launch_plan& plan, const workload& work, const kernel_lim
 inline void shape_resident_team(launch_plan& plan, const workload& work, int most_threads, const kernel_limits& limits,
                                 const tuning& tune) {
   team_layout& team = plan.team;
-  const int slot_bits = plan.slots_first ? bits_for(tune.crossed_slots) : 0;
+  const int slot_bits =
+      plan.slots_first ? smallest(bits_for(crossed_slots(plan, tune)), bits_for(plan.outer.total())) : 0;
   const index_t threads = work.steps << slot_bits;
   const bool solo = !limits.clusters || threads <= tune.solo_threads ||
                     (threads <= most_threads && 4 * threads > 3 * index_t{most_threads});
@@ -159,6 +172,13 @@ inline void plan_teams(launch_plan& plan, ledger& book, const kernel_family& fam
                        const tuning& tune) {
   const kernel_family::member kernel = family.members[plan.kernel];
   const bool inner = packs_inner(plan.kernel);
+  for (int s = 0; s < book.scopes.size(); ++s) {
+    scope_entry& scope = book.scopes[s];
+    if (!scope.is_staged() || !book.runs(s)) continue;
+    scope.partials = plan.partial_bytes;
+    plan.partial_bytes += (scope.state_bytes * (inner ? 1 : kernel.lanes) + 15) / 16 * 16;
+  }
+
   const workload work(book, tune);
   team_layout& team = plan.team;
   team.helper_bits = is_assured(plan.kernel) ? 0 : choose_helper_bits(book, tune);
@@ -166,18 +186,11 @@ inline void plan_teams(launch_plan& plan, ledger& book, const kernel_family& fam
     shape_resident_team(plan, work, kernel.threads, limits, tune);
   } else {
     shape_block(plan, work, limits, tune);
-    add_blocks(plan, work, limits, tune);
+    add_blocks(plan, work, family.wide_states, limits, tune);
   }
   team.lane_shift = team.helper_bits + (plan.slots_first ? team.slot_bits : 0);
   team.slot_shift = team.helper_bits + (plan.slots_first ? 0 : team.lane_bits);
   lay_levels(plan, book, kernel, index_t{team.blocks} << team.lane_bits);
-
-  for (int s = 0; s < book.scopes.size(); ++s) {
-    scope_entry& scope = book.scopes[s];
-    if (!scope.is_staged() || !book.runs(s)) continue;
-    scope.partials = plan.partial_bytes;
-    plan.partial_bytes += (scope.state_bytes * (inner ? 1 : kernel.lanes) + 15) / 16 * 16;
-  }
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

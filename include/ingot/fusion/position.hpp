@@ -13,6 +13,8 @@ inline constexpr int max_levels = 8;
 /// No variables live at the last level. In a mask it marks what varies over the statement's *components*: the last
 /// outer variable, if the types know it to be short, as xyz is.
 inline constexpr int component_level = max_levels - 1;
+/// In the mask of a leaf, this bit says that the types know it to have all the components.
+inline constexpr int hinted_bit = max_levels;
 inline constexpr int max_variables = 24;
 
 /// The number of variables at each level, four bits each.
@@ -41,8 +43,8 @@ INGOT_FN constexpr int depth_of(unsigned levels) {
 INGOT_FN constexpr int at_least_one(int count) { return count > 0 ? count : 1; }
 
 /// A thread computes `Rows` packs of `Lanes` elements at a time. The rows differ in one inner variable, and the lanes
-/// in one variable of `LaneLevel`. `Packed` promises that a pack's lanes are adjacent and aligned in every operand that
-/// is not broadcast along them. `Assured` makes the promises of assurance.hpp.
+/// in one variable of `LaneLevel`. `Packed` promises that a pack's lanes are adjacent in every operand that is not
+/// broadcast along them, and aligned, except for what inner packs read. `Assured` makes the promises of assurance.hpp.
 template <int Rows, int Lanes, int LaneLevel, bool Packed = false, bool Assured = false, bool Resident = false>
 struct style {
   static constexpr int rows = Rows;
@@ -50,10 +52,17 @@ struct style {
   static constexpr int lane_level = LaneLevel;
   static constexpr bool packed = Packed;
   static constexpr bool assured = Assured;
+  /// Coordinates, the numbers of steps and the strides of memory fit an `int`.
+  static constexpr bool narrow = Packed || Assured;
   static constexpr bool whole = Packed || LaneLevel == component_level;  // Every lane is valid.
   /// A thread has one position for all the stages, and keeps its terms in registers. One that the team has no use for
   /// has no valid row.
   static constexpr bool resident = Resident;
+
+  /// The aligned packs of a row may start some elements into it, and leave a few at either end to be taken singly.
+  static constexpr bool peels = Packed && LaneLevel == 1;
+
+  using counter = std::conditional_t<narrow, unsigned, index_t>;
 
   static INGOT_FN constexpr int rows_for(unsigned levels) { return has_bit(levels, 1) ? Rows : 1; }
   static INGOT_FN constexpr int lanes_for(unsigned levels) { return has_bit(levels, LaneLevel) ? Lanes : 1; }
@@ -76,6 +85,11 @@ struct pack {
 template <class T, class Style, unsigned Levels>
 using pack_for = pack<T, Style::rows_for(Levels), Style::lanes_for(Levels)>;
 
+/// Where in shared memory a thread's seat for turn.hpp is, and the first of its warp, or 0 if it has none.
+struct seating {
+  int own = 0, warp = 0;
+};
+
 /// The coordinates are those of row 0 and lane 0. An invalid row or lane repeats a valid one, so
 /// loads need no guard and stay in the thread's own elements.
 template <class Style, int Variables>
@@ -85,7 +99,9 @@ struct position {
   index_t coordinate[at_least_one(Variables)];
   int row_count = 1;
   int lane_count = 1;
-  unsigned first_lane = 0;  // For a partial pack, whose lanes are taken one at a time.
+  unsigned first_lane = 0;  // Moves it by this many lanes: to where a row is aligned, or to an element left over.
+  bool as_hinted = false;   // Of the leaves that vary over the inner variables, only the hinted have components.
+  seating seats;
 
   /// Starts from the first `Count` variables of a position further out.
   template <int Count, class Outside>
@@ -118,28 +134,39 @@ struct walk {
   index_t total;
   fringe last;
   int rank;
+  unsigned left_over;  // The elements of a peeled row that are in none of its `packs`.
+  unsigned packs;
   divider steps[at_least_one(Rank - 1)];
 
-  INGOT_INLINE void split([[maybe_unused]] index_t number, [[maybe_unused]] index_t* coordinate) const {
+  /// An `unsigned` number promises that `total` fits an `int`.
+  template <class Counter>
+  INGOT_INLINE void split([[maybe_unused]] Counter number, [[maybe_unused]] index_t* coordinate) const {
     if constexpr (Rank > 1) {
       INGOT_UNROLL
       for (int k = 0; k < Rank - 1; ++k) {
-        const index_t rest = k + 1 < rank ? steps[k].quotient(number) : 0;
-        coordinate[k] = number - rest * steps[k].divisor;
+        Counter rest = 0;
+        if constexpr (std::is_same_v<Counter, unsigned>) {
+          if (k + 1 < rank) rest = steps[k].narrow_quotient(number);
+        } else {
+          if (k + 1 < rank) rest = steps[k].quotient(number);
+        }
+        coordinate[k] = number - rest * static_cast<Counter>(steps[k].divisor);
         number = rest;
       }
     }
     if constexpr (Rank > 0) coordinate[Rank - 1] = number;
   }
 
+  template <class Counter>
   INGOT_INLINE int valid_at([[maybe_unused]] const index_t* coordinate) const {
-    index_t along = 0;
+    Counter along = 0;
     if constexpr (Rank > 0) {
       // A mask, since the compiler would turn a choice into an index, and move the coordinates out of registers.
       INGOT_UNROLL
-      for (int k = 0; k < Rank; ++k) along |= coordinate[k] & -index_t{Rank == 1 || k == last.axis};
+      for (int k = 0; k < Rank; ++k)
+        along |= static_cast<Counter>(coordinate[k] & -index_t{Rank == 1 || k == last.axis});
     }
-    return along < last.edge ? last.many : last.few;
+    return along < static_cast<Counter>(last.edge) ? last.many : last.few;
   }
 };
 

@@ -155,6 +155,9 @@ struct program : composite<Outputs...> {
   struct pass_table {
     walk<InnerRank> inner[stages::tasks];
     int stage_end[stages::count];
+    unsigned
+        head[OuterRank + 1];  // The elements of a row before its first pack: steps, then a constant, modulo the lanes.
+    bool as_hinted;
     unsigned combining;  // The stages in which some reduction is computed.
   };
 
@@ -171,6 +174,8 @@ struct program : composite<Outputs...> {
         while (p < book.passes.size() && book.passes[p].stage == stage) ++p;
         passes.stage_end[stage] = p;
       }
+      from.find_heads(passes.head);
+      passes.as_hinted = plan.as_hinted;
       passes.combining = 0;
       for (const scope_entry& scope : book.scopes) {
         if (scope.is_staged() && scope.pass >= 0) passes.combining |= 1U << scope.stage;

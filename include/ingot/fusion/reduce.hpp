@@ -69,6 +69,15 @@ INGOT_INLINE void accumulate(const Reducer& reducer, States& states, const pack<
   }
 }
 
+/// An unnamed product, on the GPU, in a statement that keeps the compiler from contracting it.
+template <class Evaluator>
+inline constexpr bool is_uncontracted_product = false;
+#ifdef __CUDA_ARCH__
+template <class T, class A, class B>
+inline constexpr bool is_uncontracted_product<apply_evaluator<builtin_op<multiply_fn, T, true>, T, A, B>> =
+    std::is_same_v<typename A::type, T> && std::is_same_v<typename B::type, T>;
+#endif
+
 /// Runs the loops in an evaluator whose values live at `Level`, innermost first.
 template <int Level, int First, class Evaluator, class Position, class Results, class Team>
 INGOT_INLINE void run_loops(const Evaluator& e, const Position& at, Results& results, const Team& team);
@@ -173,9 +182,7 @@ struct reduce_evaluator : composite<Body> {
       position<Style, first_own + own_rank> at;
       at.template extend<first_own>(outside);
       using counter = std::conditional_t<Style::assured, int, index_t>;
-      [[maybe_unused]] constexpr int unrolled = Count > 0 && Count <= run_length ? Count
-                                                : Style::assured && in_runs      ? 4
-                                                                                 : 1;
+      constexpr int unrolled = Count > 0 && Count <= run_length ? Count : Style::assured && in_runs ? 4 : 1;
       const auto count = static_cast<counter>(Count == unknown ? steps.total : Count);
       const counter stride = helped ? team.helpers() : 1;
       constexpr bool brief = Style::assured && in_runs;
@@ -185,13 +192,15 @@ struct reduce_evaluator : composite<Body> {
         const counter end =
             Count != unknown && Count <= run_length ? count : smallest(count, number + run_length * stride);
         auto run = empty_run<Style>();
-        INGOT_UNROLL_BY(unrolled)
-        for (; number < end; number += stride) {
-          steps.split(number, at.coordinate + first_own);
-          detail::run_loops<level + 1, I + 1>(body(), at, results, team);
-          frame<decltype(at), Results, typename Body::slots> here(at, results);
-          add_to_run(run, body().template evaluate<I + 1>(here));
+        if constexpr (unrolled > 1) {
+          INGOT_NO_UNROLL
+          for (; number + unrolled <= end; number += unrolled) {
+            INGOT_UNROLL
+            for (int k = 0; k < unrolled; ++k) step<I>(index_t{number} + k, run, at, results, team);
+          }
         }
+        INGOT_NO_UNROLL
+        for (; number < end; number += stride) step<I>(number, run, at, results, team);
         if constexpr (brief) {
           add_to_run(runs, run);
         } else {
@@ -218,6 +227,25 @@ struct reduce_evaluator : composite<Body> {
         run.value[k / run.lanes][k % run.lanes] = -0.0F;  // Adding it is free.
     }
     return run;
+  }
+
+  template <int I, class Run, class Position, class Results, class Team>
+  INGOT_INLINE void step(index_t number, Run& run, Position& at, Results& results, const Team& team) const {
+    steps.split(number, at.coordinate + first_own);
+    detail::run_loops<level + 1, I + 1>(body(), at, results, team);
+    frame<Position, Results, typename Body::slots> here(at, results);
+    if constexpr (in_runs && is_uncontracted_product<Body>) {
+      // Spelled out, a multiply-add has the same bits in every occurrence, which the compiler's own would not promise.
+      const auto factors = detail::evaluate_args<I + 1>(body(), here, indices<0, 1>{});
+      INGOT_UNROLL
+      for (int k = 0; k < Run::rows * Run::lanes; ++k) {
+        const int row = k / Run::lanes, lane = k % Run::lanes;
+        run.value[row][lane] = std::fma(detail::field_at<0>(factors).at(row, lane),
+                                        detail::field_at<1>(factors).at(row, lane), run.value[row][lane]);
+      }
+    } else {
+      add_to_run(run, body().template evaluate<I + 1>(here));
+    }
   }
 
   template <class Run, class Values>

@@ -97,9 +97,7 @@ inline void mark_reuse(ledger& book) {
     term.reuse = false;
     for (int earlier = t - 1; earlier >= 0 && term.reached; --earlier) {
       const term_entry& filler = book.terms[earlier];
-      if (!filler.reached || filler.evaluator_type != term.evaluator_type ||
-          !same_sweep(book, filler.scope, term.scope))
-        continue;
+      if (!filler.reached || !filler.shares_slot(term) || !same_sweep(book, filler.scope, term.scope)) continue;
       term.reuse = filler.value == term.value;
       break;
     }

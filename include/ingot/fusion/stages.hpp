@@ -10,8 +10,9 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// A team of one thread.
 struct lone_team {
-  INGOT_INLINE int lane() const { return 0; }
-  INGOT_INLINE int lanes() const { return 1; }
+  INGOT_INLINE unsigned lane() const { return 0; }
+  INGOT_INLINE unsigned lanes() const { return 1; }
+  INGOT_INLINE seating seats() const { return {}; }
 
   INGOT_INLINE int helper() const { return 0; }
   INGOT_INLINE int helpers() const { return 1; }
@@ -39,13 +40,14 @@ class stage<Program, Style, indices<I...>> {
     requires is_staged<Task>
   struct states_of<Task> : std::type_identity<pack_for<typename Task::state, Style, Task::levels>> {};
 
-  template <class Task>
+  template <class Task, class Visited>
   using values_of =
-      std::conditional_t<is_output<Task>, pack_for<typename Task::body_type::type, Style, Task::body_type::levels>,
+      std::conditional_t<is_output<Task>, pack_for<typename Task::body_type::type, Visited, Task::body_type::levels>,
                          nothing>;
 
   struct all_states : field<I, typename states_of<task<I>>::type>... {};
-  struct all_values : field<I, values_of<task<I>>>... {};
+  template <class Visited>
+  struct all_values : field<I, values_of<task<I>, Visited>>... {};
 
  public:
   using slots = typename without_repeats<joined<typename task<I>::body_type::slots...>>::type;
@@ -56,7 +58,7 @@ class stage<Program, Style, indices<I...>> {
   /// Evaluates the tasks of a pass at one position. Nothing is stored until everything has been read.
   template <class Frame, class Team>
   INGOT_INLINE void visit(int pass, Frame& here, const Team& team) {
-    all_values values INGOT_SET_BEFORE_USE;
+    all_values<typename Frame::style> values INGOT_SET_BEFORE_USE;
     (evaluate<I>(pass, here, values, team), ...);
     if (team.writes()) (write<I>(pass, here.at, values), ...);
   }
@@ -97,22 +99,22 @@ class stage<Program, Style, indices<I...>> {
       detail::reset(detail::scope_at<J>(program_).reducer, detail::field_at<J>(states_));
   }
 
-  template <int J, class Frame, class Team>
-  INGOT_INLINE void evaluate(int pass, Frame& here, [[maybe_unused]] all_values& values, const Team& team) {
+  template <int J, class Frame, class Values, class Team>
+  INGOT_INLINE void evaluate(int pass, Frame& here, [[maybe_unused]] Values& values, const Team& team) {
     const task<J>& own = detail::scope_at<J>(program_);
     if (!runs_in<J>(pass)) return;
     detail::run_loops<1, J + 1>(own.body(), here.at, here.results, team);
     if constexpr (is_output<task<J>>) {
       detail::field_at<J>(values) = own.body().template evaluate<J + 1>(here);
     } else {
-      detail::accumulate<Style::rows_for(2), Style::lanes_for(2)>(own.reducer, detail::field_at<J>(states_),
-                                                                  own.body().template evaluate<J + 1>(here), here.at);
+      detail::accumulate<Frame::style::rows_for(2), Frame::style::lanes_for(2)>(
+          own.reducer, detail::field_at<J>(states_), own.body().template evaluate<J + 1>(here), here.at);
     }
   }
 
-  template <int J, class Position>
+  template <int J, class Position, class Values>
   INGOT_INLINE void write([[maybe_unused]] int pass, [[maybe_unused]] const Position& at,
-                          [[maybe_unused]] const all_values& values) const {
+                          [[maybe_unused]] const Values& values) const {
     if constexpr (is_output<task<J>>) {
       if (runs_in<J>(pass)) detail::scope_at<J>(program_).write(at, detail::field_at<J>(values));
     }
@@ -154,28 +156,77 @@ template <class Style>
 using outer_style = std::conditional_t<Style::lane_level == 1, scalar_style,
                                        style<1, Style::lanes, Style::lane_level, Style::packed, Style::assured>>;
 
+/// Where a thread starts in the inner variables of an outer position.
+template <class Style, class Program, class Outer, class Team>
+INGOT_INLINE auto inner_position([[maybe_unused]] const Program& program, const Outer& outer, const Team& team) {
+  position<Style, Program::outer_rank + Program::inner_rank> at;
+  at.template extend<Program::outer_rank>(outer);
+  at.seats = team.seats();
+  if constexpr (Style::peels) {
+    at.first_lane = program.passes.head[Program::outer_rank];
+    INGOT_UNROLL
+    for (int v = 0; v < Program::outer_rank; ++v)
+      at.first_lane += static_cast<unsigned>(outer.coordinate[v]) * program.passes.head[v];
+    at.first_lane %= Style::lanes;
+  }
+  return at;
+}
+
+/// Visits the elements of a peeled row that lie before and after its packs.
+template <class Program, class Tasks, class Style, int Variables, class Results, class Team>
+INGOT_INLINE void visit_ends(const Program& program, Tasks& tasks, int pass, const position<Style, Variables>& packs,
+                             Results& results, const Team& team) {
+  const walk<Program::inner_rank>& inner = program.passes.inner[pass];
+  if (inner.left_over == 0) return;
+  position<style<1, 1, 1, true, Style::assured>, Variables> at{};
+  at.template extend<Program::outer_rank>(packs);
+  INGOT_NO_UNROLL
+  for (at.first_lane = team.lane(); at.first_lane < inner.left_over; at.first_lane += team.lanes()) {
+    at.coordinate[Program::outer_rank] = at.first_lane < packs.first_lane ? 0 : inner.packs;
+    tasks.visit(pass, at, results, team);
+  }
+}
+
 template <int Stage, class Style, class Program, class Outer, class Results, class Team>
 INGOT_INLINE bool run_stage(const Program& program, const Outer& outer, bool has_work, Results& results, Team& team) {
   using own_style = std::conditional_t<(Stage <= Program::stages::last_pass), Style, outer_style<Style>>;
+  using counter = typename Style::counter;
   stage<Program, own_style, typename Program::stages::template tasks_in<Stage>> tasks(program);
 
   INGOT_NO_UNROLL
   for (int pass = Stage == 0 ? 0 : program.passes.stage_end[Stage == 0 ? 0 : Stage - 1];
        has_work && pass < program.passes.stage_end[Stage]; ++pass) {
     const walk<Program::inner_rank>& inner = program.passes.inner[pass];
-    position<own_style, Program::outer_rank + Program::inner_rank> at;
-    at.template extend<Program::outer_rank>(outer);
+    auto at = detail::inner_position<own_style>(program, outer, team);
+    using step = std::make_unsigned_t<counter>;
+    const auto total = static_cast<step>(inner.total);
+    // Every other stage goes backwards, to start with what the caches still hold.
+    constexpr bool backwards =
+        Stage % 2 == 1 && Stage <= Program::stages::last_pass && !std::is_same_v<Team, lone_team>;
+    step number = team.lane();
+    if (backwards && number < total) number += (total - 1 - number) / team.lanes() * team.lanes();
     INGOT_NO_UNROLL
-    for (index_t number = team.lane(); number < inner.total; number += team.lanes()) {
+    for (; number < total; number = backwards ? number - team.lanes() : number + team.lanes()) {
       index_t* coordinate = at.coordinate + Program::outer_rank;
-      inner.split(number, coordinate);
+      inner.split(static_cast<counter>(number), coordinate);
       if constexpr (own_style::rows > 1) {
-        at.row_count = inner.valid_at(coordinate);
+        at.row_count = inner.template valid_at<counter>(coordinate);
       } else if constexpr (own_style::lane_level == 1) {
-        at.lane_count = inner.valid_at(coordinate);
+        at.lane_count = inner.template valid_at<counter>(coordinate);
+      }
+      if constexpr (own_style::lane_level == component_level) {
+        if (at.row_count == own_style::rows &&
+            program.passes.as_hinted) {  // As constants, they save a third of the work.
+          auto full = at;
+          full.row_count = own_style::rows;
+          full.as_hinted = true;
+          tasks.visit(pass, full, results, team);
+          continue;
+        }
       }
       tasks.visit(pass, at, results, team);
     }
+    if constexpr (own_style::peels) detail::visit_ends(program, tasks, pass, at, results, team);
   }
 
   if constexpr (tasks.reduces) {
@@ -194,8 +245,11 @@ INGOT_INLINE void run_resident_stage(const Program& program, const Outer& outer,
   } else {
     stage<Program, Style, typename Program::stages::template tasks_in<Stage>> tasks(program);
     tasks.visit(Stage, here, team);
+    if (tasks.reduces && here.at.row_count == 0) tasks.restart();
+    if constexpr (Style::peels) {
+      if (has_work) detail::visit_ends(program, tasks, Stage, here.at, here.results, team);
+    }
     if constexpr (tasks.reduces) {
-      if (here.at.row_count == 0) tasks.restart();
       team.combine(tasks);
       tasks.conclude(outer, here.results, false);
     }
@@ -209,16 +263,16 @@ INGOT_INLINE void run_stages(const Program& program, index_t number, Team& team,
                 "Ingot: this expression has too many dependent reductions for one kernel; store one with eval");
   const bool has_work = number < program.outer.total;
   position<outer_style<Style>, Program::outer_rank> outer;
-  program.outer.split(has_work ? number : 0, outer.coordinate);
-  if constexpr (Style::lane_level == 0) outer.lane_count = program.outer.valid_at(outer.coordinate);
+  using counter = typename Style::counter;
+  program.outer.split(static_cast<counter>(has_work ? number : 0), outer.coordinate);
+  if constexpr (Style::lane_level == 0) outer.lane_count = program.outer.template valid_at<counter>(outer.coordinate);
   result_set<typename Program::scopes, Style> results{};
   if constexpr (Style::resident) {
     const walk<Program::inner_rank>& inner = program.passes.inner[0];
-    const bool used = has_work && team.lane() < inner.total;
-    position<Style, Program::outer_rank + Program::inner_rank> at;
-    at.template extend<Program::outer_rank>(outer);
+    const bool used = has_work && team.lane() < static_cast<counter>(inner.total);
+    auto at = detail::inner_position<Style>(program, outer, team);
     inner.split(used ? team.lane() : 0, at.coordinate + Program::outer_rank);
-    const int valid = inner.valid_at(at.coordinate + Program::outer_rank);
+    const int valid = inner.template valid_at<counter>(at.coordinate + Program::outer_rank);
     at.row_count = !used ? 0 : Style::rows > 1 ? valid : 1;
     if constexpr (Style::rows == 1) at.lane_count = valid;
     using slots = joined<typename stage<Program, Style, typename Program::stages::template tasks_in<Stage>>::slots...>;

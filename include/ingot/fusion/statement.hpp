@@ -111,6 +111,7 @@ inline std::vector<std::shared_ptr<buffer>> store_broadcast_reductions(statement
       result.owner =
           kept.emplace_back(run.temporary(static_cast<std::size_t>(bytes), scope.name, because::broadcast)).get();
     result.base = result.owner->whole().begin;
+    book.measure(result);
     if (!computed) launch(run, book, s, "fills the temporary");
   }
   return kept;
@@ -130,7 +131,7 @@ inline std::size_t list_accesses(const ledger& book) {
   for (const operand_entry& operand : book.operands) {
     if (!book.uses(operand)) continue;
     const bool write = operand.role != operand_entry::use::read && book.runs(operand.scope);
-    count = merge_access(book.accesses, count, {operand.owner, book.span(operand), write});
+    count = merge_access(book.accesses, count, {operand.owner, operand.span, write});
   }
   return count;
 }

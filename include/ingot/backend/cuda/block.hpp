@@ -17,6 +17,7 @@ struct team_arguments {
   unsigned in_warp, across_warps;  // The bits of a thread's index that number its lane.
   int room_bytes;                  // A state for every thread.
   int table_bytes;                 // A state for every slot of every block of a cluster.
+  int turn_room;                   // Where the seats of turn.hpp start, after all those, or 0.
   int partial_bytes;
   char* partials;
   unsigned* counters;  // For each team: the blocks that have arrived, and the barriers that have opened.
@@ -29,12 +30,6 @@ struct team_arguments {
     return threadIdx.x >> layout.slot_shift & low_bits(layout.slot_bits);
   }
 };
-
-template <class T>
-__device__ __forceinline__ T* shared_at(int offset) {
-  extern __shared__ uint4 ingot_shared[];
-  return reinterpret_cast<T*>(reinterpret_cast<char*>(ingot_shared) + offset);
-}
 
 /// Combines a thread's state with that of the thread `distance` away, so that both get the same bits.
 template <class Reducer, class State>
@@ -59,33 +54,28 @@ __device__ __forceinline__ State combine_pair(const Reducer& reducer, const Stat
 /// Combines the states of the threads in a warp whose numbers differ in some bits.
 template <class Reducer, class States>
 __device__ __forceinline__ void butterfly(const Reducer& reducer, States& states, unsigned members, unsigned bits) {
-  if constexpr (States::rows == 1 && sizeof(States) <= 8 && requires { Reducer::name; }) {
-    // The library's small reducers cost less than a branch.
-    if (bits == 0) return;
+  const auto exchange = [&](unsigned distance) {
     INGOT_UNROLL
-    for (unsigned distance = 1; distance < 32; distance *= 2) {
+    for (auto& row : states.value) {
       INGOT_UNROLL
-      for (auto& own : states.value[0]) {
-        const auto both = detail::combine_pair(reducer, own, members, distance);
-        if ((bits & distance) != 0) own = both;
-      }
+      for (auto& own : row) own = detail::combine_pair(reducer, own, members, distance);
     }
+  };
+  // A test for each of the unrolled steps would take five predicates at once, on which ptxas 13.0 can give up.
+  if (sizeof(States) <= 8 && bits == 31) {
+    INGOT_UNROLL
+    for (unsigned distance = 1; distance < 32; distance *= 2) exchange(distance);
   } else {
     INGOT_NO_UNROLL
-    for (unsigned distance = bits & -bits; (distance & bits) != 0; distance *= 2) {
-      INGOT_UNROLL
-      for (auto& row : states.value) {
-        INGOT_UNROLL
-        for (auto& own : row) own = detail::combine_pair(reducer, own, members, distance);
-      }
-    }
+    for (unsigned distance = bits & -bits; (distance & bits) != 0; distance *= 2) exchange(distance);
   }
 }
 
 /// Leaves in each thread the result of its slot's lanes. With `Quick`, whole warps of lanes shuffle a second time.
+/// With `first_lanes`, only the first eight lanes need the result.
 template <bool Quick, class Reducer, class States>
 __device__ __forceinline__ void combine_block(const team_arguments& team, int& turn, const Reducer& reducer,
-                                              States& states) {
+                                              States& states, bool first_lanes = false) {
   detail::butterfly(reducer, states, ~0U, team.in_warp);
   const unsigned warps = team.across_warps;
   if (warps == 0) return;
@@ -95,6 +85,7 @@ __device__ __forceinline__ void combine_block(const team_arguments& team, int& t
     auto* room = detail::shared_at<typename Reducer::state>(barriers_bytes + turn);
     room[threadIdx.x] = own;
     __syncthreads();
+    if (first_lanes && (threadIdx.x & warps) >> team.layout.lane_shift >= 8) continue;
     room += threadIdx.x & ~warps;
     if (Quick && team.in_warp == 31) {
       own = room[threadIdx.x << 5U & warps];

@@ -10,9 +10,13 @@ __device__ __forceinline__ unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
-/// Returns once every block of the cluster can receive.
-__device__ __forceinline__ void open_cluster() {
+inline constexpr unsigned most_cluster_blocks = 8;  // What every GPU with clusters allows.
+
+/// Finds this block's place, and returns once every block of the cluster can receive.
+__device__ __forceinline__ void open_cluster([[maybe_unused]] unsigned& number, [[maybe_unused]] unsigned& block) {
 #if __CUDA_ARCH__ >= 900
+  number = __clusterIdx().x;
+  block = __clusterRelativeBlockRank();
   if (threadIdx.x == 0) {
     asm volatile(
         "mbarrier.init.shared.b64 [%0], 1; mbarrier.init.shared.b64 [%0 + 8], 1; "
@@ -59,14 +63,23 @@ __device__ __noinline__ State combine_cluster([[maybe_unused]] Reducer reducer, 
                  : "r"(barrier), "r"(round / 2 % 2)
                  : "memory");
   }
-  INGOT_NO_UNROLL
-  for (unsigned from = 0; from < blocks; ++from) {
+  const auto seated = [&](unsigned from) {
     unsigned word[count];
     INGOT_UNROLL
     for (int k = 0; k < count; ++k) word[k] = seats[from * count + k];
-    State next;
-    std::memcpy(static_cast<void*>(&next), word, sizeof(State));
-    own = from == 0 ? next : reducer.combine(own, next);
+    State state;
+    std::memcpy(static_cast<void*>(&state), word, sizeof(State));
+    return state;
+  };
+  own = seated(0);
+  if constexpr (count <= 2) {
+    INGOT_UNROLL
+    for (unsigned from = 1; from < most_cluster_blocks; ++from) {
+      if (from < blocks) own = reducer.combine(own, seated(from));
+    }
+  } else {
+    INGOT_NO_UNROLL
+    for (unsigned from = 1; from < blocks; ++from) own = reducer.combine(own, seated(from));
   }
 #endif
   return own;

@@ -32,20 +32,22 @@ __device__ __forceinline__ void fetch_ahead([[maybe_unused]] const lookahead& ah
 }
 
 /// Finds a thread's pack in its block's tile, and returns how many of its lanes are valid.
-template <int Lanes, int Rank>
+template <class Style, int Rank>
 __device__ __forceinline__ int place_in_tile(const walk<Rank>& numbering, const tile_layout& tile,
                                              index_t* coordinate) {
   const int warps_across = tile.width_bits - tile.warp_bits;
   const int height_bits = map_thread_bits - tile.width_bits;
   const unsigned warp = threadIdx.x / 32;
-  numbering.split(blockIdx.x, coordinate);
-  coordinate[0] = (coordinate[0] << tile.width_bits) +
+  using counter = typename Style::counter;
+  numbering.split(counter{blockIdx.x}, coordinate);
+  coordinate[0] = (coordinate[0] << tile.width_bits) - tile.shift +
                   ((warp & low_bits(warps_across)) << tile.warp_bits | (threadIdx.x & low_bits(tile.warp_bits)));
-  coordinate[1] = (coordinate[1] * (Rank > 2 && tile.deep ? 1 : Lanes) << height_bits) +
+  coordinate[1] = (coordinate[1] * (Rank > 2 && tile.deep ? 1 : Style::lanes) << height_bits) +
                   (warp >> warps_across << (5 - tile.warp_bits) | threadIdx.x % 32 >> tile.warp_bits);
   const index_t room = ((tile.height - 1 - coordinate[1]) >> height_bits) + 1;
-  if (coordinate[0] >= tile.width || room <= 0) return 0;
-  return Rank > 2 && tile.deep ? numbering.valid_at(coordinate) : static_cast<int>(smallest<index_t>(room, Lanes));
+  if (coordinate[0] < 0 || coordinate[0] >= tile.width || room <= 0) return 0;
+  return Rank > 2 && tile.deep ? numbering.template valid_at<counter>(coordinate)
+                               : static_cast<int>(smallest<index_t>(room, Style::lanes));
 }
 
 struct map_arguments {
@@ -58,22 +60,22 @@ struct map_arguments {
 #pragma GCC visibility push(hidden)
 
 /// One pack a thread.
-template <class Style, class Program>
-__global__ void __launch_bounds__(map_threads)
+template <class Style, int LeastBlocks, class Program>
+__global__ void __launch_bounds__(map_threads, LeastBlocks)
     map_kernel(const __grid_constant__ Program program, const __grid_constant__ map_arguments arguments) {
   constexpr int rank = Program::outer_rank;
   detail::wait_for_earlier_kernels();
   detail::fetch_ahead(arguments.ahead);
   position<Style, rank> at;
   if (!Style::packed && rank > 1 && arguments.tiles.width != 0) {
-    if constexpr (rank > 1)
-      at.lane_count = detail::place_in_tile<Style::lanes>(program.outer, arguments.tiles, at.coordinate);
+    if constexpr (rank > 1) at.lane_count = detail::place_in_tile<Style>(program.outer, arguments.tiles, at.coordinate);
     if (at.lane_count <= 0) return;
   } else {
-    const index_t number = index_t{blockIdx.x} * map_threads + threadIdx.x;
-    if (number >= program.outer.total) return;
+    using counter = typename Style::counter;
+    const counter number = counter{blockIdx.x} * map_threads + threadIdx.x;
+    if (number >= static_cast<counter>(program.outer.total)) return;
     program.outer.split(number, at.coordinate);
-    at.lane_count = program.outer.valid_at(at.coordinate);
+    at.lane_count = program.outer.template valid_at<counter>(at.coordinate);
   }
 
   if constexpr (Style::packed) {
@@ -88,9 +90,8 @@ __global__ void __launch_bounds__(map_threads)
   detail::run_map(program, at);
 }
 
-/// With no least number of blocks, the assembler spills a few words to fit more of them. Packs of states lose by that.
-template <class Style, int MostThreads, class Program>
-__global__ void __launch_bounds__(MostThreads, Style::packed&& Style::lane_level == 0 ? 1 : 0)
+template <class Style, int MostThreads, int LeastBlocks, class Program>
+__global__ void __launch_bounds__(MostThreads, LeastBlocks)
     staged_kernel(const __grid_constant__ Program program, const __grid_constant__ team_arguments arguments) {
   detail::wait_for_earlier_kernels();
   detail::fetch_ahead(arguments.ahead);

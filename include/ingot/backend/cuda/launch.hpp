@@ -35,6 +35,7 @@ struct kernel_entry {
     int blocks = 0;
     const auto shared_bytes = std::size_t{2} * gpu_tuning.block_threads * static_cast<std::size_t>(state_bytes);
     check(cudaFuncGetAttributes(&attributes, function), "loading a kernel");
+
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, gpu_tuning.block_threads, shared_bytes),
           "loading a kernel");
     found = {static_cast<std::int16_t>(blocks), static_cast<std::int16_t>(attributes.ptxVersion)};
@@ -87,10 +88,21 @@ inline team_arguments arguments_for(const launch_plan& plan, int state_bytes) {
           lanes & ~31U,
           lanes > 31 ? layout.threads() * state_bytes : 0,
           seats * ((state_bytes + 3) & ~3),
+          0,
           plan.partial_bytes,
           nullptr,
           nullptr,
           {}};
+}
+
+/// Returns the size of a block's shared memory. The seats are left out if they would take it past what needs no asking.
+inline int place_shared(team_arguments& team, const launch_plan& plan) {
+  const int pair_bytes = team.room_bytes + team.table_bytes;
+  const int room = (barriers_bytes + 2 * pair_bytes + 15) & ~15;
+  const int with_seats = room + plan.team.threads() * int{sizeof(turn_seat)};
+  if (!plan.turned || !packs_inner(plan.kernel) || with_seats > 48 << 10) return pair_bytes == 0 ? 0 : room;
+  team.turn_room = room;
+  return with_seats;
 }
 
 [[gnu::noinline]] inline void launch_map(const compiled_program& code, statement& run, ledger& book, launch_plan& plan,
@@ -121,22 +133,22 @@ inline team_arguments arguments_for(const launch_plan& plan, int state_bytes) {
   kernel_entry& kernel = code.kernels[plan.kernel];
   const device_state& device = state_of(run.device);
   const int resident = kernel.on(run.device, code.state_bytes).resident_blocks * device.multiprocessors;
+  constexpr int partial_bytes = submission::scratch_bytes - submission::counter_bytes;
   constexpr int counters = submission::counter_bytes / (2 * sizeof(unsigned));
-  plan_teams(plan, book, code.family, {resident, hopper, device.cooperative, counters}, gpu_tuning);
+  plan_teams(plan, book, code.family, {resident, hopper, device.cooperative, counters, partial_bytes}, gpu_tuning);
   if (run.dry != nullptr) return run.dry->note_launch(book, plan, true, true, reason);
   code.bind(code.program, book, plan);
 
   const int threads = plan.team.threads();
   team_arguments team = arguments_for(plan, code.state_bytes);
   if (hopper) team.ahead = plan_lookahead(plan, book, resident * gpu_tuning.block_threads / threads, gpu_tuning);
-  const int pair_bytes = team.room_bytes + team.table_bytes;
+  const int shared_bytes = place_shared(team, plan);
   std::size_t accesses = list_accesses(book);
   std::shared_ptr<buffer> scratch;
   std::shared_ptr<buffer> partials;
   if (const std::size_t bytes = plan.exchange_bytes(); bytes != 0) {
     scratch = queue.scratch();
-    if (bytes > submission::scratch_bytes - submission::counter_bytes)
-      partials = allocate_device(bytes, run.device, purpose::internal);
+    if (bytes > partial_bytes) partials = allocate_device(bytes, run.device, purpose::internal);
     team.counters = static_cast<unsigned*>(scratch->data);
     team.partials =
         partials ? static_cast<char*>(partials->data) : static_cast<char*>(scratch->data) + submission::counter_bytes;
@@ -147,8 +159,7 @@ inline team_arguments arguments_for(const launch_plan& plan, int state_bytes) {
 
   void* arguments[] = {code.program, &team};
   queue.run({book.accesses, accesses}, [&](cudaStream_t stream) {
-    launch_kernel(kernel.function, plan, threads, pair_bytes == 0 ? 0 : barriers_bytes + 2 * pair_bytes, hopper,
-                  arguments, stream);
+    launch_kernel(kernel.function, plan, threads, shared_bytes, hopper, arguments, stream);
   });
 }
 
@@ -190,9 +201,10 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
       return nullptr;
     } else if constexpr (styles::staged) {
       return reinterpret_cast<const void*>(
-          &staged_kernel<typename styles::template style_of<V>, styles::threads(V), Program>);
+          &staged_kernel<typename styles::template style_of<V>, styles::threads(V), styles::least_blocks(V), Program>);
     } else {
-      return reinterpret_cast<const void*>(&map_kernel<typename styles::template style_of<V>, Program>);
+      return reinterpret_cast<const void*>(
+          &map_kernel<typename styles::template style_of<V>, styles::least_blocks(V), Program>);
     }
   }
 };

@@ -13,9 +13,12 @@ class gpu_team {
   __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)
       : arguments_(arguments), layout_(arguments.layout), blocks_(static_cast<unsigned>(layout_.blocks)) {
     if (blocks_ == 1) return;
-    number_ = blockIdx.x / blocks_;
-    block_ = blockIdx.x - number_ * blocks_;
-    if (layout_.how == exchange::cluster) detail::open_cluster();
+    if (Style::resident || layout_.how == exchange::cluster) {
+      detail::open_cluster(number_, block_);
+    } else {
+      number_ = blockIdx.x / blocks_;
+      block_ = blockIdx.x - number_ * blocks_;
+    }
   }
 
   __device__ __forceinline__ index_t outer_number() const {
@@ -28,6 +31,14 @@ class gpu_team {
     return HasLoops ? static_cast<int>(threadIdx.x) & (helpers() - 1) : 0;
   }
   __device__ __forceinline__ int helpers() const { return HasLoops ? 1 << layout_.helper_bits : 1; }
+  /// The lanes of one slot sit together, since their runs continue each other.
+  __device__ __forceinline__ seating seats() const {
+    if (arguments_.turn_room == 0) return {};
+    const int slot_bits = smallest(layout_.slot_bits, 5);
+    const unsigned seat = (threadIdx.x << (5 - slot_bits) | threadIdx.x % 32 >> slot_bits) % 32;
+    const unsigned warp = arguments_.turn_room + (threadIdx.x & ~31U) * sizeof(turn_seat);
+    return {static_cast<int>(warp + seat * sizeof(turn_seat)), static_cast<int>(warp)};
+  }
   __device__ __forceinline__ bool leads() const { return block_ == 0 && leads_block(); }
 
   /// One of a lane's helpers stores, once all of them have read.
@@ -46,7 +57,7 @@ class gpu_team {
   __device__ __forceinline__ bool combine(Stage& stage) {
     __syncwarp();
     stage.for_each_reduction([&](const auto& reduction, auto& states) {
-      detail::combine_block<Style::resident && Style::lane_level == 1>(arguments_, room_, reduction.reducer, states);
+      detail::combine_block<Style::lane_level == 1>(arguments_, room_, reduction.reducer, states, blocks_ > 1);
     });
     if (blocks_ == 1) return true;
     if constexpr (!Style::resident) {

@@ -2,24 +2,36 @@
 #pragma once
 
 #include "../../fusion/program.hpp"
+#include "cluster.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 inline constexpr tuning gpu_tuning{
     .block_threads = 256,
     .wide_block_threads = 512,  // For a team that reads a long row again.
-    .cluster_blocks = 8,        // The most that every GPU with clusters allows.
+    .cluster_blocks = most_cluster_blocks,
     .line_bytes = 128,
     .short_inner = 8,     // One thread reduces fewer values than this alone, for several outer indices at once.
     .brief_row = 64,      // A thread that cannot take packs takes several outer indices, up to this many along memory,
     .brief_crossed = 32,  // this many if other operands lie the other way,
     .brief_column = 16,   // and this many across memory.
-    .packed_slots = 16,   // Neighbouring outer packs in a block, when it reads them once,
-    .cached_slots = 8,    // and when they must stay in the cache,
-    .crossed_slots = 8,   // and when other operands are dense along the inner variables.
-    .waves = 4,           // A grid this many times what is resident ends with little idle time.
-    .long_trips = 4,      // After this many trips, the cost of combining no longer shows.
-    .kept_trips = 2,      // The L1 cache holds what the resident threads read in this many trips.
+    .peeled_packs = 24,   // From this many packs on, a row repays taking its ends singly.
+    .abreast_row = 16,
+    .packed_slots = 16,  // Neighbouring outer packs in a block, when it reads them once,
+    .cached_slots = 8,   // and when they must stay in the cache,
+    .crossed_slots = 8,  // and when other operands are dense along the inner variables.
+    .turned_slots = 32,
+    .turned_resident_slots = 16,
+    .lone_trips = 8,
+    .xa = 4,
+    .xb = 3,
+    .xc = 0,
+    .waves = 4,       // A grid this many times what is resident ends with little idle time.
+    .long_trips = 4,  // After this many trips, the cost of combining no longer shows.
+    .kept_trips = 2,  // The L1 cache holds what the resident threads read in this many trips.
+    .kept_wide_trips = 8,
+    .balanced_trips = 16,
+    .reused_bytes = 2 << 20,
     .kept_strided_trips = 4,  // A strided trip reads half as much.
     .trips_to_split = 4,      // An exchange between blocks takes as long as this many trips.
     .small_pass = 1024,       // One block finishes a pass of this size sooner than a barrier would let all.
@@ -29,7 +41,7 @@ inline constexpr tuning gpu_tuning{
     .solo_threads = 512,  // A resident team larger than this is a cluster of small blocks, which fit the GPU better.
     .tile_width = 32,
     .stencil_width = 64,        // From this row length on, a thread's lanes go down the columns.
-    .brick_width = 128,         // In three dimensions a block is a brick this wide,
+    .brick_width = 64,          // In three dimensions a block is a brick this wide,
     .brick_operands = 6,        // if it has this many operands.
     .ahead_bytes = 2 << 20,     // What memory delivers in about its latency.
     .fetched_bytes = 16 << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
@@ -47,7 +59,7 @@ struct kernel_styles {
 
   /// 16 bytes of the narrowest element, but no more than 32 of the widest.
   static constexpr int packed_lanes(int level) {
-    if (total.any_loop || total.any_gather || total.widest[level] == 0) return 0;
+    if (total.any_loop || has_bit(total.gathers, level) || total.widest[level] == 0) return 0;
     const int most = !staged || level == 1 ? 16 : Program::stages::widest_state > 16 ? 4 : 8;
     return smallest(16 / total.narrowest[level], 32 / total.widest[level], most);
   }
@@ -56,8 +68,10 @@ struct kernel_styles {
   static constexpr bool exists(variant v) {
     if (packs_inner(v) ? !staged : staged && Program::outer_rank == 0) return false;
     if (total.any_loop) return v == outer_strided || v == inner_strided || v == outer_strided_assured;
-    if (!staged && v == outer_strided_assured) return total.operands > 4 && !total.any_gather;
-    if (!staged) return v != outer_packed_assured || total.terms > Program::slots::size;
+    if (!staged && v == outer_strided_assured) return total.operands > 4 && total.gathers == 0;
+    // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
+    if (!staged && v == outer_packed) return total.operands <= 32;
+    if (!staged) return v == outer_strided || total.operands > 12 || total.terms > Program::slots::size;
     if (is_assured(v) && packs_inner(v)) return Program::stages::last_pass > 0;
     return v != outer_strided && v != outer_packed_assured;
   }
@@ -80,8 +94,11 @@ struct kernel_styles {
   /// Enough loads in flight to hide the latency of memory, but no more than 16 values where they are read again.
   static constexpr int rows(variant v) {
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
-    if (total.any_loop) return is_assured(v) ? 4 : 1;
+    if (total.any_loop) return !is_assured(v) ? 1 : has_components ? 8 : 4;
     if (resident(v)) return lanes(v) > 8 ? 2 : 4;
+    if (v == outer_packed && Program::stages::widest_state > 16 && Program::stages::first_sweeps <= 2 &&
+        total.widest[1] == 4)
+      return 8;
     const bool few = lanes(v) > (Program::stages::last_pass > 0 ? 4 : 8) || lanes(v) * total.widest[1] > 16;
     return few || Program::stages::first_sweeps > 2 ? 2 : 4;
   }
@@ -92,6 +109,18 @@ struct kernel_styles {
         total.operations <= 24 && total.widest[1] == 4 && total.narrowest[1] == 4 && Program::stages::widest_state <= 8;
     return !staged ? gpu_tuning.block_threads
                    : gpu_tuning.wide_block_threads * (v == inner_packed_assured && small ? 2 : 1);
+  }
+
+  /// With no least number of blocks, the assembler saves registers at any price: it spills a few words, and waits for
+  /// some loads before it starts others. One block leaves it free, and two allow 64 registers, which a light formula
+  /// fits.
+  static constexpr int least_blocks(variant v) {
+    if (!staged) return total.operands > 32 && total.widest[0] <= 4 ? 4 : 0;
+    if (v == outer_packed) return 1;
+    if (v == inner_packed_assured && threads(v) == gpu_tuning.wide_block_threads && total.operations <= 24 &&
+        total.widest[1] <= 4 && Program::stages::widest_state <= 8 && Program::stages::first_sweeps <= 1)
+      return 2;
+    return !resident(v) && total.operations <= 6 && Program::stages::widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
   template <variant V>

@@ -46,7 +46,7 @@ struct host_backend {
       } else {
         position<host_style, Program::outer_rank> at{};
         program.outer.split(number, at.coordinate);
-        at.lane_count = program.outer.valid_at(at.coordinate);
+        at.lane_count = program.outer.template valid_at<index_t>(at.coordinate);
         detail::run_map(program, at);
       }
     }

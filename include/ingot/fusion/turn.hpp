@@ -1,0 +1,66 @@
+// Stores for warps whose threads lie along what they read, when the destination lies the other way. Each thread then
+// has a run of neighbouring elements, and the warp trades them through shared memory so that it writes whole sectors.
+#pragma once
+
+#include <cstring>
+
+#include "../core/meta.hpp"
+#include "position.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// A thread's place in shared memory.
+struct alignas(16) turn_seat {
+  static constexpr int bytes = 32;
+
+  unsigned word[bytes / 4];
+  char* address;
+  index_t count;
+};
+
+#ifdef __CUDACC__
+
+template <class T>
+__device__ __forceinline__ T* shared_at(int offset) {
+  extern __shared__ uint4 ingot_shared[];
+  return reinterpret_cast<T*>(reinterpret_cast<char*>(ingot_shared) + offset);
+}
+
+template <class T, int Run>
+__device__ __noinline__ void store_seats(seating seats, turn_seat own) {
+  const unsigned element = threadIdx.x % Run;
+  *detail::shared_at<turn_seat>(seats.own) = own;
+  __syncwarp();
+  const turn_seat* seat = detail::shared_at<turn_seat>(seats.warp) + threadIdx.x % 32 / Run;
+  INGOT_UNROLL
+  for (int k = 0; k < Run; ++k, seat += 32 / Run) {
+    T* to = reinterpret_cast<T*>(seat->address) + element;
+    const T value = reinterpret_cast<const T*>(seat->word)[element];
+    if (static_cast<int>(element) < static_cast<int>(seat->count)) *to = value;
+  }
+  __syncwarp();
+}
+
+#endif
+
+/// Stores the first `count` values at `address`, through its seat. It takes a whole warp, and
+/// otherwise returns false.
+template <class T, int Lanes>
+INGOT_INLINE bool store_turned([[maybe_unused]] seating seats, [[maybe_unused]] char* address,
+                               [[maybe_unused]] int count, [[maybe_unused]] const T (&values)[Lanes]) {
+#ifdef __CUDA_ARCH__
+  constexpr int run = smallest<int>(Lanes, turn_seat::bytes / sizeof(T));
+  if (__activemask() != ~0U) return false;
+  INGOT_UNROLL
+  for (int first = 0; first < Lanes; first += run) {
+    turn_seat own{{}, address + first * sizeof(T), count - first};
+    std::memcpy(own.word, static_cast<const void*>(values + first), run * sizeof(T));
+    detail::store_seats<T, run>(seats, own);
+  }
+  return true;
+#else
+  return false;
+#endif
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail
