@@ -96,11 +96,7 @@ struct formula_builder {
  private:
   template <class Op>
   auto lowered(const Op& op) {
-    if constexpr (requires { op.lowered(*this); }) {
-      return op.lowered(*this);
-    } else {
-      return op;
-    }
+    return detail::lowered_for(*this, op);
   }
 
   template <class T, class Node, int... K>

@@ -120,8 +120,8 @@ auto apply_user(Function function, Nodes... nodes) {
   using call = user_result<Function, compute_t<typename Nodes::value_type>...>;
   using result = typename call::type;
   if constexpr (call::callable) {
-    return detail::as_expression(detail::make_apply<result>(
-        "elementwise", user_op<Function, result>{{std::move(function)}}, std::move(nodes)...));
+    return detail::apply_expression<result>("elementwise", user_op<Function, result>{{std::move(function)}},
+                                            std::move(nodes)...);
   } else {
     return detail::as_expression(scalar_node<bool>{});  // Fits anywhere, so that no second error follows.
   }

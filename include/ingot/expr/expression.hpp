@@ -60,25 +60,38 @@ struct internals {
   static X make(Node&& node) {
     return X(std::forward<Node>(node), internals{});
   }
+  template <class X, class Build>
+  static X build(const Build& build_node) {
+    return X(internals{}, build_node);
+  }
 };
 
-/// An operand's node as it stands. An array is shared rather than moved from, even when it is an rvalue.
+/// A reference to an operand's node. An array is shared rather than moved from, even when it is an rvalue.
 template <expression X>
-typename std::remove_cvref_t<X>::node_type plain_node(X&& x) {
+auto&& node_in(X&& x) {
   if constexpr (stored<X>) {
     if (rank_of<X> == 0 && !internals::ref(x).owner) fail<value_error>("a rank-0 operand is empty or was moved from");
-    return internals::node(x);
+    return std::as_const(internals::node(x));
   } else {
     return internals::node(std::forward<X>(x));
   }
 }
 
+/// An operand's node as it stands.
+template <expression X>
+typename std::remove_cvref_t<X>::node_type plain_node(X&& x) {
+  return detail::node_in(std::forward<X>(x));
+}
+
+template <class X>
+inline constexpr bool is_named_term =
+    std::is_lvalue_reference_v<X> && worth_sharing<typename std::remove_cvref_t<X>::node_type>;
+
 /// An operand's node, marked as shared if it has a name.
 template <expression X>
 auto node_of(X&& x) {
-  using node = typename std::remove_cvref_t<X>::node_type;
-  if constexpr (std::is_lvalue_reference_v<X> && worth_sharing<node>) {
-    return shared_node<node>{{{detail::plain_node(x)}}};
+  if constexpr (is_named_term<X>) {
+    return shared_node<typename std::remove_cvref_t<X>::node_type>{{{detail::node_in(x)}}};
   } else {
     return detail::plain_node(std::forward<X>(x));
   }
@@ -116,6 +129,8 @@ class expression_base : public expression_tag {
   friend struct internals;
   expression_base() = default;
   explicit expression_base(Node&& node) : node_(std::move(node)) {}
+  template <class Build>
+  expression_base(internals, const Build& build_node) : node_(build_node()) {}
 
   Node node_;
 };
@@ -126,6 +141,13 @@ class lazy_expression;
 template <class Node>
 lazy_expression<Node> as_expression(Node node) {
   return internals::make<lazy_expression<Node>>(std::move(node));
+}
+
+/// An `apply_node` that is built where it stays, since moving a node moves every leaf in it.
+template <class T, class Op, class... Args>
+auto apply_expression(const char* operation, Op op, Args&&... args) {
+  return internals::build<lazy_expression<apply_node<Op, T, std::remove_cvref_t<Args>...>>>(
+      [&] { return detail::make_apply<T>(operation, std::move(op), std::forward<Args>(args)...); });
 }
 
 /// Rearranges an operand: a view of an array or view, and an expression of an expression.
@@ -171,6 +193,8 @@ class [[nodiscard]] lazy_expression : public expression_base<Node> {
  private:
   friend struct internals;
   lazy_expression(Node&& node, internals) : expression_base<Node>(std::move(node)) {}
+  template <class Build>
+  lazy_expression(internals key, const Build& build_node) : expression_base<Node>(key, build_node) {}
 };
 
 }  // namespace detail

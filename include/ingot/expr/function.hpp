@@ -35,13 +35,15 @@ compute_t<T> scalar_as(const char* operation, Scalar value) {
   return converted;
 }
 
-/// An operand's node. A host scalar becomes a `T`.
+/// An operand's node, or a reference to it. A host scalar becomes a `T`.
 template <class T, class X>
-auto operand_node([[maybe_unused]] const char* operation, X&& x) {
-  if constexpr (expression<X>) {
-    return detail::node_of(std::forward<X>(x));
-  } else {
+decltype(auto) operand_node([[maybe_unused]] const char* operation, X&& x) {
+  if constexpr (!expression<X>) {
     return scalar_node<T>{{detail::scalar_as<T>(operation, x)}};
+  } else if constexpr (is_named_term<X>) {
+    return detail::node_of(x);
+  } else {
+    return detail::node_in(std::forward<X>(x));
   }
 }
 
@@ -142,8 +144,8 @@ auto call_builtin(const char* name, X&&... x) {
   if constexpr (not_integer || is_bool || not_real) {
     return detail::as_expression(scalar_node<bool>{});  // Fits anywhere, so that no second error follows.
   } else {
-    return detail::as_expression(detail::make_apply<typename Function::template output<input>>(
-        name, builtin_op<Function, compute_t<input>>{}, detail::operand_node<input>(name, std::forward<X>(x))...));
+    return detail::apply_expression<typename Function::template output<input>>(
+        name, builtin_op<Function, compute_t<input>>{}, detail::operand_node<input>(name, std::forward<X>(x))...);
   }
 }
 
@@ -173,12 +175,10 @@ struct compare_op {
 };
 
 template <class Promoted, class X>
-auto compared_node(const char* name, X&& x) {
+decltype(auto) compared_node(const char* name, X&& x) {
   using own = std::remove_cvref_t<X>;
-  if constexpr (expression<X>) {
-    return detail::node_of(std::forward<X>(x));
-  } else if constexpr (is_integer<Promoted>) {
-    return detail::operand_node<own>(name, x);
+  if constexpr (expression<X> || is_integer<Promoted>) {
+    return detail::operand_node<own>(name, std::forward<X>(x));
   } else {
     return scalar_node<Promoted>{{cast_op<Promoted>{}(x)}};
   }
@@ -187,9 +187,9 @@ auto compared_node(const char* name, X&& x) {
 template <class Function, class A, class B>
 auto call_comparison(const char* name, A&& a, B&& b) {
   using promoted = common_t<A, B>;
-  return detail::as_expression(detail::make_apply<bool>(name, compare_op<Function, promoted>{},
-                                                        detail::compared_node<promoted>(name, std::forward<A>(a)),
-                                                        detail::compared_node<promoted>(name, std::forward<B>(b))));
+  return detail::apply_expression<bool>(name, compare_op<Function, promoted>{},
+                                        detail::compared_node<promoted>(name, std::forward<A>(a)),
+                                        detail::compared_node<promoted>(name, std::forward<B>(b)));
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -11,8 +11,7 @@ template <class T, class Op, int N>
 auto generate(const char* name, Op op, const shape<N>& extents) {
   static_assert(is_element<T>,
                 "Ingot: a generator needs an element type: bool, an integer, a floating-point or a complex type");
-  return detail::as_expression(
-      detail::make_apply<T>(name, op, index_node<N, low_bits(N)>(detail::checked(name, extents))));
+  return detail::apply_expression<T>(name, op, index_node<N, low_bits(N)>(detail::checked(name, extents)));
 }
 
 /// `first + i * step`, rounded as NumPy rounds it.
@@ -131,8 +130,8 @@ auto linspace(detail::promote_t<T, double> start, detail::promote_t<T, double> s
 template <class T>
 auto eye(index_t rows, index_t columns, index_t offset = 0) {
   const shape<2> extents = detail::checked("eye", shape{rows, columns});
-  return detail::as_expression(detail::make_apply<T>(
-      "eye", detail::eye_op<T>{offset}, detail::index_node<2, 1>(extents), detail::index_node<2, 2>(extents)));
+  return detail::apply_expression<T>("eye", detail::eye_op<T>{offset}, detail::index_node<2, 1>(extents),
+                                     detail::index_node<2, 2>(extents));
 }
 template <class T>
 auto eye(index_t n) {

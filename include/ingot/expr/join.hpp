@@ -57,8 +57,8 @@ auto concatenated(const char* operation, indices<K...>, const First& first, cons
     const auto along = detail::make_apply<index_t>(operation, within_part_op{start, start + part.shape()[a]}, position);
     return detail::plain_node(detail::gather_along<a>(joined, detail::plain_node(part), along, indices_below<n>{}));
   };
-  return detail::as_expression(
-      detail::make_apply<result>(operation, choose, position, placed(0, first), placed(choose.starts[K + 1], rest)...));
+  return detail::apply_expression<result>(operation, choose, position, placed(0, first),
+                                          placed(choose.starts[K + 1], rest)...);
 }
 
 template <bool Stack, int Axis, class... E>

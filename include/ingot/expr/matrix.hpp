@@ -23,9 +23,9 @@ template <bool Lower, class E>
 auto triangle(E&& e, index_t offset) {
   static_assert(rank_of<E> >= 1, "Ingot: tril and triu need an operand with at least one axis");
   const shape<2> matrix{e.extent(rank_of<E> == 1 ? -1 : -2), e.extent(-1)};
-  return detail::as_expression(detail::make_apply<value_of<E>>(
-      Lower ? "tril" : "triu", triangle_op<Lower>{offset}, detail::node_of(std::forward<E>(e)),
-      detail::coordinate<0>(matrix), detail::coordinate<1>(matrix)));
+  return detail::apply_expression<value_of<E>>(Lower ? "tril" : "triu", triangle_op<Lower>{offset},
+                                               detail::node_of(std::forward<E>(e)), detail::coordinate<0>(matrix),
+                                               detail::coordinate<1>(matrix));
 }
 
 }  // namespace detail

@@ -196,10 +196,10 @@ inline constexpr bool worth_sharing<view_node<Arg, Follows, Fixed...>> = worth_s
 
 /// Builds an `apply_node`, or throws `shape_error` in the name of `operation`.
 template <class T, class Op, class... Args>
-apply_node<Op, T, Args...> make_apply(const char* operation, Op op, Args... args) {
-  return {std::move(op),
-          detail::broadcast<largest(0, Args::rank...)>(operation, args.extents()...),
-          {{std::move(args)}...}};
+auto make_apply(const char* operation, Op op, Args&&... args) {
+  using node = apply_node<Op, T, std::remove_cvref_t<Args>...>;
+  return node{
+      std::move(op), detail::broadcast<node::rank>(operation, args.extents()...), {{std::forward<Args>(args)}...}};
 }
 
 template <class Arg, mask_list Follows, unsigned Whole, unsigned Unit>

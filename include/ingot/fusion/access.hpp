@@ -33,13 +33,15 @@ INGOT_INLINE Word repeated(const Single& one, std::size_t k) {
 }
 
 /// Loads a pack for each row, or if the operand is broadcast along the lanes, one element for all of them.
-template <class T, class Whole, int Rows, class Form, class Position>
-INGOT_INLINE void load_words(Whole (&all)[Rows], const Form& from, const Position& at) {
+template <class T, class Whole, int Rows, unsigned Levels, level_ranks Ranks, class Position>
+INGOT_INLINE void load_words(Whole (&all)[Rows], const form<Levels, Ranks>& from, const Position& at) {
   using single = words<sizeof(T)>;
   using word = typename Whole::word_type;
   constexpr std::size_t count = sizeof(Whole) / sizeof(word);
   using style = typename Position::style;
-  const bool adjacent = (style::assured && !style::resident) || static_cast<int>(from.lane_step) != 0;
+  // A branch keeps all the rows in registers at once, so a resident kernel is spared it for what every team reads.
+  constexpr bool promised = style::assured && !(style::resident && has_bit(Levels, 0));
+  const bool adjacent = promised || static_cast<int>(from.lane_step) != 0;
   [[maybe_unused]] char* first = from.at(at, 0, 0);
   if constexpr (Rows <= (style::peels ? 0 : 2)) {
     // Neither load is used inside its condition, so both become predicated and every operand's can be in flight at
@@ -54,7 +56,7 @@ INGOT_INLINE void load_words(Whole (&all)[Rows], const Form& from, const Positio
       INGOT_UNROLL
       for (std::size_t k = 0; k < count; ++k) all[row].word[k] |= detail::repeated<word>(one, k);
     }
-  } else if (style::peels && adjacent && reinterpret_cast<std::uintptr_t>(first) % alignof(Whole) != 0) {
+  } else if (style::peels && !promised && adjacent && reinterpret_cast<std::uintptr_t>(first) % alignof(Whole) != 0) {
     INGOT_UNROLL
     for (int row = 0; row < Rows; ++row) {
       const single* elements = detail::pointer_to<const single>(from.at(at, row, 0));

@@ -8,9 +8,9 @@ namespace ingot::inline INGOT_ABI::detail {
 inline constexpr int outer_level = -1;
 
 /// Whether an operand's address depends on the outer variables of this launch, or on the inner ones of a pass.
-inline bool moves_with(const ledger& book, const operand_entry& operand, int pass) {
-  return has_bit(operand.levels, pass == outer_level ? 0 : 1) && book.uses(operand) && book.is_direct(operand) &&
-         (pass == outer_level || book.pass_of(operand) == pass);
+inline bool moves_with(const operand_entry& operand, int pass) {
+  return has_bit(operand.levels, pass == outer_level ? 0 : 1) && operand.direct &&
+         (pass == outer_level || operand.pass == pass);
 }
 
 /// Arranges the variables `[begin, end)`, whose extents are in `extent`.
@@ -25,8 +25,8 @@ inline void arrange(arrangement& out, const ledger& book, int pass, const index_
     if (extent[v] == 1) continue;
     index_t sum = 0;
     for (const operand_entry& operand : book.operands) {
-      if (end - begin > 1 && operand.in_memory() && moves_with(book, operand, pass))
-        sum += magnitude(operand.stride[v]);
+      if (end - begin == 1) break;
+      if (!operand.echo && operand.in_memory() && moves_with(operand, pass)) sum += magnitude(operand.stride[v]);
     }
     int at = count++;
     for (; at > 0 && cost[at - 1] > sum; --at) {
@@ -42,7 +42,8 @@ inline void arrange(arrangement& out, const ledger& book, int pass, const index_
     const int last = out.rank - 1;
     bool continues = last >= 0;
     for (const operand_entry& operand : book.operands) {
-      if (continues && moves_with(book, operand, pass)) {
+      if (!continues) break;
+      if (!operand.echo && moves_with(operand, pass)) {
         continues = operand.stride[order[k]] == operand.stride[out.variable[last]] * out.extent[last];
       }
     }
@@ -126,8 +127,7 @@ inline bool can_pack(const ledger& book, const arrangement& space, int pass, int
   if (space.rank == 0 || space.extent[0] < lanes) return false;
   const int fastest = space.variable[0];
   for (const operand_entry& operand : book.operands) {
-    if (!operand.in_memory() || operand.role == operand_entry::use::result || !moves_with(book, operand, pass))
-      continue;
+    if (!operand.in_memory() || operand.role == operand_entry::use::result || !moves_with(operand, pass)) continue;
     if (operand.stride[fastest] == 0) continue;
     if (operand.stride[fastest] != operand.element_bytes) return false;
     index_t addresses = operand.base;

@@ -50,8 +50,8 @@ inline bool is_narrow(const ledger& book, const launch_plan& plan) {
   }
   for (const operand_entry& operand : book.operands) {
     if (operand.span.end - operand.span.begin <= narrow_limit / 16) continue;
-    if (!operand.in_memory() || !book.uses(operand) || !book.is_direct(operand)) continue;
-    const arrangement& inner = book.passes[book.pass_of(operand)].inner;
+    if (!operand.in_memory() || !operand.direct) continue;
+    const arrangement& inner = book.passes[operand.pass].inner;
     if (has_bit(operand.levels, 0) && !takes_narrow_steps(operand, plan.outer, false)) return false;
     if (has_bit(operand.levels, 1) && !takes_narrow_steps(operand, inner, is_assured(plan.kernel))) return false;
     for (int v = book.outer_rank + book.inner_rank; v < operand.rank; ++v) {
@@ -69,7 +69,7 @@ inline bool can_assure_loops(const ledger& book, const launch_plan& plan, const 
   }
   for (const operand_entry& operand : book.operands) {
     const int depth = depth_of(operand.levels);
-    if (!operand.in_memory() || !book.uses(operand)) continue;
+    if (!operand.in_memory() || !operand.used) continue;
     if (plan.components && operand.role == operand_entry::use::read && has_bit(operand.levels, component_level)) {
       const index_t step = operand.stride[book.outer_rank - 1];
       if (step != 0 && step != operand.element_bytes) return false;
@@ -78,7 +78,7 @@ inline bool can_assure_loops(const ledger& book, const launch_plan& plan, const 
     int loop = operand.scope;
     while (book.scopes[loop].level + 2 > depth) loop = book.scopes[loop].home;
     if (operand.stride[book.scopes[loop].first_own] != operand.element_bytes) return false;
-    const arrangement& inner = book.passes[book.pass_of(operand)].inner;
+    const arrangement& inner = book.passes[operand.pass].inner;
     const auto moves = [&](const arrangement& space, int axis) {
       return space.rank > 0 && operand.stride[space.variable[axis]] != 0;
     };
@@ -100,8 +100,7 @@ inline bool is_as_hinted(const ledger& book) {
 
 inline bool broadcasts_along_packs(const ledger& book, const arrangement& outer) {
   for (const operand_entry& operand : book.operands) {
-    if (operand.in_memory() && moves_with(book, operand, outer_level) && operand.stride[outer.variable[0]] == 0)
-      return true;
+    if (operand.in_memory() && moves_with(operand, outer_level) && operand.stride[outer.variable[0]] == 0) return true;
   }
   return false;
 }

@@ -168,7 +168,7 @@ INGOT_INLINE Pack map_pack(const Op& op, [[maybe_unused]] const Position& at, co
   Pack out{};
   INGOT_UNROLL
   for (int row = 0; row < Pack::rows; ++row) {
-    if constexpr (is_costly<Op> && Position::style::lane_level == 0 && Pack::lanes > 1) {
+    if constexpr (is_costly<Op> && (Position::style::lane_level == 0 || Position::style::resident) && Pack::lanes > 1) {
       if (row > 0 && !at.row_valid(row)) {  // Common in rows of a few values.
         INGOT_UNROLL
         for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = out.value[0][lane];

@@ -16,12 +16,19 @@ struct operand_entry {
 
   buffer* owner;
   index_t base;
-  byte_range span;    // As `ledger::measure` left it.
+  byte_range span;
   int element_bytes;  // 0 for an index, which is not in memory.
   int scope;
   int rank;  // It has a stride for this many of the scope's variables.
   unsigned levels;
   use role;
+  bool echo;  // It lies as the operand before it does, only elsewhere, as the neighbours in a stencil do.
+
+  // Decided for each launch.
+  bool used;
+  bool direct;  // It is used, and addressed by the statement's variables rather than a gather's.
+  int pass;
+
   index_t stride[max_variables];
 
   bool in_memory() const { return element_bytes != 0; }
@@ -174,16 +181,7 @@ struct ledger {
 
   bool runs(int scope) const { return scopes[scope].source == scope; }
 
-  /// Whether the current launch reads or writes an operand.
-  bool uses(const operand_entry& operand) const {
-    if (operand.role != operand_entry::use::result) return runs(operand.scope);
-    return scopes[operand.scope].stored && scopes[operand.scope].source != source_none;
-  }
-
-  /// Whether an operand is addressed by the statement's variables rather than a gather's.
-  bool is_direct(const operand_entry& operand) const { return scopes[operand.scope].what != scope_entry::kind::gather; }
-
-  int pass_of(const operand_entry& operand) const { return scopes[scopes[operand.scope].task].pass; }
+  const operand_entry& last_destination() const { return operands[operands.size() - 1]; }
 
   void measure(operand_entry& operand) const {
     operand.span =

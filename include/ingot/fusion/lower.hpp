@@ -220,6 +220,7 @@ class lowering {
     buffer* memory = run.find(node);
     operand_entry& results = record_result(node, at, memory);
     results.role = operand_entry::use::result;
+    results.echo = false;
     results.scope = number;
     results.rank = scope.first_own;
     book.measure(results);

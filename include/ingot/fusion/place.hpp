@@ -60,9 +60,16 @@ operand_entry& record_operand(ledger& book, const Place& at, unsigned levels, co
   out.rank = Place::variables;
   out.levels = levels;
   out.role = operand_entry::use::read;
-  for (int v = 0; v < Place::variables; ++v) out.stride[v] = 0;
-  for (int a = 0; a < M; ++a) at.add_axis(extents, a, strides[a] * at_least_one(element_bytes), out.base, out.stride);
-  book.measure(out);
+  index_t base = out.base;
+  index_t stride[at_least_one(Place::variables)]{};
+  for (int a = 0; a < M; ++a) at.add_axis(extents, a, strides[a] * at_least_one(element_bytes), base, stride);
+  out.base = base;
+  for (int v = 0; v < Place::variables; ++v) out.stride[v] = stride[v];
+  out.span = span_of(base, element_bytes, book.scopes[at.scope].extent, stride, Place::variables, 1);
+  const operand_entry& before = book.operands[largest(0, book.operands.size() - 2)];
+  out.echo = &before != &out && before.role == out.role && before.scope == at.scope && before.levels == levels &&
+             before.element_bytes == element_bytes;
+  for (int v = 0; v < Place::variables; ++v) out.echo = out.echo && before.stride[v] == stride[v];
   return out;
 }
 

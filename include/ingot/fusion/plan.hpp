@@ -61,8 +61,8 @@ struct tuning {
   int line_bytes;
   int short_inner, brief_row, brief_crossed, brief_column;
   int peeled_packs, abreast_row;
-  int packed_slots, cached_slots, crossed_slots, turned_slots, turned_resident_slots;
-  int lone_trips, xa, xb, xc;
+  int packed_slots, cached_slots, crossed_slots, turned_slots, turned_blocks;
+  int lone_trips, xa;
   int waves, long_trips, kept_trips, kept_wide_trips, balanced_trips, reused_bytes, kept_strided_trips, trips_to_split;
   int small_pass;
   int values_per_helper, loop_lanes, brief_loop;
@@ -131,6 +131,7 @@ struct launch_plan {
   tile_layout tiles;
   team_layout team;
   index_t grid = 1;
+  index_t turns = 1;      // Consecutive blocks of a map lie in this many parts of it in turn.
   int partial_bytes = 0;  // The size of one block's partial results for one slot.
 
   index_t teams() const { return grid / team.blocks; }
@@ -165,37 +166,36 @@ class binder {
 
   template <class Form>
   void next_operand(Form& out) {
-    const placed found = fill(out.stride, Form::variables);
-    out.base = std::bit_cast<typename Form::base_type>(found.base);
-    out.lane_step = found.lane_step;
-    if constexpr (std::is_same_v<decltype(out.row_step), index_t>) out.row_step = found.row_step;
+    const operand_entry& operand = book_.operands[operand_++];
+    if (!operand.echo) lay(operand, Form::variables);
+    out.base = std::bit_cast<typename Form::base_type>(operand.base);
+    out.lane_step = lane_step_;
+    if constexpr (std::is_same_v<decltype(out.row_step), index_t>) out.row_step = row_step_;
+    for (int v = 0; v < Form::variables; ++v) out.stride[v] = stride_[v];
   }
 
  private:
-  struct placed {
-    index_t base, lane_step = 0, row_step = 0;
-  };
-
-  placed fill(index_t* stride, int variables) {
-    const operand_entry& operand = book_.operands[operand_++];
-    placed out{operand.base};
-    for (int v = 0; v < variables; ++v) stride[v] = operand.stride[v];
-    if (!book_.uses(operand) || !book_.is_direct(operand)) return out;
+  /// Works out the steps that threads take in an operand.
+  [[gnu::noinline]] void lay(const operand_entry& operand, int variables) {
+    lane_step_ = row_step_ = 0;
+    for (int v = 0; v < variables; ++v) stride_[v] = operand.stride[v];
+    if (!operand.direct) return;
     const auto permute = [&](const arrangement& space, index_t* own, int count) {
       for (int k = 0; k < count; ++k) own[k] = k < space.rank ? operand.stride[space.variable[k]] : 0;
       if (space.rank == 0) return;
-      out.lane_step += own[space.lanes.axis] * space.lanes.spacing;
+      lane_step_ += own[space.lanes.axis] * space.lanes.spacing;
       own[space.lanes.axis] *= space.lanes.scale;
-      out.row_step += own[space.rows.axis] * space.rows.spacing;
+      row_step_ += own[space.rows.axis] * space.rows.spacing;
       own[space.rows.axis] *= space.rows.scale;
     };
-    if (has_bit(operand.levels, 0)) permute(plan_.outer, stride, book_.outer_rank);
+    if (has_bit(operand.levels, 0)) permute(plan_.outer, stride_, book_.outer_rank);
     if (has_bit(operand.levels, 1))
-      permute(book_.passes[book_.pass_of(operand)].inner, stride + book_.outer_rank, book_.inner_rank);
-    if (plan_.components && has_bit(operand.levels, 0)) out.lane_step = operand.stride[book_.outer_rank - 1];
-    return out;
+      permute(book_.passes[operand.pass].inner, stride_ + book_.outer_rank, book_.inner_rank);
+    if (plan_.components && has_bit(operand.levels, 0)) lane_step_ = operand.stride[book_.outer_rank - 1];
   }
 
+  index_t lane_step_ = 0, row_step_ = 0;
+  index_t stride_[max_variables];
   const ledger& book_;
   const launch_plan& plan_;
   int operand_ = 0;

@@ -5,36 +5,49 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Whether an operand uses nearly all of its span, in slabs that follow each other along the slowest outer axis.
-inline bool is_streamed(const ledger& book, const operand_entry& operand, const arrangement& outer, index_t span) {
+/// Whether an operand uses nearly all of its span.
+inline bool fills_its_span(const ledger& book, const operand_entry& operand, index_t span) {
   const scope_entry& scope = book.scopes[operand.scope];
   auto used = static_cast<double>(operand.element_bytes);
   for (int v = 0; v < operand.rank; ++v) used *= operand.stride[v] != 0 ? static_cast<double>(scope.extent[v]) : 1;
-  const index_t slabs = operand.stride[outer.variable[outer.rank - 1]] * outer.extent[outer.rank - 1];
-  return used >= 0.9 * static_cast<double>(span) && slabs >= span - span / 64;
+  return used >= 0.9 * static_cast<double>(span);
+}
+
+/// The bytes between the places that one block reads in an operand, which is its whole span if there is only one, or 0
+/// if the blocks do not read it in their order.
+inline index_t part_step(const launch_plan& plan, const ledger& book, const operand_entry& operand, index_t span,
+                         const tuning& tune) {
+  const arrangement& outer = plan.outer;
+  const int slowest = outer.rank - 1;
+  const index_t step = operand.stride[outer.variable[slowest]];
+  const bool spread = outer.lanes.axis == slowest && outer.lanes.spacing > 1 && plan.tiles.width == 0;
+  if (step * (outer.lanes.axis == slowest ? outer.lanes.scale : 1) > tune.ahead_bytes) return 0;
+  const index_t swept = step * outer.extent[slowest];
+  if (swept >= span - span / 64) return spread ? step * outer.lanes.spacing : span;
+  // A few planes, one for each inner index.
+  const arrangement& inner = book.passes[operand.pass].inner;
+  const bool planes = !spread && has_bit(operand.levels, 1) && inner.rank == 1 && inner.size <= tune.brief_column;
+  return planes && operand.stride[inner.variable[0]] == swept && swept > 0 ? swept : 0;
 }
 
 inline lookahead plan_lookahead(const launch_plan& plan, const ledger& book, index_t resident_blocks,
                                 const tuning& tune) {
   lookahead out;
   const arrangement& outer = plan.outer;
-  if (outer.rank == 0 || plan.grid < 4 * resident_blocks) return out;
+  if (outer.rank == 0 || plan.turns > 1 || plan.grid < 3 * resident_blocks) return out;
   // These store a line in pieces, which the cache must keep until they meet.
   if (plan.kernel == inner_packed_assured && plan.team.lane_bits < 2) return out;
   const int slowest = outer.rank - 1;
-  const bool in_parts = outer.lanes.axis == slowest && outer.lanes.spacing > 1 && plan.tiles.width == 0;
+
   index_t bytes_a_block = 0;
   for (const operand_entry& operand : book.operands) {
-    if (operand.role != operand_entry::use::read || !operand.in_memory() || !moves_with(book, operand, outer_level))
-      continue;
+    if (operand.role != operand_entry::use::read || !operand.in_memory() || !moves_with(operand, outer_level)) continue;
     const byte_range span = operand.span;
     const index_t bytes = span.end - span.begin;
     const index_t step = operand.stride[outer.variable[slowest]];
-    // Below this size it stays in the cache anyway, and above that a slab is not read in any known order.
-    if (bytes < 4 * index_t{tune.ahead_bytes} ||
-        step * (outer.lanes.axis == slowest ? outer.lanes.scale : 1) > tune.ahead_bytes ||
-        !is_streamed(book, operand, outer, bytes))
-      continue;
+    if (bytes < 4 * index_t{tune.ahead_bytes}) continue;  // It stays in the cache anyway.
+    const index_t part = part_step(plan, book, operand, bytes, tune);
+    if (part == 0 || !fills_its_span(book, operand, bytes)) continue;
     const index_t begin = (span.begin + 15) & ~index_t{15};
     bool known = false;
     for (int s = 0; s < out.count; ++s) {
@@ -46,7 +59,7 @@ inline lookahead plan_lookahead(const launch_plan& plan, const ledger& book, ind
       out.streams[s].bytes = bytes - 16;
     }
     if (known || out.count == lookahead::most_streams) continue;
-    const index_t part = in_parts ? step * outer.lanes.spacing : bytes;
+
     out.streams[out.count++] = {begin, bytes - 16, (part << lookahead::fraction_bits) / plan.grid, part};
     bytes_a_block += bytes / plan.grid;
   }

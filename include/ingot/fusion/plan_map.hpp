@@ -25,12 +25,13 @@ inline void swap_axes(arrangement& space, int a, int b) {
 /// axis 1 and returns true.
 inline bool find_crossing(const ledger& book, arrangement& space) {
   for (const operand_entry& operand : book.operands) {
-    if (operand.role != operand_entry::use::write || !moves_with(book, operand, outer_level)) continue;
+    if (operand.role != operand_entry::use::write || !moves_with(operand, outer_level)) continue;
     swap_axes(space, 0, densest_axis(operand, space));
     break;
   }
   for (const operand_entry& operand : book.operands) {
-    if (!operand.in_memory() || !moves_with(book, operand, outer_level) || operand.stride[space.variable[0]] == 0)
+    if (operand.echo || !operand.in_memory() || !moves_with(operand, outer_level) ||
+        operand.stride[space.variable[0]] == 0)
       continue;
     if (const int own = densest_axis(operand, space); own != 0) {
       swap_axes(space, 1, own);
@@ -40,15 +41,17 @@ inline bool find_crossing(const ledger& book, arrangement& space) {
   return false;
 }
 
-/// Numbers tiles instead of packs. A warp is 8 by 4 if there is room, so that it touches few cache lines either way.
-inline void lay_tiles(launch_plan& plan, int lanes, const tuning& tune) {
+/// Numbers tiles instead of packs. If there is room a warp is 16 by 2, or 8 by 4 for wide elements, so that it
+/// writes whole sectors and touches few cache lines either way.
+inline void lay_tiles(launch_plan& plan, const ledger& book, int lanes, const tuning& tune) {
   arrangement& space = plan.outer;
   const int block_bits = bits_for(tune.block_threads);
   const int wanted =
       largest(bits_for(tune.tile_width * lanes / 4), block_bits - bits_for(divide_up(space.extent[1], lanes)));
   const int bits = smallest(wanted, bits_for(space.extent[0]));
   const index_t rows = index_t{1} << (block_bits - bits);
-  plan.tiles = {space.extent[0], space.extent[1], bits, smallest(bits, largest(tune.xb, bits + 5 - block_bits))};
+  const int warp_bits = book.last_destination().element_bytes > 4 ? 3 : 4;
+  plan.tiles = {space.extent[0], space.extent[1], bits, smallest(bits, largest(warp_bits, bits + 5 - block_bits))};
   lay_singly(space);
   space.steps[0] = divide_up(space.extent[0], index_t{1} << bits);
   space.steps[1] = divide_up(space.extent[1], rows * lanes);
@@ -59,7 +62,7 @@ inline void lay_tiles(launch_plan& plan, int lanes, const tuning& tune) {
 /// warps start where the destination's sectors do.
 inline void lay_bricks(launch_plan& plan, const ledger& book, int lanes, const tuning& tune) {
   arrangement& space = plan.outer;
-  const operand_entry& written = book.operands[book.operands.size() - 1];
+  const operand_entry& written = book.last_destination();
   const auto shift = static_cast<int>(written.base % 32 / written.element_bytes);
   plan.tiles = {space.extent[0], space.extent[1], bits_for(tune.brick_width), 5, shift, true};
   lay_adjacent(space, lanes, 2);
@@ -67,22 +70,23 @@ inline void lay_bricks(launch_plan& plan, const ledger& book, int lanes, const t
   space.steps[1] = divide_up(space.extent[1], tune.block_threads / tune.brick_width);
 }
 
-/// Whether a large operand is read again for each index of axis 1, as a field is for each of its channels. It
-/// comes from far away each time, unless one thread takes several of those.
-inline bool rereads(const ledger& book, const arrangement& space, const tuning& tune) {
+/// A large operand that is read again for each step of the slowest axis, as a field is for each of its channels, would
+/// have left the cache by then. So the blocks take those steps in turn.
+inline void interleave_blocks(launch_plan& plan, const ledger& book, const tuning& tune) {
+  const arrangement& space = plan.outer;
+  if (space.rank < 2 || space.steps[space.rank - 1] > plan.grid / 16) return;
   for (const operand_entry& operand : book.operands) {
-    if (operand.span.end - operand.span.begin > tune.reused_bytes && operand.element_bytes >= 4 && space.rank > 1 &&
-        moves_with(book, operand, outer_level) && operand.stride[space.variable[0]] == operand.element_bytes &&
-        operand.stride[space.variable[1]] == 0)
-      return space.extent[1] > 2;
+    if (operand.span.end - operand.span.begin > tune.reused_bytes && operand.in_memory() &&
+        moves_with(operand, outer_level) && operand.stride[space.variable[space.rank - 1]] == 0)
+      plan.turns = space.steps[space.rank - 1];
   }
-  return false;
+  plan.grid = divide_up(plan.grid, plan.turns) * plan.turns;
 }
 
 inline void lay_strided(launch_plan& plan, const ledger& book, int lanes, const tuning& tune) {
   arrangement& space = plan.outer;
   if (space.rank > 1 && find_crossing(book, space) && 2 * space.extent[1] >= lanes) {
-    lay_tiles(plan, lanes, tune);
+    lay_tiles(plan, book, lanes, tune);
   } else if (space.rank > 2 && book.operands.size() >= tune.brick_operands &&
              4 * space.extent[0] >= 7 * tune.brick_width && smallest(space.extent[1], space.extent[2]) >= 4 * lanes) {
     lay_bricks(plan, book, lanes, tune);
@@ -90,7 +94,7 @@ inline void lay_strided(launch_plan& plan, const ledger& book, int lanes, const 
     lay_adjacent(space, lanes, 1);  // Neighbouring rows of a stencil then meet in one thread's cache lines.
   } else {
     lay_singly(space);
-    spread_lanes(space, lanes, rereads(book, space, tune) ? 1 : roomy_axis(space, lanes));
+    spread_lanes(space, lanes, roomy_axis(space, lanes));
   }
 }
 
@@ -106,12 +110,14 @@ inline bool try_packed_map(launch_plan& plan, const ledger& book, const kernel_f
 
 inline void plan_map(launch_plan& plan, const ledger& book, const kernel_family& family, const tuning& tune) {
   const bool assurable = twins_agree(book, true);
-  if (rereads(book, plan.outer, tune) || !try_packed_map(plan, book, family, assurable)) {
+  if (!try_packed_map(plan, book, family, assurable)) {
     lay_strided(plan, book, family.members[outer_strided].lanes, tune);
     plan.kernel = outer_strided_assured;
     if (!assurable || !family.has(plan.kernel) || !is_narrow(book, plan)) plan.kernel = outer_strided;
   }
   plan.grid = plan.tiles.width != 0 ? plan.outer.total() : divide_up(plan.outer.total(), tune.block_threads);
+  if (plan.tiles.width == 0 && plan.grid > tune.reused_bytes / (16 * tune.block_threads))
+    interleave_blocks(plan, book, tune);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -72,9 +72,8 @@ inline void lay_levels(launch_plan& plan, ledger& book, kernel_family::member ke
 inline unsigned dense_along(const launch_plan& plan, const ledger& book, bool outer, const tuning& tune) {
   unsigned roles = 0;
   for (const operand_entry& operand : book.operands) {
-    if (!operand.in_memory() || !book.uses(operand) || !book.is_direct(operand) || (operand.levels & 3U) != 3U)
-      continue;
-    const arrangement& inner = book.passes[book.pass_of(operand)].inner;
+    if (!operand.in_memory() || !operand.direct || (operand.levels & 3U) != 3U) continue;
+    const arrangement& inner = book.passes[operand.pass].inner;
     if (plan.outer.rank == 0 || inner.rank == 0) continue;
     const index_t along = magnitude(operand.stride[(outer ? plan.outer : inner).variable[0]]);
     const index_t across = magnitude(operand.stride[(outer ? inner : plan.outer).variable[0]]);
@@ -85,8 +84,7 @@ inline unsigned dense_along(const launch_plan& plan, const ledger& book, bool ou
 
 /// The neighbouring outer indices in a block whose warps lie across them.
 inline int crossed_slots(const launch_plan& plan, const tuning& tune) {
-  if (!plan.turned) return tune.crossed_slots;
-  return is_assured(plan.kernel) ? tune.turned_resident_slots : tune.turned_slots;
+  return plan.turned ? tune.turned_slots : tune.crossed_slots;
 }
 
 /// Rows and lanes along different levels make a tile, whose positions share the loads of a loop.
@@ -110,7 +108,8 @@ inline bool try_resident(launch_plan& plan, ledger& book, variant wanted, const 
   const arrangement& inner = book.passes[0].inner;
   const variant general = std::exchange(plan.kernel, wanted);
   const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
-  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(book)) {
+  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(book) &&
+      (!is_packed(wanted) || common_rows_align(book, plan, kernel.lanes))) {
     lay_levels(plan, book, kernel, 1);
     if (inner.total() <= lanes && is_narrow(book, plan)) return true;
   }
@@ -140,13 +139,11 @@ inline void choose_staged_kernel(launch_plan& plan, ledger& book, const kernel_f
   const int longest = longest_pass(book);
   const arrangement& inner = book.passes[longest].inner;
   const auto swept = [&](const operand_entry& operand) {
-    return book.uses(operand) && book.is_direct(operand) && depth_of(operand.levels) > 1 &&
-           book.pass_of(operand) == longest;
+    return operand.direct && depth_of(operand.levels) > 1 && operand.pass == longest;
   };
   const unsigned along_inner = dense_along(plan, book, false, tune);
   plan.crossed = along_inner != 0 && dense_along(plan, book, true, tune) != 0;
-  plan.turned = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write) &&
-                tune.turned_slots > 0;
+  plan.turned = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write);
   plan.slots_first = plan.outer.rank > 0 && (inner.size < tune.short_inner || plan.crossed ||
                                              step_cost(book, plan.outer.variable[0], tune, swept) <
                                                  step_cost(book, inner.variable[0], tune, swept));
@@ -157,8 +154,7 @@ inline void choose_staged_kernel(launch_plan& plan, ledger& book, const kernel_f
   const bool many = plan.outer.size >= tune.short_inner;
   if (family.loops) {
     if (many) choose_tile_kernel(plan, book, family, tune);
-  } else if (plan.kernel != outer_packed ||
-             (inner.size > tune.xc && inner.size < tune.short_inner && book.passes.size() > 2)) {
+  } else if (plan.kernel != outer_packed || (inner.size < tune.short_inner && book.passes.size() > 2)) {
     const int most = plan.kernel == inner_packed ? family.members[inner_packed].lanes
                      : plan.crossed              ? tune.brief_crossed
                      : plan.slots_first          ? tune.brief_column

@@ -125,7 +125,7 @@ inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states
       set(exchange::ticket, largest<index_t>(1, to_fill <= 1 ? to_balance : even ? in_waves : to_fill));
   } else if (worth_splitting && limits.cooperative &&
              to_fill > (!limits.clusters ? 2
-                        : plan.turned    ? tune.xa
+                        : plan.turned    ? tune.turned_blocks
                                          : 2 * tune.cluster_blocks)) {
     set(exchange::barrier, to_fill);
   } else if (trips > 1) {
@@ -157,6 +157,8 @@ inline void shape_resident_team(launch_plan& plan, const workload& work, int mos
   team.lane_bits =
       solo ? bits_for(work.steps)
            : largest(bits_for(tune.block_threads) - slot_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
+  // Two lanes would write a sector at a time, for which the L2 cache takes as long as for a whole line.
+  if (plan.kernel == inner_packed_assured && work.steps == 2) team.lane_bits = tune.xa;
   team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.lane_bits));
   team.how = team.blocks > 1 ? exchange::cluster : exchange::none;
   // Large blocks fetch ahead in large pieces, but few of them would leave multiprocessors without any.

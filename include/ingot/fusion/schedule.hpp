@@ -107,6 +107,16 @@ inline void mark_reuse(ledger& book) {
   }
 }
 
+inline void mark_uses(ledger& book) {
+  for (operand_entry& operand : book.operands) {
+    const scope_entry& scope = book.scopes[operand.scope];
+    operand.used = operand.role != operand_entry::use::result ? book.runs(operand.scope)
+                                                              : scope.stored && scope.source != source_none;
+    operand.direct = operand.used && scope.what != scope_entry::kind::gather;
+    operand.pass = book.scopes[scope.task].pass;
+  }
+}
+
 /// Sets up the launch that starts with output `root`, or the one that computes only the reduction `root`, into memory.
 inline void schedule(ledger& book, int root) {
   const bool outputs = book.scopes[root].what == scope_entry::kind::output;
@@ -118,6 +128,7 @@ inline void schedule(ledger& book, int root) {
   }
   number_passes(book);
   mark_reuse(book);
+  mark_uses(book);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -129,7 +129,7 @@ inline void launch_outputs(statement& run, ledger& book, const launcher& launch,
 inline std::size_t list_accesses(const ledger& book) {
   std::size_t count = 0;
   for (const operand_entry& operand : book.operands) {
-    if (!book.uses(operand)) continue;
+    if (!operand.used) continue;
     const bool write = operand.role != operand_entry::use::read && book.runs(operand.scope);
     count = merge_access(book.accesses, count, {operand.owner, operand.span, write});
   }

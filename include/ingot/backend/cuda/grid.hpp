@@ -26,11 +26,22 @@ __device__ __noinline__ States gather_partials(const team_arguments& team, int o
   if (!last) return detail::partial<States>(team, offset, blocks);
   States states;
   detail::reset(reducer, states);
+  // The whole grid may be waiting, so several loads are in flight at once.
+  constexpr unsigned batch = sizeof(States) <= 32 ? 4 : 2;
+  const unsigned lanes = 1U << team.layout.lane_bits;
   INGOT_NO_UNROLL
-  for (unsigned block = team.lane(); block < blocks; block += 1U << team.layout.lane_bits) {
-    const States next = detail::partial<States>(team, offset, block);
+  for (unsigned block = team.lane(); block < blocks; block += batch * lanes) {
+    States next[batch];
     INGOT_UNROLL
-    for (int k = 0; k < States::lanes; ++k) states.value[0][k] = reducer.combine(states.value[0][k], next.value[0][k]);
+    for (unsigned j = 0; j < batch; ++j)
+      next[j] = detail::partial<States>(team, offset, smallest(block + j * lanes, blocks - 1));
+    INGOT_UNROLL
+    for (unsigned j = 0; j < batch; ++j) {
+      if (block + j * lanes >= blocks) break;
+      INGOT_UNROLL
+      for (int k = 0; k < States::lanes; ++k)
+        states.value[0][k] = reducer.combine(states.value[0][k], next[j].value[0][k]);
+    }
   }
   int turn = 0;
   __syncwarp();

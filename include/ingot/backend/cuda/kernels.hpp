@@ -52,6 +52,8 @@ __device__ __forceinline__ int place_in_tile(const walk<Rank>& numbering, const 
 
 struct map_arguments {
   tile_layout tiles;
+  divider turns;
+  unsigned blocks_a_turn;
   lookahead ahead;
 };
 
@@ -60,8 +62,8 @@ struct map_arguments {
 #pragma GCC visibility push(hidden)
 
 /// One pack a thread.
-template <class Style, int LeastBlocks, class Program>
-__global__ void __launch_bounds__(map_threads, LeastBlocks)
+template <class Style, class Program>
+__global__ void __launch_bounds__(map_threads)
     map_kernel(const __grid_constant__ Program program, const __grid_constant__ map_arguments arguments) {
   constexpr int rank = Program::outer_rank;
   detail::wait_for_earlier_kernels();
@@ -72,7 +74,10 @@ __global__ void __launch_bounds__(map_threads, LeastBlocks)
     if (at.lane_count <= 0) return;
   } else {
     using counter = typename Style::counter;
-    const counter number = counter{blockIdx.x} * map_threads + threadIdx.x;
+    const unsigned round = arguments.turns.narrow_quotient(blockIdx.x);
+    const unsigned block =
+        round + (blockIdx.x - round * static_cast<unsigned>(arguments.turns.divisor)) * arguments.blocks_a_turn;
+    const counter number = counter{block} * map_threads + threadIdx.x;
     if (number >= static_cast<counter>(program.outer.total)) return;
     program.outer.split(number, at.coordinate);
     at.lane_count = program.outer.template valid_at<counter>(at.coordinate);

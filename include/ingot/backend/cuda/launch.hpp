@@ -115,7 +115,9 @@ inline int place_shared(team_arguments& team, const launch_plan& plan) {
   const index_t resident = index_t{facts.resident_blocks} * state_of(run.device).multiprocessors;
   code.bind(code.program, book, plan);
 
-  map_arguments map{plan.tiles, facts.is_hopper() ? plan_lookahead(plan, book, resident, gpu_tuning) : lookahead{}};
+  map_arguments map{plan.tiles, divider::by(plan.turns),
+                    static_cast<unsigned>(plan.turns == 1 ? 0 : plan.grid / plan.turns),
+                    facts.is_hopper() ? plan_lookahead(plan, book, resident, gpu_tuning) : lookahead{}};
   void* arguments[] = {code.program, &map};
   queue.run({book.accesses, list_accesses(book)}, [&](cudaStream_t stream) {
     launch_kernel(kernel.function, plan, map_threads, 0, facts.is_hopper(), arguments, stream);
@@ -203,8 +205,7 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
       return reinterpret_cast<const void*>(
           &staged_kernel<typename styles::template style_of<V>, styles::threads(V), styles::least_blocks(V), Program>);
     } else {
-      return reinterpret_cast<const void*>(
-          &map_kernel<typename styles::template style_of<V>, styles::least_blocks(V), Program>);
+      return reinterpret_cast<const void*>(&map_kernel<typename styles::template style_of<V>, Program>);
     }
   }
 };

@@ -15,17 +15,15 @@ inline constexpr tuning gpu_tuning{
     .brief_row = 64,      // A thread that cannot take packs takes several outer indices, up to this many along memory,
     .brief_crossed = 32,  // this many if other operands lie the other way,
     .brief_column = 16,   // and this many across memory.
-    .peeled_packs = 24,   // From this many packs on, a row repays taking its ends singly.
+    .peeled_packs = 8,    // From this many packs on, a row repays taking its ends singly.
     .abreast_row = 16,
     .packed_slots = 16,  // Neighbouring outer packs in a block, when it reads them once,
     .cached_slots = 8,   // and when they must stay in the cache,
     .crossed_slots = 8,  // and when other operands are dense along the inner variables.
-    .turned_slots = 32,
-    .turned_resident_slots = 16,
-    .lone_trips = 8,
-    .xa = 4,
-    .xb = 3,
-    .xc = 0,
+    .turned_slots = 16,
+    .turned_blocks = 4,
+    .lone_trips = 5,
+    .xa = 2,
     .waves = 4,       // A grid this many times what is resident ends with little idle time.
     .long_trips = 4,  // After this many trips, the cost of combining no longer shows.
     .kept_trips = 2,  // The L1 cache holds what the resident threads read in this many trips.
@@ -115,11 +113,8 @@ struct kernel_styles {
   /// some loads before it starts others. One block leaves it free, and two allow 64 registers, which a light formula
   /// fits.
   static constexpr int least_blocks(variant v) {
-    if (!staged) return total.operands > 32 && total.widest[0] <= 4 ? 4 : 0;
     if (v == outer_packed) return 1;
-    if (v == inner_packed_assured && threads(v) == gpu_tuning.wide_block_threads && total.operations <= 24 &&
-        total.widest[1] <= 4 && Program::stages::widest_state <= 8 && Program::stages::first_sweeps <= 1)
-      return 2;
+
     return !resident(v) && total.operations <= 6 && Program::stages::widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
