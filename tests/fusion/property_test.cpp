@@ -1,69 +1,15 @@
 // A family of graphs over random extents, layouts and overlaps, against plain loops. On the GPU each case also checks
 // which kernels and teams its trials reached.
-#include <set>
-
 #include "arena.hpp"
+#include "coverage.hpp"
 
 namespace test {
 namespace {
 
-using detail::exchange;
 using enum detail::variant;
 
 constexpr index_t budget = on_device ? 300'000 : 3000;
 constexpr int trials = on_device ? 300 : 120;
-
-/// Runs statements, and remembers the plans that `explain` would describe for them.
-struct coverage {
-  std::set<std::pair<int, exchange>> kernels;
-  std::set<int> lane_bits, helper_bits;
-  bool tiles = false, bricks = false, components = false, temporaries = false;
-
-  template <class Outputs, class... E>
-  void run(Outputs destinations, E&&... e) {
-    detail::dry_run dry;
-    destinations.take(&dry, e...);
-    for (const detail::launch_plan& plan : dry.plans) {
-      kernels.insert({plan.kernel, plan.team.how});
-      lane_bits.insert(plan.team.lane_bits);
-      helper_bits.insert(plan.team.helper_bits);
-      tiles = tiles || plan.tiles.width != 0;
-      bricks = bricks || plan.tiles.deep;
-      components = components || plan.components;
-    }
-    temporaries = temporaries || dry.told.temporaries > 0;
-    last = dry.told.str();
-    assign(destinations, e...);
-  }
-
-  /// The pairs of a kernel and an exchange that no trial reached.
-  std::string missing(std::initializer_list<detail::variant> variants,
-                      std::initializer_list<exchange> exchanges) const {
-    std::string out;
-    for (const int kernel : variants) {
-      for (const exchange how : exchanges) {
-        if (on_device && !kernels.contains({kernel, how}))
-          out += detail::text("kernel ", kernel, " with exchange ", static_cast<int>(how), "; ");
-      }
-    }
-    return out;
-  }
-
-  std::string last;
-};
-
-/// Clusters need code for sm_90, on a GPU that has them.
-bool has_clusters() {
-#ifdef __CUDACC__
-  return device_info().major >= 9 && std::min({__CUDA_ARCH_LIST__}) >= 900;
-#else
-  return false;
-#endif
-}
-
-#define CHECK_ARENA(memory, seen, tolerance)      \
-  INFO("trial " << trial << ": " << (seen).last); \
-  REQUIRE((memory).mismatch(tolerance) == "")
 
 template <class T>
 void check_maps() {
@@ -102,7 +48,9 @@ TEST_CASE("a stencil in three dimensions matches plain loops") {
     arena<double> memory(random, true);
     std::array n{15 + random.below(8), 15 + random.below(8), 226 + random.below(64)};
     if (trial % 2 == 0) std::swap(n[1], n[2]);
-    const auto x = memory.place(n), out = memory.place(n);
+    const auto x = memory.place(n);
+    auto out = memory.place(n);
+    out.offset += trial % 4;
     memory.fill(1);
     for (index_t k = 0; k < (n[0] - 1) * (n[1] - 1) * (n[2] - 1); ++k) {
       const index_t a = k / (n[2] - 1) / (n[1] - 1), b = k / (n[2] - 1) % (n[1] - 1), c = k % (n[2] - 1);
@@ -117,6 +65,24 @@ TEST_CASE("a stencil in three dimensions matches plain loops") {
     CHECK_ARENA(memory, seen, 0);
   }
   CHECK(seen.bricks == on_device);
+  CHECK(seen.shifted == on_device);
+}
+
+TEST_CASE("a large field broadcast over its channels matches plain loops") {
+  dice random(9);
+  coverage seen;
+  for (int trial = 0; trial < (on_device ? 8 : 2); ++trial) {
+    arena<float> memory(random, trial % 2 == 0);
+    const std::array n{2 + random.below(4), (on_device ? 600'000 : 60) + random.below(4) * (trial % 4 == 0 ? 4 : 1)};
+    const auto x = memory.place(n), out = memory.place(n);
+    const auto field = memory.place(std::array{n[1]});
+    memory.fill(1);
+    for (index_t i = 0; i < n[0] * n[1]; ++i)
+      memory.expected[out(i / n[1], i % n[1])] = memory.before[x(i / n[1], i % n[1])] * memory.before[field(i % n[1])];
+    seen.run(outputs(memory[out]), memory[x] * memory[field]);
+    CHECK_ARENA(memory, seen, 0);
+  }
+  CHECK(seen.interleaved == on_device);
 }
 
 TEST_CASE("statistics over two axes match plain loops") {
@@ -174,7 +140,40 @@ TEST_CASE("a softmax matches plain loops, in place too") {
     CHECK(seen.missing({outer_packed, inner_strided_assured, inner_packed_assured}, {exchange::cluster}) == "");
   if (on_device) CHECK(seen.lane_bits == std::set{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
   CHECK(seen.temporaries);
+  CHECK((seen.peeled && seen.turned && seen.abreast) == on_device);
 }
+
+/// Each value's distance from the greatest in its row, in three stages, plus a row that all share or one of its own.
+template <class T, int Rank>
+void check_gaps() {
+  dice random(10);
+  coverage seen;
+  for (int trial = 0; trial < trials / 2; ++trial) {
+    arena<T> memory(random, random.one_in(2));
+    const auto n = random.extents<2>(budget, 1);
+    const auto x = memory.place(n), out = memory.place(n);
+    const auto bias = memory.place(std::array{Rank == 1 || random.one_in(3) ? 1 : n[0], random.one_in(4) ? 1 : n[1]});
+    memory.fill(1);
+    for (index_t r = 0; r < n[0]; ++r) {
+      double most = 0;
+      for (index_t c = 0; c < n[1]; ++c) most = std::max(most, memory.before[x(r, c)]);
+      for (index_t c = 0; c < n[1]; ++c)
+        memory.expected[out(r, c)] = most - memory.before[x(r, c)] + memory.before[bias(r, c)];
+    }
+    auto raised = memory[x] - min(memory[x], axis<1>, keepdims);
+    auto gap = max(raised, axis<1>, keepdims) - raised;
+    if constexpr (Rank == 1) {
+      seen.run(outputs(memory[out]), gap + memory[bias](0));
+    } else {
+      seen.run(outputs(memory[out]), gap + memory[bias]);
+    }
+    CHECK_ARENA(memory, seen, 0);
+  }
+  CHECK((seen.peeled && seen.turned && seen.abreast) == on_device);
+}
+
+TEST_CASE("rows of bfloat16 with a bias each match plain loops") { check_gaps<bfloat16, 2>(); }
+TEST_CASE("rows of doubles with one bias match plain loops") { check_gaps<double, 1>(); }
 
 TEST_CASE("an update with a sum beside it matches plain loops, whatever is broadcast") {
   dice random(4);
@@ -241,6 +240,7 @@ TEST_CASE("sums over pairs of three components match plain loops") {
     const auto n = random.extents<2>(budget / 4);
     const auto here = memory.place(std::array{n[0], index_t{3}});
     const auto there = memory.place(std::array{n[1], index_t{3}});
+    const auto mass = memory.place(std::array{n[1], index_t{random.one_in(3) ? 3 : 1}});
     const auto pull = memory.place(std::array{n[0], index_t{3}});
     memory.fill(0.125);
     for (index_t i = 0; i < n[0] * 3; ++i) memory.expected[pull(i / 3, i % 3)] = 0;
@@ -248,13 +248,13 @@ TEST_CASE("sums over pairs of three components match plain loops") {
       const index_t i = pair / n[1], j = pair % n[1];
       double d[3], squares = 1;
       for (int a = 0; a < 3; ++a) squares += std::pow(d[a] = memory.before[there(j, a)] + memory.before[here(i, a)], 2);
-      for (int a = 0; a < 3; ++a) memory.expected[pull(i, a)] += d[a] / squares;
+      for (int a = 0; a < 3; ++a) memory.expected[pull(i, a)] += memory.before[mass(j, a)] * d[a] / squares;
     }
     auto d = with_extent<1, 3>(memory[there]) + with_extent<1, 3>(memory[here])(_, newaxis, _);
-    seen.run(outputs(memory[pull]), sum(d / (1 + sum(d * d, axis<2>, keepdims)), axis<1>));
+    seen.run(outputs(memory[pull]), sum(memory[mass] * d / (1 + sum(d * d, axis<2>, keepdims)), axis<1>));
     CHECK_ARENA(memory, seen, 1e-6);
   }
-  CHECK(seen.components == on_device);
+  if (on_device) CHECK(seen.as_hinted == std::set{false, true});
 }
 
 TEST_CASE("reductions along different axes, and a roll, match plain loops") {

@@ -111,6 +111,23 @@ TEST_CASE("a term is not reused at another index") {
   CHECK(values(tail - head + head * roll(t, 1)(slice(1, _))) == floats{1, 4, 21});
 }
 
+TEST_CASE("a term inside a slice is computed once for that slice") {
+  const auto x = counting<float>(1001);
+  tally count;
+  auto t = count.of(x);
+  auto u = t * t + t;
+  const auto step = eval(u(slice(1, _)) - u(slice(_, -1)));
+  CHECK(count.calls() == 2000);
+  CHECK(step(999).item() == 2000);
+}
+
+TEST_CASE("the least of some sums of products equals one of them exactly") {
+  const auto points = eval(sin(counting<float>(256, 7))), centres = eval(cos(counting<float>(33, 7)));
+  auto d = points(_, newaxis, _) - centres;
+  auto distance = sum(d * d, axis<2>);
+  CHECK(values(any(distance == min(distance, axis<1>, keepdims), axis<1>)) == std::vector<bool>(256, true));
+}
+
 TEST_CASE("a broadcast reduction is computed once") {
   constexpr index_t n = 64;
   const auto x = counting<float>(n, n);

@@ -165,9 +165,9 @@ class assignment<type_list<D...>, X...> {
 
   template <int... S, class... Sources>
   static void run_sources(dry_run* dry, D&... destinations, indices<S...> all, Sources&&... x) {
+    constexpr bool alone = sizeof...(X) == 1;
     run_nodes(dry, {{target<D>(destinations)}...}, indices_below<sizeof...(D)>{}, all,
-              detail::source_node < value_of<type_at<first_of(S), type_list<D...>>>,
-              sizeof...(X) == 1 > (std::forward<Sources>(x))...);
+              detail::source_node<value_of<type_at<first_of(S), type_list<D...>>>, alone>(std::forward<Sources>(x))...);
   }
 
  public:

@@ -154,7 +154,7 @@ auto index_map(const shape<N>& source, const Index&... index) {
   int r = 0;
   [[maybe_unused]] const auto apply = [&]<class I>([[maybe_unused]] const I& i) {
     if constexpr (is_integer_index<I>) map.origin[a] = detail::normal_index(detail::to_index(i), source[a], a);
-    if constexpr (std::is_same_v<I, slice>) map.link(a, r, resolve(i, source[a]));
+    if constexpr (std::is_same_v<I, slice>) map.link(a, r, detail::resolve(i, source[a]));
     a += pattern::template consumed<I>;
     r += pattern::template produced<I>;
   };

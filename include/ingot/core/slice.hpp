@@ -9,6 +9,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
+class slice;
 struct whole_t {};
 struct ellipsis_t {};
 struct newaxis_t {};
@@ -46,6 +47,8 @@ struct slice_range {
   index_t start, count, step;
 };
 
+inline slice_range resolve(const slice& s, index_t extent);
+
 /// Counts an index from the front, or throws.
 inline index_t normal_index(index_t index, index_t extent, int axis) {
   if (index < -extent || index >= extent) {
@@ -70,33 +73,38 @@ class slice {
   friend constexpr slice operator+(index_t shift, slice s) { return s + shift; }
   friend constexpr slice operator-(slice s, index_t shift) { return s + -shift; }
 
-  /// Clamps the bounds to an axis as NumPy does. Throws `value_error` for a step of 0, and `index_error` when a shift
-  /// moves the window off the axis, since clamping would silently change its length.
-  friend detail::slice_range resolve(const slice& s, index_t extent) {
-    if (s.step_ == 0) detail::fail<value_error>("slice: the step cannot be 0");
-    const bool forward = s.step_ > 0;
-    const index_t low = forward ? 0 : -1;
-    const index_t high = low + extent;
-    const auto clamp = [&](detail::slice_bound bound, index_t if_open) {
-      if (bound.open) return if_open;
-      return detail::smallest(high, detail::largest(low, bound.value < 0 ? bound.value + extent : bound.value));
-    };
-    const index_t start = clamp(s.start_, forward ? low : high);
-    const index_t distance = clamp(s.stop_, forward ? high : low) - start;
-    if (forward ? distance <= 0 : distance >= 0) return {0, 0, 1};
-    const index_t count = s.step_ == 1 ? distance : (distance + (forward ? -1 : 1)) / s.step_ + 1;
-    const index_t last = start + (count - 1) * s.step_;
-    if (s.shift_ < -detail::smallest(start, last) || s.shift_ >= extent - detail::largest(start, last)) {
-      detail::fail<index_error>("slice: a shift by ", s.shift_, " moves elements ", start, " to ", last,
-                                " off an axis of extent ", extent);
-    }
-    return {start + s.shift_, count, count > 1 ? s.step_ : 1};
-  }
-
  private:
+  friend detail::slice_range detail::resolve(const slice& s, index_t extent);
+
   detail::slice_bound start_, stop_;
   index_t step_;
   index_t shift_ = 0;
 };
 
+namespace detail {
+
+/// Clamps the bounds to an axis as NumPy does. Throws `value_error` for a step of 0, and `index_error` when a shift
+/// moves the window off the axis, since clamping would silently change its length.
+inline slice_range resolve(const slice& s, index_t extent) {
+  if (s.step_ == 0) fail<value_error>("slice: the step cannot be 0");
+  const bool forward = s.step_ > 0;
+  const index_t low = forward ? 0 : -1;
+  const index_t high = low + extent;
+  const auto clamp = [&](slice_bound bound, index_t if_open) {
+    if (bound.open) return if_open;
+    return smallest(high, largest(low, bound.value < 0 ? bound.value + extent : bound.value));
+  };
+  const index_t start = clamp(s.start_, forward ? low : high);
+  const index_t distance = clamp(s.stop_, forward ? high : low) - start;
+  if (forward ? distance <= 0 : distance >= 0) return {0, 0, 1};
+  const index_t count = s.step_ == 1 ? distance : (distance + (forward ? -1 : 1)) / s.step_ + 1;
+  const index_t last = start + (count - 1) * s.step_;
+  if (s.shift_ < -smallest(start, last) || s.shift_ >= extent - largest(start, last)) {
+    fail<index_error>("slice: a shift by ", s.shift_, " moves elements ", start, " to ", last,
+                      " off an axis of extent ", extent);
+  }
+  return {start + s.shift_, count, count > 1 ? s.step_ : 1};
+}
+
+}  // namespace detail
 }  // namespace ingot::inline INGOT_ABI

@@ -20,8 +20,8 @@ INGOT_INLINE T* pointer_to(char* address) {
 
 /// Raw bytes that move in as few instructions as their size allows.
 template <std::size_t Bytes>
-struct alignas(Bytes < 16 ? Bytes : 16) [[gnu::may_alias]] words {
-  using word_type = unsigned_of_size < Bytes<4 ? Bytes : 4>;
+struct alignas(smallest<std::size_t>(Bytes, 16)) [[gnu::may_alias]] words {
+  using word_type = unsigned_of_size<smallest<std::size_t>(Bytes, 4)>;
   word_type word[Bytes / sizeof(word_type)];
 };
 

@@ -51,9 +51,9 @@ inline bool is_narrow(const ledger& book, const launch_plan& plan) {
   for (const operand_entry& operand : book.operands) {
     if (operand.span.end - operand.span.begin <= narrow_limit / 16) continue;
     if (!operand.in_memory() || !operand.direct) continue;
-    const arrangement& inner = book.passes[operand.pass].inner;
     if (has_bit(operand.levels, 0) && !takes_narrow_steps(operand, plan.outer, false)) return false;
-    if (has_bit(operand.levels, 1) && !takes_narrow_steps(operand, inner, is_assured(plan.kernel))) return false;
+    if (operand.swept() && !takes_narrow_steps(operand, book.passes[operand.pass].inner, is_assured(plan.kernel)))
+      return false;
     for (int v = book.outer_rank + book.inner_rank; v < operand.rank; ++v) {
       if (magnitude(operand.stride[v]) > narrow_limit) return false;
     }
@@ -101,6 +101,16 @@ inline bool is_as_hinted(const ledger& book) {
 inline bool broadcasts_along_packs(const ledger& book, const arrangement& outer) {
   for (const operand_entry& operand : book.operands) {
     if (operand.in_memory() && moves_with(operand, outer_level) && operand.stride[outer.variable[0]] == 0) return true;
+  }
+  return false;
+}
+
+/// Whether an operand that every team reads is broadcast along the inner packs.
+inline bool broadcasts_common_row(const ledger& book) {
+  for (const operand_entry& operand : book.operands) {
+    if (!operand.swept() || has_bit(operand.levels, 0)) continue;
+    const pass_entry& pass = book.passes[operand.pass];
+    if (pass.spans && pass.inner.rank > 0 && operand.stride[pass.inner.variable[0]] == 0) return true;
   }
   return false;
 }

@@ -21,7 +21,8 @@ struct tally {
   unsigned gathers = 0;         // The levels over which some gather varies.
   int narrowest[2] = {16, 16};  // The element sizes in memory that vary over level 0, and over level 1.
   int widest[2] = {0, 0};
-  int sweeps = 0;  // The operands in memory that the pass which evaluates it runs over.
+  int sweeps = 0;           // The operands in memory that the pass which evaluates it runs over.
+  bool common_row = false;  // One of them varies over the inner variables alone, so that every team reads it.
 
   constexpr tally operator+(const tally& b) const {
     return {operands + b.operands,
@@ -33,11 +34,12 @@ struct tally {
             gathers | b.gathers,
             {smallest(narrowest[0], b.narrowest[0]), smallest(narrowest[1], b.narrowest[1])},
             {largest(widest[0], b.widest[0]), largest(widest[1], b.widest[1])},
-            sweeps + b.sweeps};
+            sweeps + b.sweeps,
+            common_row || b.common_row};
   }
 
   static constexpr tally of_memory(int bytes, unsigned levels) {
-    tally out{.operands = 1, .sweeps = has_bit(levels, 1) ? 1 : 0};
+    tally out{.operands = 1, .sweeps = has_bit(levels, 1) ? 1 : 0, .common_row = (levels & 3U) == 2U};
     for (int level = 0; level < 2; ++level) {
       if (has_bit(levels, level)) out.narrowest[level] = out.widest[level] = bytes;
     }

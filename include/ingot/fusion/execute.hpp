@@ -24,8 +24,10 @@ output<Node, N, T...> make_output(const Node& node, const strided<T, N>&... to) 
 
 template <class Survey, class Lowering, class Node, int N, class... T, int... K>
 auto lower_output(Lowering& target, const output<Node, N, T...>& out, indices<K...>) {
-  const auto at = detail::output_place < Survey::template outer_axes<output<Node, N, T...>>, Survey::outer_rank,
-             Survey::inner_rank, Survey::components != 0 > (target.book, detail::field_at<0>(out.to)->extents);
+  constexpr unsigned outer_axes = Survey::template outer_axes<output<Node, N, T...>>;
+  constexpr bool components = Survey::components != 0;
+  const auto at = detail::output_place<outer_axes, Survey::outer_rank, Survey::inner_rank, components>(
+      target.book, detail::field_at<0>(out.to)->extents);
   using result = output_evaluator<decltype(target.lower(out.node, at)),
                                   decltype(target.lower_destination(*detail::field_at<K>(out.to), at))...>;
   return result{{{{target.lower(out.node, at)}, {target.lower_destination(*detail::field_at<K>(out.to), at)}...}}, 0};

@@ -32,6 +32,8 @@ struct operand_entry {
   index_t stride[max_variables];
 
   bool in_memory() const { return element_bytes != 0; }
+  /// Whether it lies in memory that a pass of this launch runs over. Only then is `pass` sure to be one.
+  bool swept() const { return in_memory() && direct && has_bit(levels, 1); }
 };
 
 /// What a reduction does in one launch, unless it takes the result of the scope with that number, which may be its own.

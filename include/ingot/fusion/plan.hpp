@@ -41,6 +41,7 @@ struct kernel_family {
   bool loops = false;
   bool wide_states = false;  // They cost too much to combine for a cluster whose threads take one trip.
   bool components = false;   // They are the lanes of the assured kernel.
+  bool common_row = false;   // Peeled rows would be out of step with it, so the resident kernel takes none.
   member members[variant_count];
 
   bool has(variant v) const { return members[v].lanes > 0; }
@@ -62,13 +63,13 @@ struct tuning {
   int short_inner, brief_row, brief_crossed, brief_column;
   int peeled_packs, abreast_row;
   int packed_slots, cached_slots, crossed_slots, turned_slots, turned_blocks;
-  int lone_trips, xa;
-  int waves, long_trips, kept_trips, kept_wide_trips, balanced_trips, reused_bytes, kept_strided_trips, trips_to_split;
+  int lone_trips, least_row_lanes;
+  int waves, long_trips, balanced_trips, kept_trips, kept_strided_trips, kept_wide_trips, trips_to_split;
   int small_pass;
   int values_per_helper, loop_lanes, brief_loop;
   int solo_threads;
   int tile_width, stencil_width, brick_width, brick_operands;
-  int ahead_bytes, fetched_bytes;
+  int reused_bytes, ahead_bytes, fetched_bytes;
 };
 
 /// How the blocks of a team get one result from their partial ones.
@@ -121,8 +122,8 @@ struct launch_plan {
   int root = 0;
   variant kernel = outer_strided;
   arrangement outer;
-  bool components = false;  // The lanes are the components, which `outer` leaves out.
-  bool as_hinted = false;
+  bool components = false;   // The lanes are the components, which `outer` leaves out.
+  bool as_hinted = false;    // Of the operands that vary over the inner variables, only the hinted have components.
   bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.
   bool crossed = false;      // Some operand is dense along the other level.
   bool turned = false;   // All that is read is dense along the outer variables, and a destination along the inner ones.
@@ -155,6 +156,7 @@ class binder {
     return ledger::same_place(book_.operands[operand_], book_.operands[operand_ + 1]);
   }
 
+  /// Says how each peeled row's start follows from the outer variables.
   void find_heads(unsigned* head) const {
     for (int k = 0; k <= book_.outer_rank; ++k) head[k] = 0;
     if (plan_.pacemaker < 0) return;

@@ -24,9 +24,10 @@ inline index_t part_step(const launch_plan& plan, const ledger& book, const oper
   if (step * (outer.lanes.axis == slowest ? outer.lanes.scale : 1) > tune.ahead_bytes) return 0;
   const index_t swept = step * outer.extent[slowest];
   if (swept >= span - span / 64) return spread ? step * outer.lanes.spacing : span;
+  if (spread || !operand.swept()) return 0;
   // A few planes, one for each inner index.
   const arrangement& inner = book.passes[operand.pass].inner;
-  const bool planes = !spread && has_bit(operand.levels, 1) && inner.rank == 1 && inner.size <= tune.brief_column;
+  const bool planes = inner.rank == 1 && inner.size <= tune.brief_column;
   return planes && operand.stride[inner.variable[0]] == swept && swept > 0 ? swept : 0;
 }
 

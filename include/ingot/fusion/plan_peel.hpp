@@ -21,9 +21,8 @@ inline int find_pacemaker(const ledger& book, int lanes, const tuning& tune) {
   int found = -1;
   for (int k = 0; k < book.operands.size(); ++k) {
     const operand_entry& operand = book.operands[k];
-    const int pass = operand.pass;
-    if (!operand.in_memory() || !moves_with(operand, pass) || !book.passes[pass].spans) continue;
-    const index_t step = operand.stride[book.passes[pass].inner.variable[0]];
+    if (!operand.swept() || !book.passes[operand.pass].spans) continue;
+    const index_t step = operand.stride[book.passes[operand.pass].inner.variable[0]];
     if (step == 0) continue;
     if (step != operand.element_bytes || operand.base % step != 0) return -1;
     const bool written = operand.role == operand_entry::use::write;
@@ -32,17 +31,6 @@ inline int find_pacemaker(const ledger& book, int lanes, const tuning& tune) {
     if (written || found < 0) found = k;
   }
   return found;
-}
-
-/// Whether the operands that every team reads are aligned wherever the packs are.
-inline bool common_rows_align(const ledger& book, const launch_plan& plan, int lanes) {
-  for (const operand_entry& operand : book.operands) {
-    if (!operand.in_memory() || !operand.direct || (operand.levels & 3U) != 2U || !book.passes[operand.pass].spans)
-      continue;
-    if (operand.stride[book.passes[operand.pass].inner.variable[0]] == 0) return false;
-    if (plan.pacemaker >= 0 && !in_phase(book, operand, book.operands[plan.pacemaker], lanes)) return false;
-  }
-  return true;
 }
 
 /// Numbers the whole packs that every row has.

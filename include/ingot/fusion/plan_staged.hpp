@@ -69,10 +69,10 @@ inline void lay_levels(launch_plan& plan, ledger& book, kernel_family::member ke
 }
 
 /// The roles, as a mask, of the operands that are dense along one level and jump along the other.
-inline unsigned dense_along(const launch_plan& plan, const ledger& book, bool outer, const tuning& tune) {
+inline unsigned dense_along(const launch_plan& plan, const ledger& book, bool outer) {
   unsigned roles = 0;
   for (const operand_entry& operand : book.operands) {
-    if (!operand.in_memory() || !operand.direct || (operand.levels & 3U) != 3U) continue;
+    if (!operand.swept() || !has_bit(operand.levels, 0)) continue;
     const arrangement& inner = book.passes[operand.pass].inner;
     if (plan.outer.rank == 0 || inner.rank == 0) continue;
     const index_t along = magnitude(operand.stride[(outer ? plan.outer : inner).variable[0]]);
@@ -109,7 +109,7 @@ inline bool try_resident(launch_plan& plan, ledger& book, variant wanted, const 
   const variant general = std::exchange(plan.kernel, wanted);
   const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
   if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(book) &&
-      (!is_packed(wanted) || common_rows_align(book, plan, kernel.lanes))) {
+      !(is_packed(wanted) && family.common_row && (plan.pacemaker >= 0 || broadcasts_common_row(book)))) {
     lay_levels(plan, book, kernel, 1);
     if (inner.total() <= lanes && is_narrow(book, plan)) return true;
   }
@@ -141,8 +141,8 @@ inline void choose_staged_kernel(launch_plan& plan, ledger& book, const kernel_f
   const auto swept = [&](const operand_entry& operand) {
     return operand.direct && depth_of(operand.levels) > 1 && operand.pass == longest;
   };
-  const unsigned along_inner = dense_along(plan, book, false, tune);
-  plan.crossed = along_inner != 0 && dense_along(plan, book, true, tune) != 0;
+  const unsigned along_inner = dense_along(plan, book, false);
+  plan.crossed = along_inner != 0 && dense_along(plan, book, true) != 0;
   plan.turned = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write);
   plan.slots_first = plan.outer.rank > 0 && (inner.size < tune.short_inner || plan.crossed ||
                                              step_cost(book, plan.outer.variable[0], tune, swept) <

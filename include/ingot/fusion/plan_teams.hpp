@@ -157,8 +157,8 @@ inline void shape_resident_team(launch_plan& plan, const workload& work, int mos
   team.lane_bits =
       solo ? bits_for(work.steps)
            : largest(bits_for(tune.block_threads) - slot_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
-  // Two lanes would write a sector at a time, for which the L2 cache takes as long as for a whole line.
-  if (plan.kernel == inner_packed_assured && work.steps == 2) team.lane_bits = tune.xa;
+  if (plan.kernel == inner_packed_assured && work.steps > 1)
+    team.lane_bits = largest(team.lane_bits, bits_for(tune.least_row_lanes));
   team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.lane_bits));
   team.how = team.blocks > 1 ? exchange::cluster : exchange::none;
   // Large blocks fetch ahead in large pieces, but few of them would leave multiprocessors without any.

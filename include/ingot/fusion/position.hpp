@@ -90,8 +90,8 @@ struct seating {
   int own = 0, warp = 0;
 };
 
-/// The coordinates are those of row 0 and lane 0. An invalid row or lane repeats a valid one, so
-/// loads need no guard and stay in the thread's own elements.
+/// The coordinates are those of row 0 and lane 0. An invalid row or lane repeats a valid one, so loads need no guard
+/// and stay in the thread's own elements.
 template <class Style, int Variables>
 struct position {
   using style = Style;

@@ -150,13 +150,12 @@ struct program : composite<Outputs...> {
   static constexpr int inner_rank = InnerRank;
   static constexpr int components = Components;
   static constexpr tally total = composite<Outputs...>::inside;
-  static constexpr bool has_loops = total.any_loop;
 
   struct pass_table {
     walk<InnerRank> inner[stages::tasks];
     int stage_end[stages::count];
-    unsigned
-        head[OuterRank + 1];  // The elements of a row before its first pack: steps, then a constant, modulo the lanes.
+    // The elements of a row before its first pack, modulo the lanes: a step for each outer variable, then a constant.
+    unsigned head[OuterRank + 1];
     bool as_hinted;
     unsigned combining;  // The stages in which some reduction is computed.
   };

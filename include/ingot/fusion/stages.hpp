@@ -13,7 +13,6 @@ struct lone_team {
   INGOT_INLINE unsigned lane() const { return 0; }
   INGOT_INLINE unsigned lanes() const { return 1; }
   INGOT_INLINE seating seats() const { return {}; }
-
   INGOT_INLINE int helper() const { return 0; }
   INGOT_INLINE int helpers() const { return 1; }
   INGOT_INLINE bool writes() const { return true; }
@@ -215,8 +214,8 @@ INGOT_INLINE bool run_stage(const Program& program, const Outer& outer, bool has
         at.lane_count = inner.template valid_at<counter>(coordinate);
       }
       if constexpr (own_style::lane_level == component_level) {
-        if (at.row_count == own_style::rows &&
-            program.passes.as_hinted) {  // As constants, they save a third of the work.
+        // As constants, these two save a third of the work.
+        if (at.row_count == own_style::rows && program.passes.as_hinted) {
           auto full = at;
           full.row_count = own_style::rows;
           full.as_hinted = true;
@@ -246,7 +245,7 @@ INGOT_INLINE void run_resident_stage(const Program& program, const Outer& outer,
     stage<Program, Style, typename Program::stages::template tasks_in<Stage>> tasks(program);
     tasks.visit(Stage, here, team);
     if (tasks.reduces && here.at.row_count == 0) tasks.restart();
-    if constexpr (Style::peels) {
+    if constexpr (Style::peels && !Program::total.common_row) {
       if (has_work) detail::visit_ends(program, tasks, Stage, here.at, here.results, team);
     }
     if constexpr (tasks.reduces) {

@@ -43,8 +43,7 @@ __device__ __noinline__ void store_seats(seating seats, turn_seat own) {
 
 #endif
 
-/// Stores the first `count` values at `address`, through its seat. It takes a whole warp, and
-/// otherwise returns false.
+/// Stores a thread's first `count` values at `address`, or returns false if its whole warp is not there.
 template <class T, int Lanes>
 INGOT_INLINE bool store_turned([[maybe_unused]] seating seats, [[maybe_unused]] char* address,
                                [[maybe_unused]] int count, [[maybe_unused]] const T (&values)[Lanes]) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "block.hpp"
+#include "tuning.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -10,7 +11,7 @@ __device__ __forceinline__ unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
-inline constexpr unsigned most_cluster_blocks = 8;  // What every GPU with clusters allows.
+inline constexpr unsigned most_cluster_blocks = gpu_tuning.cluster_blocks;
 
 /// Finds this block's place, and returns once every block of the cluster can receive.
 __device__ __forceinline__ void open_cluster([[maybe_unused]] unsigned& number, [[maybe_unused]] unsigned& block) {

@@ -52,7 +52,7 @@ __device__ __forceinline__ int place_in_tile(const walk<Rank>& numbering, const 
 
 struct map_arguments {
   tile_layout tiles;
-  divider turns;
+  divider turns;  // Consecutive blocks lie in this many parts of the map in turn.
   unsigned blocks_a_turn;
   lookahead ahead;
 };
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
     staged_kernel(const __grid_constant__ Program program, const __grid_constant__ team_arguments arguments) {
   detail::wait_for_earlier_kernels();
   detail::fetch_ahead(arguments.ahead);
-  gpu_team<Style, Program::has_loops && !Style::assured> team(arguments);
+  gpu_team<Style, Program::total.any_loop && !Style::assured> team(arguments);
   detail::run_stages<Style>(program, team.outer_number(), team, indices_below<Program::stages::count>{});
 }
 

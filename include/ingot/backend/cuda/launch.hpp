@@ -35,7 +35,6 @@ struct kernel_entry {
     int blocks = 0;
     const auto shared_bytes = std::size_t{2} * gpu_tuning.block_threads * static_cast<std::size_t>(state_bytes);
     check(cudaFuncGetAttributes(&attributes, function), "loading a kernel");
-
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, gpu_tuning.block_threads, shared_bytes),
           "loading a kernel");
     found = {static_cast<std::int16_t>(blocks), static_cast<std::int16_t>(attributes.ptxVersion)};
@@ -115,9 +114,8 @@ inline int place_shared(team_arguments& team, const launch_plan& plan) {
   const index_t resident = index_t{facts.resident_blocks} * state_of(run.device).multiprocessors;
   code.bind(code.program, book, plan);
 
-  map_arguments map{plan.tiles, divider::by(plan.turns),
-                    static_cast<unsigned>(plan.turns == 1 ? 0 : plan.grid / plan.turns),
-                    facts.is_hopper() ? plan_lookahead(plan, book, resident, gpu_tuning) : lookahead{}};
+  map_arguments map{plan.tiles, divider::by(plan.turns), static_cast<unsigned>(plan.grid / plan.turns), {}};
+  if (facts.is_hopper()) map.ahead = plan_lookahead(plan, book, resident, gpu_tuning);
   void* arguments[] = {code.program, &map};
   queue.run({book.accesses, list_accesses(book)}, [&](cudaStream_t stream) {
     launch_kernel(kernel.function, plan, map_threads, 0, facts.is_hopper(), arguments, stream);

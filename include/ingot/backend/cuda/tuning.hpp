@@ -2,35 +2,33 @@
 #pragma once
 
 #include "../../fusion/program.hpp"
-#include "cluster.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 inline constexpr tuning gpu_tuning{
     .block_threads = 256,
     .wide_block_threads = 512,  // For a team that reads a long row again.
-    .cluster_blocks = most_cluster_blocks,
+    .cluster_blocks = 8,        // What every GPU with clusters allows.
     .line_bytes = 128,
-    .short_inner = 8,     // One thread reduces fewer values than this alone, for several outer indices at once.
-    .brief_row = 64,      // A thread that cannot take packs takes several outer indices, up to this many along memory,
-    .brief_crossed = 32,  // this many if other operands lie the other way,
-    .brief_column = 16,   // and this many across memory.
-    .peeled_packs = 8,    // From this many packs on, a row repays taking its ends singly.
-    .abreast_row = 16,
-    .packed_slots = 16,  // Neighbouring outer packs in a block, when it reads them once,
-    .cached_slots = 8,   // and when they must stay in the cache,
-    .crossed_slots = 8,  // and when other operands are dense along the inner variables.
-    .turned_slots = 16,
-    .turned_blocks = 4,
-    .lone_trips = 5,
-    .xa = 2,
-    .waves = 4,       // A grid this many times what is resident ends with little idle time.
-    .long_trips = 4,  // After this many trips, the cost of combining no longer shows.
-    .kept_trips = 2,  // The L1 cache holds what the resident threads read in this many trips.
-    .kept_wide_trips = 8,
-    .balanced_trips = 16,
-    .reused_bytes = 2 << 20,
+    .short_inner = 8,      // One thread reduces fewer values than this alone, for several outer indices at once.
+    .brief_row = 64,       // A thread that cannot take packs takes several outer indices, up to this many along memory,
+    .brief_crossed = 32,   // this many if other operands lie the other way,
+    .brief_column = 16,    // and this many across memory.
+    .peeled_packs = 8,     // From this many packs on, a row repays taking its ends singly.
+    .abreast_row = 16,     // A thread stores neighbours of a row this short at once.
+    .packed_slots = 16,    // Neighbouring outer packs in a block, when it reads them once,
+    .cached_slots = 8,     // and when they must stay in the cache,
+    .crossed_slots = 8,    // and when other operands are dense along the inner variables,
+    .turned_slots = 16,    // and when only the destination is.
+    .turned_blocks = 4,    // A turned team that could have more blocks than this gains by a barrier.
+    .lone_trips = 5,       // On a full GPU, one thread takes this many steps sooner than a team would combine.
+    .least_row_lanes = 4,  // With two, a thread writes a sector at a time, which costs the L2 cache as much as a line.
+    .waves = 4,            // A grid this many times what is resident ends with little idle time.
+    .long_trips = 4,       // After this many trips, the cost of combining no longer shows.
+    .balanced_trips = 16,  // After this many, neither does the cost of a block's partial results.
+    .kept_trips = 2,       // The L1 cache holds what the resident threads read in this many trips.
     .kept_strided_trips = 4,  // A strided trip reads half as much.
+    .kept_wide_trips = 8,     // Wide states cost more to combine than a row costs to read from the L2 cache.
     .trips_to_split = 4,      // An exchange between blocks takes as long as this many trips.
     .small_pass = 1024,       // One block finishes a pass of this size sooner than a barrier would let all.
     .values_per_helper = 8,   // The least share of a loop that is worth a thread.
@@ -41,6 +39,7 @@ inline constexpr tuning gpu_tuning{
     .stencil_width = 64,        // From this row length on, a thread's lanes go down the columns.
     .brick_width = 64,          // In three dimensions a block is a brick this wide,
     .brick_operands = 6,        // if it has this many operands.
+    .reused_bytes = 2 << 20,    // A larger operand has left the L2 cache when a map comes back to it.
     .ahead_bytes = 2 << 20,     // What memory delivers in about its latency.
     .fetched_bytes = 16 << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
 };
@@ -94,6 +93,7 @@ struct kernel_styles {
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
     if (total.any_loop) return !is_assured(v) ? 1 : has_components ? 8 : 4;
     if (resident(v)) return lanes(v) > 8 ? 2 : 4;
+    // Wide states are combined once for all the rows, which repays the registers.
     if (v == outer_packed && Program::stages::widest_state > 16 && Program::stages::first_sweeps <= 2 &&
         total.widest[1] == 4)
       return 8;
@@ -113,8 +113,7 @@ struct kernel_styles {
   /// some loads before it starts others. One block leaves it free, and two allow 64 registers, which a light formula
   /// fits.
   static constexpr int least_blocks(variant v) {
-    if (v == outer_packed) return 1;
-
+    if (v == outer_packed || (v == inner_packed && total.common_row && Program::stages::last_pass > 0)) return 1;
     return !resident(v) && total.operations <= 6 && Program::stages::widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
@@ -122,7 +121,7 @@ struct kernel_styles {
   using style_of = style<rows(V), lanes(V), lane_level(V), is_packed(V), is_assured(V), resident(V)>;
 
   static constexpr kernel_family family = [] {
-    kernel_family all{staged, total.any_loop, Program::stages::widest_state > 8, has_components, {}};
+    kernel_family all{staged, total.any_loop, Program::stages::widest_state > 8, has_components, total.common_row, {}};
     for (int k = 0; k < variant_count; ++k) {
       const auto v = static_cast<variant>(k);
       all.members[v] = {rows(v), lanes(v), threads(v)};

@@ -1,0 +1,62 @@
+// The GPU's planner under the host's sanitizers, over more and far larger layouts than could be run.
+#include "arena.hpp"
+#include "planner.hpp"
+
+namespace test {
+namespace {
+
+/// Calls `statement` for random devices and extents. Its `place` gives a view with no memory behind it.
+template <class T, int N, class Statement>
+void plan_at_random(unsigned seed, const Statement& statement) {
+  dice random(seed);
+  for (int trial = 0; trial < 3000; ++trial) {
+    planning_backend::limits.resident_blocks = static_cast<int>(1 + random.below(8)) * (random.one_in(4) ? 14 : 132);
+    planning_backend::limits.clusters = !random.one_in(3);
+    planning_backend::limits.cooperative = !random.one_in(8);
+    arena<T> memory(random, random.one_in(2));
+    const auto place = [&](auto... extents) {
+      const auto at = memory.place(std::array{index_t{extents}...});
+      auto* first = reinterpret_cast<T*>((index_t{1} << 44) +
+                                         at.offset * index_t{sizeof(T)});  // NOLINT(performance-no-int-to-ptr)
+      return wrap_host(first, shape(at.extent), at.stride);
+    };
+    const auto broadcast = [&](index_t extent) { return random.one_in(3) ? 1 : extent; };
+    detail::dry_run dry;
+    const auto n = random.extents<N>(index_t{1} << (10 + random.below(26)), 1);
+    INFO("trial " << trial << " of shape " << shape(n));
+    statement(dry, place, broadcast, n);
+    REQUIRE(!dry.plans.empty());
+  }
+}
+
+TEST_CASE("the plans of maps keep their kernels' promises") {
+  plan_at_random<bfloat16, 3>(1, [](auto& dry, auto place, auto broadcast, auto n) {
+    auto x = +place(n[0], n[1], n[2]);
+    auto e = x * x + x + place(broadcast(n[0]), broadcast(n[1]), broadcast(n[2])) + place(n[2]);
+    plan_for_gpu(dry, outputs(place(n[0], n[1], n[2])), e);
+  });
+}
+
+TEST_CASE("the plans of stages keep their kernels' promises") {
+  plan_at_random<float, 2>(2, [](auto& dry, auto place, auto broadcast, auto n) {
+    auto centred = place(n[0], n[1]) - mean(place(broadcast(n[0]), broadcast(n[1])), axis<1>, keepdims);
+    auto top = max(centred, axis<1>);
+    auto scaled = centred / top(_, newaxis) * place(broadcast(n[1]));
+    plan_for_gpu(dry, outputs(place(n[0], n[1]), place(n[0])), scaled, top);
+  });
+  plan_at_random<half, 3>(3, [](auto& dry, auto place, auto, auto n) {
+    auto e = softmax(place(n[0], n[1], n[2]), axis<0, 2>);
+    plan_for_gpu(dry, outputs(place(n[0], n[1], n[2])), e);
+  });
+}
+
+TEST_CASE("the plans of loops keep their kernels' promises") {
+  plan_at_random<float, 3>(4, [](auto& dry, auto place, auto broadcast, auto n) {
+    auto d = place(n[0], 1, n[2]) - place(n[1], broadcast(n[2]));
+    auto e = min(sum(d * d, axis<2>), axis<1>);
+    plan_for_gpu(dry, outputs(place(n[0])), e);
+  });
+}
+
+}  // namespace
+}  // namespace test
