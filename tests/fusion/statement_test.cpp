@@ -121,6 +121,39 @@ TEST_CASE("a term inside a slice is computed once for that slice") {
   CHECK(step(999).item() == 2000);
 }
 
+/// Three terms of one type, equal or not in every way, in and out of a slice and of the reductions and gathers in it.
+template <class Formula>
+void check_terms_in_slices(const Formula& formula) {
+  const auto x = counting<int>(16, 4), y = eval(x + 100);
+  const auto z = counting<int>(16);
+  const auto combined = [&](const auto& a, const auto& b, const auto& c) {
+    const auto cube = z * z * z;
+    const auto map = values(a + (b + x + roll(c - b + c, 1, axis<1>) + cube(_, newaxis) * b)(slice(_, _)) + a);
+    const auto rows = values(cast<int>(max(a, axis<1>) + (sum(b - c, axis<1>) + cube)(slice(_, _)) + min(a, axis<1>)));
+    return std::pair(map, rows);
+  };
+  for (unsigned choice = 0; choice < 8; ++choice) {
+    const auto term = [&](int k) { return formula(detail::has_bit(choice, k) ? x : y); };
+    const auto a = values(term(0)), b = values(term(1)), c = values(term(2));
+    ints map, rows;
+    for (std::size_t r = 0; r < 16; ++r) {
+      const auto cube = static_cast<int>(r * r * r);
+      rows.push_back(a[4 * r + 3] + cube + a[4 * r]);
+      for (std::size_t i = 4 * r; i < 4 * r + 4; ++i) {
+        const std::size_t left = 4 * r + (i + 3) % 4;
+        map.push_back(2 * a[i] + b[i] + static_cast<int>(i) + 2 * c[left] - b[left] + cube * b[i]);
+        rows.back() += b[i] - c[i];
+      }
+    }
+    CHECK(combined(term(0), term(1), term(2)) == std::pair(map, rows));
+  }
+}
+
+TEST_CASE("terms of one type stay different inside slices") {
+  check_terms_in_slices([](const auto& x) { return x + 1; });
+  check_terms_in_slices([](const auto& x) { return x * x + 1; });
+}
+
 TEST_CASE("the least of some sums of products equals one of them exactly") {
   const auto points = eval(sin(counting<float>(256, 7))), centres = eval(cos(counting<float>(33, 7)));
   auto d = points(_, newaxis, _) - centres;

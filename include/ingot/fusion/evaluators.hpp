@@ -281,15 +281,32 @@ struct shared_evaluator : composite<Arg> {
 
   template <int First, class Frame>
   INGOT_INLINE auto evaluate(Frame& here) const {
-    slot<shared_evaluator, typename Frame::style>& own = here.slots;
-    if (!(own.filled && (Frame::style::assured || reuse)))
-      own.value = detail::field_at<0>(this->args).template evaluate<First>(here);
-    own.filled = true;
-    return own.value;
+    using own_slot = slot<shared_evaluator, typename Frame::style>;
+    if constexpr (std::is_base_of_v<own_slot, decltype(here.slots)>) {
+      own_slot& own = here.slots;
+      if (!(own.filled && (Frame::style::assured || reuse)))
+        own.value = detail::field_at<0>(this->args).template evaluate<First>(here);
+      own.filled = true;
+      return own.value;
+    } else {
+      return detail::field_at<0>(this->args).template evaluate<First>(here);
+    }
   }
 };
 
+/// A term that is one quick operation on two arrays.
+template <class Shared>
+inline constexpr bool is_cheap = false;
+template <class Function, class Input, bool Exact, class T, class A, class B>
+inline constexpr bool is_cheap<shared_evaluator<apply_evaluator<builtin_op<Function, Input, Exact>, T, A, B>>> =
+    !is_costly<builtin_op<Function, Input, Exact>> && A::total.operations + B::total.operations == 0;
+
+template <class... Shared>
+joined<std::conditional_t<is_cheap<Shared>, type_list<>, type_list<Shared>>...> without_cheap(type_list<Shared...>);
+
 /// A view of an expression with terms in it. They have other values than anywhere else, and so slots of their own.
+/// Cheap ones have none: a stencil's differences are all of one type, and sharing a slot would cost them the assured
+/// kernel.
 template <class Arg>
 struct view_evaluator : composite<Arg> {
   using type = typename Arg::type;
@@ -301,9 +318,10 @@ struct view_evaluator : composite<Arg> {
 
   template <int First, class Frame>
   INGOT_INLINE auto evaluate(Frame& here) const {
-    frame<std::remove_cvref_t<decltype(here.at)>, std::remove_reference_t<decltype(here.results)>, typename Arg::slots>
-        inside(here.at, here.results);
-    return detail::field_at<0>(this->args).template evaluate<First>(inside);
+    using kept = decltype(detail::without_cheap(typename Arg::slots{}));
+    frame<std::remove_cvref_t<decltype(here.at)>, std::remove_reference_t<decltype(here.results)>, kept> own(
+        here.at, here.results);
+    return detail::field_at<0>(this->args).template evaluate<First>(own);
   }
 };
 

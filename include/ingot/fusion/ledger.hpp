@@ -89,6 +89,8 @@ struct scope_entry {
   index_t repeats() const { return product(0, first_own, ~varies); }
 };
 
+inline constexpr int no_view = 0;
+
 /// One occurrence of a named term. Terms are numbered in the order in which a thread meets them.
 struct term_entry {
   const void* node;
@@ -97,7 +99,7 @@ struct term_entry {
   int first_operand, last_operand;
   int value;  // The first term with the same value.
   int scope;
-  int view;  // The innermost view of an expression that it lies in, or 0. Each view has slots of its own.
+  int view;  // The innermost view of an expression that it lies in, within its scope. Each has slots of its own.
   int end;   // The terms before this number, from the next one on, are inside it.
 
   // Decided for each launch.

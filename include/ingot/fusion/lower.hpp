@@ -34,7 +34,7 @@ class lowering {
   statement& run;
   ledger& book;
   std::vector<statement::request>& requests;
-  int views = 0, view = 0;  // How many views with terms in them there have been, and the one being lowered.
+  int views = 0, view = no_view;  // How many views with terms in them there have been, and the one being lowered.
 
   index_fault* fault_note() const { return run.fault_note(); }
 
@@ -72,10 +72,8 @@ class lowering {
     } else if constexpr (result::slots::size == 0) {
       return lower(detail::field_at<0>(node.args), detail::place_under(node, at));
     } else {
-      const int outside = std::exchange(view, ++views);
-      view_evaluator<result> out{{{{lower(detail::field_at<0>(node.args), detail::place_under(node, at))}}}};
-      view = outside;
-      return out;
+      return view_evaluator<result>{
+          {{{lower_in(++views, detail::field_at<0>(node.args), detail::place_under(node, at))}}}};
     }
   }
 
@@ -84,7 +82,7 @@ class lowering {
     using result = shared_evaluator<decltype(lower(detail::field_at<0>(node.args), at))>;
     term_entry& term = book.terms.add();
     term.scope = at.scope;
-    term.view = view;
+    term.view = view != no_view && is_cheap<result> ? ++views : view;
     begin_occurrence<result>(term, node);
     result out{{{{lower(detail::field_at<0>(node.args), at)}}}, false};
     term.end = book.terms.size();
@@ -127,6 +125,15 @@ class lowering {
   }
 
  private:
+  /// Lowers what has a frame of slots to itself: a view, or the body of a scope, which no view around it reaches.
+  template <class Node, class Place>
+  auto lower_in(int own_view, const Node& node, const Place& at) {
+    const int outside = std::exchange(view, own_view);
+    auto out = lower(node, at);
+    view = outside;
+    return out;
+  }
+
   template <class Op>
   auto lowered(const Op& op) {
     return detail::lowered_for(*this, op);
@@ -142,7 +149,7 @@ class lowering {
   template <bool Guarded, class Node>
   auto lower_source(const Node& node, int parent) {
     const auto at = detail::source_place(book, parent, shape<Node::rank>(node.extents()));
-    return source_evaluator<Guarded, decltype(lower(node, at))>{{{{lower(node, at)}}}};
+    return source_evaluator<Guarded, decltype(lower(node, at))>{{{{lower_in(no_view, node, at)}}}};
   }
 
   template <bool Guarded, class Node, class Place, int... K>
@@ -232,7 +239,8 @@ class lowering {
       }
     }
 
-    result out{{{{lower(detail::field_at<0>(node.args), under)}}}, lowered(node.reducer), {}, 0, 0, 0, false, {}};
+    result out{
+        {{{lower_in(no_view, detail::field_at<0>(node.args), under)}}}, lowered(node.reducer), {}, 0, 0, 0, false, {}};
     end_occurrence(book.scopes, scope, node);
     return out;
   }

@@ -101,7 +101,7 @@ struct position {
   int lane_count = 1;
   unsigned first_lane = 0;  // Moves it by this many lanes: to where a row is aligned, or to an element left over.
   bool as_hinted = false;   // Of the leaves that vary over the inner variables, only the hinted have components.
-  seating seats;
+  seating seats{};
 
   /// Starts from the first `Count` variables of a position further out.
   template <int Count, class Outside>
