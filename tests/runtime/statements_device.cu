@@ -65,6 +65,21 @@ TEST_CASE("item of an expression inside a capture is a clear error") {
   CHECK(total() == count);
 }
 
+TEST_CASE("kernels whose launches overlap each see all of the one before") {
+  for (const index_t rows : {1, 300, 20000}) {
+    auto a = device_array<float, 2>::from(floats(static_cast<std::size_t>(rows) * 256), rows, 256), b = a;
+    const auto rounds = [&] {
+      for (int k = 0; k < 100; ++k) {
+        b = flip(a) + 1;
+        a = b - min(flip(b), axis<1>, keepdims) + b;
+      }
+    };
+    rounds();
+    capture(rounds).launch();
+    CHECK((to_vector(a) == floats(static_cast<std::size_t>(a.size()), 200)));
+  }
+}
+
 TEST_CASE("a sum on another stream sees an array that has been dropped") {
   const stream a;
   const stream b;

@@ -11,13 +11,17 @@ inline constexpr int map_threads = gpu_tuning.block_threads;
 inline constexpr int map_thread_bits = std::countr_zero(unsigned{map_threads});
 
 /// A dependent launch may start before the kernel ahead of it has ended, and must wait here before it touches memory.
+/// With `Brief` blocks, it then lets the next kernel start as its last ones run. Any sooner, and that kernel could meet
+/// the one before this; behind long blocks, it would hold multiprocessors that other streams could use.
+template <bool Brief>
 __device__ __forceinline__ void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
+  if constexpr (Brief) asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
-/// The first thread of each of the first warps takes one stream.
+/// The first thread of each of the first warps takes one stream. The L2 cache is coherent, so this need not wait.
 __device__ __forceinline__ void fetch_ahead([[maybe_unused]] const lookahead& ahead) {
 #if __CUDA_ARCH__ >= 900
   if ((threadIdx.x & 31U) != 0 || threadIdx.x >= 32U * ahead.count) return;
@@ -66,7 +70,6 @@ template <class Style, class Program>
 __global__ void __launch_bounds__(map_threads)
     map_kernel(const __grid_constant__ Program program, const __grid_constant__ map_arguments arguments) {
   constexpr int rank = Program::outer_rank;
-  detail::wait_for_earlier_kernels();
   detail::fetch_ahead(arguments.ahead);
   position<Style, rank> at;
   if (!Style::packed && rank > 1 && arguments.tiles.width != 0) {
@@ -83,6 +86,7 @@ __global__ void __launch_bounds__(map_threads)
     at.lane_count = program.outer.template valid_at<counter>(at.coordinate);
   }
 
+  detail::wait_for_earlier_kernels<true>();
   if constexpr (Style::packed) {
     if (at.coordinate[0] >= program.outer.last.edge) {
       position<style<1, 1, 0, false, Style::assured>, rank> one;
@@ -98,8 +102,8 @@ __global__ void __launch_bounds__(map_threads)
 template <class Style, int MostThreads, int LeastBlocks, class Program>
 __global__ void __launch_bounds__(MostThreads, LeastBlocks)
     staged_kernel(const __grid_constant__ Program program, const __grid_constant__ team_arguments arguments) {
-  detail::wait_for_earlier_kernels();
   detail::fetch_ahead(arguments.ahead);
+  detail::wait_for_earlier_kernels<Style::resident>();
   gpu_team<Style, Program::total.any_loop && !Style::assured> team(arguments);
   detail::run_stages<Style>(program, team.outer_number(), team, indices_below<Program::stages::count>{});
 }
