@@ -145,7 +145,7 @@ TEST_CASE("scans and sorts run in a graph, and compaction refuses to") {
   array<float, 1> out(3);
   graph steps = capture([&] {
     const auto sums = cumsum(sort(a));
-    out = sums;
+    out(ellipsis) = sums;  // A kernel, since initcheck judges a graph's copies before the graph has run.
   });
   const auto next = array<float, 1>::from({6, 5, 4});
   a = next;

@@ -110,27 +110,18 @@ TEST_CASE("arrays, views and expressions are saved with their values") {
 }
 
 #ifdef __CUDACC__
-TEST_CASE("column-major memory runs as fast as row-major") {
-  constexpr index_t n = 8192;
-  device_array<float, 2> to(n, n);
-  device_array<float, 2> from(n, n);
-  const auto best_ms = [&](const shape<2>& strides) {
-    const auto a = wrap_device(to.data(), shape{n, n}, strides)(slice(0, n - 4), slice(0, n - 4));
-    const auto b = wrap_device(from.data(), shape{n, n}, strides)(slice(0, n - 4), slice(0, n - 4));
-    float best = INFINITY;
-    for (int run = 0; run < 20; ++run) {
-      event start;
-      event stop;
-      start.record();
-      a(ellipsis) = b;
-      stop.record();
-      best = std::min(best, stop.elapsed_ms(start));
-    }
-    return best;
-  };
-  const float row_major = best_ms({n, 1});
-  const float column_major = best_ms({1, n});
-  CHECK(column_major < 1.15F * row_major);
+TEST_CASE("pitched column-major memory takes the packed kernel, as row-major does") {
+  constexpr index_t n = 64;
+  auto from = counting<float>(n, n);
+  const slice part(0, n - 4);
+  for (const shape<2>& strides : {shape{n, 1}, shape{1, n}}) {
+    auto to = array<float, 2>::from(floats(n * n), n, n);
+    const auto a = wrap_device(to.data(), shape{n, n}, strides)(part, part);
+    const auto b = wrap_device(from.data(), shape{n, n}, strides)(part, part);
+    CHECK(explain(a, b).steps.find("packed") != std::string::npos);
+    a(ellipsis) = b;
+    CHECK(values(to(part, part)) == values(from(part, part)));
+  }
 }
 
 TEST_CASE("a device view passes through DLPack at the same address") {

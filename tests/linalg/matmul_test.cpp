@@ -93,7 +93,7 @@ TEST_CASE("matmul runs in a graph") {
   array<float, 2> out(2, 2);
   graph steps = capture([&] {
     const auto product = matmul(m, m);
-    out = product;
+    out(ellipsis) = product;  // A kernel, since initcheck judges a graph's copies before the graph has run.
   });
   steps.launch();
   CHECK(values(out) == floats{2, 3, 6, 11});

@@ -66,7 +66,7 @@ TEST_CASE("an order survives many later statements and many ranges") {
   CHECK(holds(y, 1));
 }
 
-TEST_CASE("reads, disjoint ranges, earlier writes and freed memory do not hold up another stream") {
+TEST_CASE("reads, disjoint ranges, earlier writes and freed memory do not hold up another stream", "[async]") {
   const stream a;
   const stream b;
   const slice left(0, size / 2);
@@ -104,7 +104,7 @@ TEST_CASE("a temporary host array that is destroyed at once still arrives") {
   CHECK(holds(from_pinned, 2));
 }
 
-TEST_CASE("copies with pinned memory do not wait, and neither does destroying it") {
+TEST_CASE("copies with pinned memory do not wait, and neither does destroying it", "[async]") {
   bytes x = filled(0);
   auto in = pinned_with(1);
   auto out = pinned_with(0);
@@ -119,7 +119,7 @@ TEST_CASE("copies with pinned memory do not wait, and neither does destroying it
   CHECK(holds(out, 1));
 }
 
-TEST_CASE("host access to pinned memory waits for a conflicting copy, and for nothing after it") {
+TEST_CASE("host access to pinned memory waits for a conflicting copy, and for nothing after it", "[async]") {
   bytes x = filled(1);
   auto h = pinned_with(0);
   delay();
