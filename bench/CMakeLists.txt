@@ -3,7 +3,7 @@
 set(BENCHMARK_ENABLE_TESTING OFF)
 set(BENCHMARK_ENABLE_INSTALL OFF)
 set(BENCHMARK_ENABLE_WERROR OFF)
-ingot_find_or_fetch(benchmark VERSION 1.9 TARGET benchmark::benchmark CONDA benchmark=1.9.5
+ingot_find_or_fetch(benchmark VERSION 1.9.5 TARGET benchmark::benchmark CONDA benchmark=1.9.5
                     URL https://github.com/google/benchmark/archive/refs/tags/v1.9.5.tar.gz)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cu *.cpp)

@@ -39,14 +39,11 @@ def seconds(source: str, flags: list[str]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--benchmark-include", type=Path, default="/usr/include", help="where benchmark/benchmark.h is")
-    flags = [
-        f"-I{HERE.parent / 'include'}",
-        f"-I{HERE}",
-        "-isystem",
-        str(parser.parse_args().benchmark_include.resolve()),
-    ]
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    subprocess.run(["cmake", "--preset", "bench"], cwd=HERE.parent, stdout=subprocess.DEVNULL, check=True)
+    benchmark = (HERE.parent / "build/bench/benchmark.includes").read_text().splitlines()
+    # Not -isystem: given /usr/include, that breaks the C++ library's #include_next.
+    flags = [f"-I{path}" for path in (HERE.parent / "include", HERE, *benchmark) if path]
     baseline = min(seconds(THRUST, flags) for _ in range(3))
     print(
         f"| File | Seconds | Over Thrust's triad | Target |\n|---|--:|--:|--:|\n| Thrust's triad | {baseline:.1f} | | |"

@@ -63,7 +63,7 @@ macro(ingot_find_or_fetch package)
     FetchContent_Declare(${package} URL ${arg_URL} SYSTEM)
     FetchContent_MakeAvailable(${package})
   endif()
-  # Tells .ci/lint where the headers are.
+  # Tells .ci/lint and bench/compile_time.py where the headers are.
   file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/${package}.includes"
        CONTENT "$<JOIN:$<TARGET_PROPERTY:${arg_TARGET},INTERFACE_INCLUDE_DIRECTORIES>,\n>\n")
 endmacro()
