@@ -69,13 +69,18 @@ TEST_CASE("kernels whose launches overlap each see all of the one before") {
   for (const index_t rows : {1, 300, 20000}) {
     auto a = device_array<float, 2>::from(floats(static_cast<std::size_t>(rows) * 256), rows, 256), b = a;
     const auto rounds = [&] {
-      for (int k = 0; k < 100; ++k) {
+      for (int k = 0; k < 10; ++k) {
         b = flip(a) + 1;
         a = b - min(flip(b), axis<1>, keepdims) + b;
       }
     };
-    rounds();
-    capture(rounds).launch();
+    const graph recorded = capture(rounds);
+    // In batches, since racecheck holds hundreds of megabytes for each large launch until the next wait.
+    for (int batch = 0; batch < 10; ++batch) {
+      rounds();
+      recorded.launch();
+      synchronize();
+    }
     CHECK((to_vector(a) == floats(static_cast<std::size_t>(a.size()), 200)));
   }
 }
