@@ -23,6 +23,16 @@ cudaError_t cudaRuntimeGetVersion(int* version) {
   return cudaSuccess;
 }
 
+#if CUDART_VERSION >= 12050
+cudaError_t cudaGetDriverEntryPointByVersion(const char*, void** address, unsigned, unsigned long long,
+                                             cudaDriverEntryPointQueryResult*) {
+#else
+cudaError_t cudaGetDriverEntryPoint(const char*, void** address, unsigned long long, cudaDriverEntryPointQueryResult*) {
+#endif
+  *address = nullptr;
+  return cudaSuccess;
+}
+
 cudaError_t cudaGetDeviceCount(int* count) {
   return enter(__func__, nullptr, [&](machine&) { *count = fake::device_count; });
 }

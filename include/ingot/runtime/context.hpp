@@ -85,6 +85,13 @@ inline device_state& state_of(int device) {
   return slot.compare_exchange_strong(state, made.get()) ? *made.release() : *state;
 }
 
+/// The multiprocessors that work on a stream may use: its green context's share, or else all of the device's. The
+/// device is current, and the stream may be capturing.
+inline int multiprocessors_of(cudaStream_t stream, int device) {
+  const int share = green_multiprocessors(stream);
+  return share != 0 ? share : state_of(device).multiprocessors;
+}
+
 /// What `capture` collects while its function runs.
 struct recording {
   queue target;

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "check.hpp"
+#include "driver.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
