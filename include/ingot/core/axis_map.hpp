@@ -106,8 +106,8 @@ auto broadcast_map(const shape<N>& source, const shape<M>& to) {
   return map;
 }
 
-template <class I>
-inline constexpr bool is_integer_index = std::is_integral_v<I> && !std::is_same_v<I, bool>;
+template <class Item>
+inline constexpr bool is_integer_index = std::is_integral_v<Item> && !std::is_same_v<Item, bool>;
 
 /// Where each of the indices in `a(indices...)` applies.
 template <int N, class... Index>
@@ -125,10 +125,10 @@ struct index_pattern {
   static constexpr int skipped = largest(0, N - named);
   static constexpr int rank = largest(0, N - integers) + count<newaxis_t>;
 
-  template <class I>
-  static constexpr int consumed = std::is_same_v<I, ellipsis_t> ? skipped : !std::is_same_v<I, newaxis_t>;
-  template <class I>
-  static constexpr int produced = std::is_same_v<I, ellipsis_t> ? skipped : !is_integer_index<I>;
+  template <class Item>
+  static constexpr int consumed = std::is_same_v<Item, ellipsis_t> ? skipped : !std::is_same_v<Item, newaxis_t>;
+  template <class Item>
+  static constexpr int produced = std::is_same_v<Item, ellipsis_t> ? skipped : !is_integer_index<Item>;
 
   static constexpr map_pattern value = [] {
     map_pattern pattern;
@@ -152,11 +152,11 @@ auto index_map(const shape<N>& source, const Index&... index) {
   auto map = detail::map_from<pattern::rank, pattern>(source);
   int a = 0;
   int r = 0;
-  [[maybe_unused]] const auto apply = [&]<class I>([[maybe_unused]] const I& i) {
-    if constexpr (is_integer_index<I>) map.origin[a] = detail::normal_index(detail::to_index(i), source[a], a);
-    if constexpr (std::is_same_v<I, slice>) map.link(a, r, detail::resolve(i, source[a]));
-    a += pattern::template consumed<I>;
-    r += pattern::template produced<I>;
+  [[maybe_unused]] const auto apply = [&]<class Item>([[maybe_unused]] const Item& i) {
+    if constexpr (is_integer_index<Item>) map.origin[a] = detail::normal_index(detail::to_index(i), source[a], a);
+    if constexpr (std::is_same_v<Item, slice>) map.link(a, r, detail::resolve(i, source[a]));
+    a += pattern::template consumed<Item>;
+    r += pattern::template produced<Item>;
   };
   (apply(index), ...);
   return map;

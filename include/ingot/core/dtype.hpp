@@ -115,6 +115,24 @@ constexpr auto weak_promotion() {
 template <class Array, class Scalar>
 using weak_promote_t = typename decltype(detail::weak_promotion<Array, Scalar>())::type;
 
+template <class T>
+inline constexpr bool fits_float = std::is_same_v<T, float> || sizeof(T) <= 2;
+
+/// Rounds a float or a double to a 2-byte type. Builds such as PyTorch's take away those types' own constructors,
+/// conversions and operators, so Ingot uses none of them.
+template <class To, class From>
+INGOT_INLINE To narrow(From x) {
+  if constexpr (std::is_same_v<To, half> && std::is_same_v<From, float>) {
+    return __float2half_rn(x);
+  } else if constexpr (std::is_same_v<To, half>) {
+    return __double2half(x);
+  } else if constexpr (std::is_same_v<From, float>) {
+    return __float2bfloat16_rn(x);
+  } else {
+    return __double2bfloat16(x);
+  }
+}
+
 /// Converts as NumPy's `astype` does, rounding once.
 template <class To, class From>
 INGOT_INLINE To convert(From x) {
@@ -132,10 +150,8 @@ INGOT_INLINE To convert(From x) {
     return To(static_cast<real_t<To>>(x), 0);
   } else if constexpr (is_complex<From>) {
     return detail::convert<To>(x.real());
-  } else if constexpr (is_narrow_float<To> && (std::is_same_v<From, float> || sizeof(From) <= 2)) {
-    return To(static_cast<float>(x));
   } else if constexpr (is_narrow_float<To>) {
-    return To(static_cast<double>(x));
+    return detail::narrow<To>(static_cast<std::conditional_t<fits_float<From>, float, double>>(x));
   } else {
     return static_cast<To>(x);
   }

@@ -11,8 +11,8 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class...>
 inline constexpr bool never = false;
 
-template <int... I>
-using indices = std::integer_sequence<int, I...>;
+template <int... Id>
+using indices = std::integer_sequence<int, Id...>;
 template <int N>
 using indices_below = std::make_integer_sequence<int, N>;
 
@@ -20,7 +20,7 @@ struct nothing {
   bool operator==(const nothing&) const = default;
 };
 
-template <int I, class T>
+template <int Id, class T>
 struct field {
   T value;
   bool operator==(const field&) const = default;
@@ -28,8 +28,8 @@ struct field {
 
 template <class Indices, class... T>
 struct fields;
-template <int... I, class... T>
-struct fields<indices<I...>, T...> : field<I, T>... {
+template <int... Id, class... T>
+struct fields<indices<Id...>, T...> : field<Id, T>... {
   bool operator==(const fields&) const = default;
 };
 
@@ -37,19 +37,19 @@ struct fields<indices<I...>, T...> : field<I, T>... {
 template <class... T>
 using record = fields<indices_below<sizeof...(T)>, T...>;
 
-template <int I, class T>
-INGOT_INLINE T& field_at(field<I, T>& f) {
+template <int Id, class T>
+INGOT_INLINE T& field_at(field<Id, T>& f) {
   return f.value;
 }
-template <int I, class T>
-INGOT_INLINE const T& field_at(const field<I, T>& f) {
+template <int Id, class T>
+INGOT_INLINE const T& field_at(const field<Id, T>& f) {
   return f.value;
 }
 
 /// Calls `visit` on each field, first to last.
-template <int... I, class... T, class Visit>
-void for_each_field(const fields<indices<I...>, T...>& all, [[maybe_unused]] Visit&& visit) {
-  (visit(detail::field_at<I>(all)), ...);
+template <int... Id, class... T, class Visit>
+void for_each_field(const fields<indices<Id...>, T...>& all, [[maybe_unused]] Visit&& visit) {
+  (visit(detail::field_at<Id>(all)), ...);
 }
 
 template <class... T>
@@ -76,26 +76,26 @@ struct without_repeats<type_list<T...>> {
   using type = decltype((type_list<>{} | ... | type_list<T>{}));
 };
 
-template <int I, class List>
+template <int Id, class List>
 struct list_element;
-template <int I, class... T>
-struct list_element<I, type_list<T...>> {
+template <int Id, class... T>
+struct list_element<Id, type_list<T...>> {
   template <class Found>
-  static Found pick(const field<I, std::type_identity<Found>>*);
+  static Found pick(const field<Id, std::type_identity<Found>>*);
   using type = decltype(pick(static_cast<const record<std::type_identity<T>...>*>(nullptr)));
 };
-template <int I, class List>
-using type_at = typename list_element<I, List>::type;
+template <int Id, class List>
+using type_at = typename list_element<Id, List>::type;
 
 /// The indices whose flag is set, as an `indices`.
 template <class Indices, bool... Flags>
 struct selection;
-template <int... I, bool... Flags>
-struct selection<indices<I...>, Flags...> {
+template <int... Id, bool... Flags>
+struct selection<indices<Id...>, Flags...> {
   template <class... Constants>
   static indices<Constants::value...> unwrap(type_list<Constants...>);
   using type =
-      decltype(unwrap(joined<std::conditional_t<Flags, type_list<std::integral_constant<int, I>>, type_list<>>...>{}));
+      decltype(unwrap(joined<std::conditional_t<Flags, type_list<std::integral_constant<int, Id>>, type_list<>>...>{}));
 };
 template <bool... Flags>
 using indices_where = typename selection<indices_below<sizeof...(Flags)>, Flags...>::type;

@@ -24,19 +24,19 @@ inline constexpr newaxis_t newaxis{};
 namespace detail {
 
 /// An integer as an index. Unsigned values too large for one stay large instead of counting from the end.
-template <std::integral I>
-constexpr index_t to_index(I value) {
+template <std::integral Integer>
+constexpr index_t to_index(Integer value) {
   constexpr index_t most = std::numeric_limits<index_t>::max();
-  if constexpr (std::is_unsigned_v<I> && sizeof(I) == sizeof(index_t)) {
-    if (value > static_cast<I>(most)) return most;
+  if constexpr (std::is_unsigned_v<Integer> && sizeof(Integer) == sizeof(index_t)) {
+    if (value > static_cast<Integer>(most)) return most;
   }
   return static_cast<index_t>(value);
 }
 
 struct slice_bound {
   constexpr slice_bound(whole_t) {}
-  template <std::integral I>
-  constexpr slice_bound(I at) : value(detail::to_index(at)), open(false) {}
+  template <std::integral Integer>
+  constexpr slice_bound(Integer at) : value(detail::to_index(at)), open(false) {}
 
   index_t value = 0;
   bool open = true;
@@ -59,8 +59,8 @@ inline index_t normal_index(index_t index, index_t extent, int axis) {
 
 }  // namespace detail
 
-/// NumPy's `start:stop:step`, with `_` for an open end. Adding an integer moves the window: with `I = slice(1, -1)`,
-/// `I + 1` is `2:` and `I - 1` is `:-2`.
+/// NumPy's `start:stop:step`, with `_` for an open end. Adding an integer moves the window: with `in = slice(1, -1)`,
+/// `in + 1` is `2:` and `in - 1` is `:-2`.
 class slice {
  public:
   constexpr slice(detail::slice_bound start, detail::slice_bound stop, index_t step = 1)

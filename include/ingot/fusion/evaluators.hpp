@@ -373,13 +373,13 @@ struct gather_evaluator : composite<Args...> {
   }
 };
 
-/// The scope numbered `I` among those in an evaluator.
-template <int I, class Evaluator>
+/// The scope numbered `Id` among those in an evaluator.
+template <int Id, class Evaluator>
 INGOT_INLINE const auto& scope_at(const Evaluator& e) {
-  if constexpr (Evaluator::is_scope && I == 0) {
+  if constexpr (Evaluator::is_scope && Id == 0) {
     return e;
   } else {
-    constexpr int rest = I - Evaluator::is_scope;
+    constexpr int rest = Id - Evaluator::is_scope;
     constexpr int arg = Evaluator::arg_holding(rest);
     return detail::scope_at<rest - Evaluator::scopes_before(arg)>(detail::field_at<arg>(e.args));
   }

@@ -18,17 +18,17 @@ template <class Scopes, class Style>
 struct result_set;
 template <class... Scopes, class Style>
 struct result_set<type_list<Scopes...>, Style> : record<typename result_pack<Scopes, Style>::type...> {
-  /// The scopes that could hold the same value as scope `I`, and are computed before it.
-  template <int I, int... J>
-  static indices_where<(J < I && std::is_same_v<Scopes, type_at<I, type_list<Scopes...>>>)...> twins_among(
+  /// The scopes that could hold the same value as scope `Id`, and are computed before it.
+  template <int Id, int... J>
+  static indices_where<(J < Id && std::is_same_v<Scopes, type_at<Id, type_list<Scopes...>>>)...> twins_among(
       indices<J...>);
-  template <int I>
-  using twins = decltype(twins_among<I>(indices_below<sizeof...(Scopes)>{}));
+  template <int Id>
+  using twins = decltype(twins_among<Id>(indices_below<sizeof...(Scopes)>{}));
 
-  /// Where scope `I` gets its value in this launch.
-  template <int I>
+  /// Where scope `Id` gets its value in this launch.
+  template <int Id>
   static INGOT_INLINE int source_of(int planned) {
-    return Style::assured ? least(twins<I>{}, I) : planned;
+    return Style::assured ? least(twins<Id>{}, Id) : planned;
   }
 
  private:
@@ -152,11 +152,11 @@ struct reduce_evaluator : composite<Body> {
   }
 
   /// Sets its result from its own states, from memory, or from an equal reduction.
-  template <int I, class States, class Position, class Results>
+  template <int Id, class States, class Position, class Results>
   INGOT_INLINE void conclude(const States& states, const Position& at, Results& results) const {
-    auto& result = detail::field_at<I>(results);
-    const int from = Results::template source_of<I>(source);
-    if (from == I) {
+    auto& result = detail::field_at<Id>(results);
+    const int from = Results::template source_of<Id>(source);
+    if (from == Id) {
       INGOT_UNROLL
       for (int k = 0; k < States::rows * States::lanes; ++k) {
         result.value[k / States::lanes][k % States::lanes] =
@@ -165,20 +165,20 @@ struct reduce_evaluator : composite<Body> {
     } else if (from == source_memory) {
       result = detail::load<type, false>(memory, at);
     }
-    copy_twin<I>(from, results, typename Results::template twins<I>{});
+    copy_twin<Id>(from, results, typename Results::template twins<Id>{});
   }
 
-  template <int I, class Results, int... J>
+  template <int Id, class Results, int... J>
   static INGOT_INLINE void copy_twin([[maybe_unused]] int from, [[maybe_unused]] Results& results, indices<J...>) {
-    ((from == J ? void(detail::field_at<I>(results) = detail::field_at<J>(results)) : void()), ...);
+    ((from == J ? void(detail::field_at<Id>(results) = detail::field_at<J>(results)) : void()), ...);
   }
 
-  template <int I, class Style, int Variables, class Results, class Team>
+  template <int Id, class Style, int Variables, class Results, class Team>
   INGOT_INLINE void loop(const position<Style, Variables>& outside, Results& results, const Team& team) const {
     constexpr bool helped = level == 1 && !Style::assured && (Count == unknown || Count > 32);
     pack_for<state, Style, Levels> states;
     detail::reset(reducer, states);
-    if (Results::template source_of<I>(source) == I) {
+    if (Results::template source_of<Id>(source) == Id) {
       position<Style, first_own + own_rank> at;
       at.template extend<first_own>(outside);
       using counter = std::conditional_t<Style::assured, int, index_t>;
@@ -196,11 +196,11 @@ struct reduce_evaluator : composite<Body> {
           INGOT_NO_UNROLL
           for (; number + unrolled <= end; number += unrolled) {
             INGOT_UNROLL
-            for (int k = 0; k < unrolled; ++k) step<I>(index_t{number} + k, run, at, results, team);
+            for (int k = 0; k < unrolled; ++k) step<Id>(index_t{number} + k, run, at, results, team);
           }
         }
         INGOT_NO_UNROLL
-        for (; number < end; number += stride) step<I>(number, run, at, results, team);
+        for (; number < end; number += stride) step<Id>(number, run, at, results, team);
         if constexpr (brief) {
           add_to_run(runs, run);
         } else {
@@ -210,7 +210,7 @@ struct reduce_evaluator : composite<Body> {
       if constexpr (brief) detail::accumulate<1, 1>(reducer, states, runs, at);
       if constexpr (helped) team.combine_helpers(reducer, states);
     }
-    conclude<I>(states, outside, results);
+    conclude<Id>(states, outside, results);
   }
 
  private:
@@ -229,14 +229,14 @@ struct reduce_evaluator : composite<Body> {
     return run;
   }
 
-  template <int I, class Run, class Position, class Results, class Team>
+  template <int Id, class Run, class Position, class Results, class Team>
   INGOT_INLINE void step(index_t number, Run& run, Position& at, Results& results, const Team& team) const {
     steps.split(number, at.coordinate + first_own);
-    detail::run_loops<level + 1, I + 1>(body(), at, results, team);
+    detail::run_loops<level + 1, Id + 1>(body(), at, results, team);
     frame<Position, Results, typename Body::slots> here(at, results);
     if constexpr (in_runs && is_uncontracted_product<Body>) {
       // Spelled out, a multiply-add has the same bits in every occurrence, which the compiler's own would not promise.
-      const auto factors = detail::evaluate_args<I + 1>(body(), here, indices<0, 1>{});
+      const auto factors = detail::evaluate_args<Id + 1>(body(), here, indices<0, 1>{});
       INGOT_UNROLL
       for (int k = 0; k < Run::rows * Run::lanes; ++k) {
         const int row = k / Run::lanes, lane = k % Run::lanes;
@@ -244,7 +244,7 @@ struct reduce_evaluator : composite<Body> {
                                         detail::field_at<1>(factors).at(row, lane), run.value[row][lane]);
       }
     } else {
-      add_to_run(run, body().template evaluate<I + 1>(here));
+      add_to_run(run, body().template evaluate<Id + 1>(here));
     }
   }
 

@@ -25,11 +25,11 @@ struct lone_team {
   }
 };
 
-/// The tasks numbered `I...`, which are those of one stage, with the states of the reductions among them.
+/// The tasks numbered `Id...`, which are those of one stage, with the states of the reductions among them.
 template <class Program, class Style, class Tasks>
 class stage;
-template <class Program, class Style, int... I>
-class stage<Program, Style, indices<I...>> {
+template <class Program, class Style, int... Id>
+class stage<Program, Style, indices<Id...>> {
   template <int J>
   using task = type_at<J, typename Program::scopes>;
 
@@ -44,13 +44,13 @@ class stage<Program, Style, indices<I...>> {
       std::conditional_t<is_output<Task>, pack_for<typename Task::body_type::type, Visited, Task::body_type::levels>,
                          nothing>;
 
-  struct all_states : field<I, typename states_of<task<I>>::type>... {};
+  struct all_states : field<Id, typename states_of<task<Id>>::type>... {};
   template <class Visited>
-  struct all_values : field<I, values_of<task<I>, Visited>>... {};
+  struct all_values : field<Id, values_of<task<Id>, Visited>>... {};
 
  public:
-  using slots = typename without_repeats<joined<typename task<I>::body_type::slots...>>::type;
-  static constexpr bool reduces = (is_staged<task<I>> || ...);
+  using slots = typename without_repeats<joined<typename task<Id>::body_type::slots...>>::type;
+  static constexpr bool reduces = (is_staged<task<Id>> || ...);
 
   INGOT_INLINE explicit stage(const Program& program) : program_(program) { restart(); }
 
@@ -58,8 +58,8 @@ class stage<Program, Style, indices<I...>> {
   template <class Frame, class Team>
   INGOT_INLINE void visit(int pass, Frame& here, const Team& team) {
     all_values<typename Frame::style> values INGOT_SET_BEFORE_USE;
-    (evaluate<I>(pass, here, values, team), ...);
-    if (team.writes()) (write<I>(pass, here.at, values), ...);
+    (evaluate<Id>(pass, here, values, team), ...);
+    if (team.writes()) (write<Id>(pass, here.at, values), ...);
   }
 
   /// The same, with terms that last no longer.
@@ -69,18 +69,18 @@ class stage<Program, Style, indices<I...>> {
     visit(pass, here, team);
   }
 
-  INGOT_INLINE void restart() { (start<I>(), ...); }
+  INGOT_INLINE void restart() { (start<Id>(), ...); }
 
   /// Calls `action(reduction, states)` for each reduction that this launch computes.
   template <class Action>
   INGOT_INLINE void for_each_reduction([[maybe_unused]] const Action& action) {
-    (act<I>(action), ...);
+    (act<Id>(action), ...);
   }
 
   template <class Position, class Results>
   INGOT_INLINE void conclude([[maybe_unused]] const Position& at, [[maybe_unused]] Results& results,
                              [[maybe_unused]] bool leads) const {
-    (conclude_task<I>(at, results, leads), ...);
+    (conclude_task<Id>(at, results, leads), ...);
   }
 
  private:
@@ -89,7 +89,7 @@ class stage<Program, Style, indices<I...>> {
     if constexpr (Style::assured && is_staged<task<J>>) {
       if (result_set<typename Program::scopes, Style>::template source_of<J>(J) != J) return false;
     }
-    return sizeof...(I) == 1 || Style::resident || detail::scope_at<J>(program_).pass == pass;
+    return sizeof...(Id) == 1 || Style::resident || detail::scope_at<J>(program_).pass == pass;
   }
 
   template <int J>
