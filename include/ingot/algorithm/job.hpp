@@ -25,6 +25,10 @@ __global__ void __launch_bounds__(algorithm_threads)
 #pragma GCC visibility pop
 #endif
 
+/// CUB takes the thread's pending error for its own, fails, and may cache the failure. It clears the error too, and
+/// CUDA has no call that puts one back.
+inline void clear_error_for_cub() noexcept { cudaGetLastError(); }
+
 template <class Space>
 struct backend_of {
 #ifdef __CUDACC__
@@ -132,6 +136,15 @@ class job {
     submission(device()).run(accesses_, step);
   }
 
+  /// The same for a step that calls CUB.
+  template <class Step>
+  void enqueue_cub(const Step& step) {
+    enqueue([&](cudaStream_t stream) {
+      clear_error_for_cub();
+      step(stream);
+    });
+  }
+
   /// Leaves the accesses to work that the caller will queue.
   void hand_over() {
     submission queue(device());
@@ -172,13 +185,18 @@ class job {
     std::size_t bytes = 0;
     {
       const submission queue(device());
+      clear_error_for_cub();
       check(algorithm(nullptr, bytes, queue.stream()), operation);
     }
     char* room = temporary<char>(largest<index_t>(1, static_cast<index_t>(bytes)));
-    enqueue([&](cudaStream_t stream) { check(algorithm(room, bytes, stream), operation); });
+    enqueue_cub([&](cudaStream_t stream) { check(algorithm(room, bytes, stream), operation); });
   }
 
-  index_t multiprocessors() const { return state_of(device()).multiprocessors; }
+  /// Those that the current stream may use.
+  index_t multiprocessors() const {
+    const detail::on_device here(device());
+    return multiprocessors_of(current_queue(device()).line->stream(), device());
+  }
 
   /// Refuses a capture, for an operation that will have to wait.
   void will_wait([[maybe_unused]] const char* operation) const {
