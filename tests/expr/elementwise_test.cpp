@@ -143,5 +143,26 @@ TEST_CASE("an index out of range surfaces once, at the next wait") {
   CHECK(pick(-3) == ints{0});
 }
 
+TEST_CASE("functions that classify see a half as it would be stored") {
+  const auto h = array<half, 1>::from(floats{300, 1e-4F, 2});
+  const auto y = h * h;
+  CHECK(values(cast<float>(where(isinf(y), 0, sign(y)))) == floats{0, 0, 1});
+  CHECK(values(where(y, 1, 0) + 2 * isfinite(y) + 4 * !y + 8 * isclose(y, 0, 0, 0)) == longs{1, 14, 3});
+  CHECK((count_nonzero(y) + 10 * all(y) + 100 * any(y(slice(1, 2)))).item() == 2);
+}
+
+TEST_CASE("every byte but 0 in another program's bool array is true") {
+  std::vector<std::uint8_t> bytes;
+  for (int k = 0; k < 100; ++k) bytes.insert(bytes.end(), {0, 1, 2, 255, 3, 0});
+  auto memory = array<std::uint8_t, 1>::from(bytes);
+#ifdef __CUDACC__
+  const auto flags = wrap_device(reinterpret_cast<bool*>(memory.data()), memory.shape());
+#else
+  const auto flags = wrap_host(reinterpret_cast<bool*>(memory.data()), memory.shape());
+#endif
+  for (const index_t count : {6, 576}) CHECK(count_nonzero(flags(slice(0, count))).item() == count / 6 * 4);
+  CHECK(values(cast<int>(flags(slice(2, 6)) == flags(slice(1, 5)))) == ints{1, 1, 1, 0});
+}
+
 }  // namespace
 }  // namespace test

@@ -47,6 +47,31 @@ decltype(auto) operand_node([[maybe_unused]] const char* operation, X&& x) {
   }
 }
 
+/// Rounds to `T`, and hands on the result in the type in which `T` computes.
+template <class T>
+struct cast_op {
+  template <class From>
+  INGOT_INLINE compute_t<T> operator()(From x) const {
+    return detail::convert<compute_t<T>>(detail::convert<T>(x));
+  }
+  bool operator==(const cast_op&) const = default;
+};
+
+template <class X>
+inline constexpr bool is_unrounded = false;
+template <expression X>
+inline constexpr bool is_unrounded<X> = is_narrow_float<value_of<X>> && !stored<X>;
+
+/// An operand as it would be stored, for whatever tests it: a product of halves can be finite only as a float.
+template <class X>
+decltype(auto) as_stored(X&& x) {
+  if constexpr (is_unrounded<X>) {
+    return detail::apply_expression<value_of<X>>("cast", cast_op<value_of<X>>{}, detail::node_of(std::forward<X>(x)));
+  } else {
+    return std::forward<X>(x);
+  }
+}
+
 // A function derives from a rule, which maps the promoted type to the `input` in which it computes and that to its
 // `output`.
 
@@ -83,12 +108,15 @@ struct gives_real : keeps_type {
   using output = real_t<Input>;
 };
 
-struct gives_bool : keeps_type {
+/// It sees its operands as they would be stored.
+struct classifies : keeps_type {};
+
+struct gives_bool : classifies {
   template <class Input>
   using output = bool;
 };
 
-struct takes_bool : keeps_type {
+struct takes_bool : classifies {
   template <class Promoted>
   using input = bool;
 };
@@ -143,21 +171,15 @@ auto call_builtin(const char* name, X&&... x) {
   static_assert(!not_real, "Ingot: this operation is not defined for complex numbers");
   if constexpr (not_integer || is_bool || not_real) {
     return detail::as_expression(scalar_node<bool>{});  // Fits anywhere, so that no second error follows.
+  } else if constexpr (std::is_base_of_v<classifies, Function>) {
+    return detail::apply_expression<typename Function::template output<input>>(
+        name, builtin_op<Function, compute_t<input>>{},
+        detail::operand_node<input>(name, detail::as_stored(std::forward<X>(x)))...);
   } else {
     return detail::apply_expression<typename Function::template output<input>>(
         name, builtin_op<Function, compute_t<input>>{}, detail::operand_node<input>(name, std::forward<X>(x))...);
   }
 }
-
-/// Rounds to `T`, and hands on the result in the type in which `T` computes.
-template <class T>
-struct cast_op {
-  template <class From>
-  INGOT_INLINE compute_t<T> operator()(From x) const {
-    return detail::convert<compute_t<T>>(detail::convert<T>(x));
-  }
-  bool operator==(const cast_op&) const = default;
-};
 
 /// Integers are compared by their true values, so no scalar is out of range. Anything else is rounded to `Promoted`
 /// first.

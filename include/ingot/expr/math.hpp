@@ -7,7 +7,7 @@
 namespace ingot::inline INGOT_ABI {
 
 INGOT_DETAIL_UNARY(abs, scalar::absolute(x), gives_real)
-INGOT_DETAIL_UNARY(sign, scalar::sign(x), keeps_type, not_for_bool)
+INGOT_DETAIL_UNARY(sign, scalar::sign(x), classifies, not_for_bool)
 INGOT_DETAIL_UNARY(floor, scalar::floor(x), keeps_type, not_for_complex)
 INGOT_DETAIL_UNARY(ceil, scalar::ceil(x), keeps_type, not_for_complex)
 INGOT_DETAIL_UNARY(trunc, scalar::trunc(x), keeps_type, not_for_complex)
@@ -174,8 +174,9 @@ auto isclose(A&& a, B&& b, double rtol = 1e-5, double atol = 1e-8, bool equal_na
   using real_type = detail::real_t<detail::compute_t<promoted>>;
   const detail::isclose_op<detail::compute_t<promoted>> op{
       {static_cast<real_type>(rtol)}, {static_cast<real_type>(atol)}, equal_nan};
-  return detail::apply_expression<bool>("isclose", op, detail::compared_node<promoted>("isclose", std::forward<A>(a)),
-                                        detail::compared_node<promoted>("isclose", std::forward<B>(b)));
+  return detail::apply_expression<bool>(
+      "isclose", op, detail::compared_node<promoted>("isclose", detail::as_stored(std::forward<A>(a))),
+      detail::compared_node<promoted>("isclose", detail::as_stored(std::forward<B>(b))));
 }
 
 /// `a` where the condition holds and `b` elsewhere. As in NumPy, both are computed everywhere.
@@ -183,10 +184,11 @@ template <class Condition, class A, class B>
   requires detail::operands<Condition, A, B>
 auto where(Condition&& condition, A&& a, B&& b) {
   using result = detail::common_t<A, B>;
-  return detail::apply_expression<result>("where", detail::where_op<detail::compute_t<result>>{},
-                                          detail::operand_node<bool>("where", std::forward<Condition>(condition)),
-                                          detail::operand_node<result>("where", std::forward<A>(a)),
-                                          detail::operand_node<result>("where", std::forward<B>(b)));
+  return detail::apply_expression<result>(
+      "where", detail::where_op<detail::compute_t<result>>{},
+      detail::operand_node<bool>("where", detail::as_stored(std::forward<Condition>(condition))),
+      detail::operand_node<result>("where", std::forward<A>(a)),
+      detail::operand_node<result>("where", std::forward<B>(b)));
 }
 
 /// NumPy's `astype`. It rounds to `T` even in the middle of a fused expression.
@@ -194,7 +196,12 @@ template <class T, expression X>
 auto cast(X&& x) {
   static_assert(detail::is_element<T>,
                 "Ingot: cast needs an element type: bool, an integer, a floating-point or a complex type");
-  return detail::apply_expression<T>("cast", detail::cast_op<T>{}, detail::operand_node<T>("cast", std::forward<X>(x)));
+  if constexpr (std::is_same_v<T, bool> && detail::is_unrounded<X>) {
+    return detail::apply_expression<T>("cast", detail::cast_op<T>{},
+                                       detail::node_of(detail::as_stored(std::forward<X>(x))));
+  } else {
+    return detail::apply_expression<T>("cast", detail::cast_op<T>{}, detail::node_of(std::forward<X>(x)));
+  }
 }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -154,11 +154,13 @@ auto argmax(E&& e, Options...) {
 
 template <expression E, detail::reduction_option... Options>
 auto any(E&& e, Options...) {
-  return detail::reduce_with<Options...>(detail::fold_reducer<bool, detail::extreme_join<true>>{}, std::forward<E>(e));
+  return detail::reduce_with<Options...>(detail::fold_reducer<bool, detail::extreme_join<true>>{},
+                                         detail::as_stored(std::forward<E>(e)));
 }
 template <expression E, detail::reduction_option... Options>
 auto all(E&& e, Options...) {
-  return detail::reduce_with<Options...>(detail::fold_reducer<bool, detail::extreme_join<false>>{}, std::forward<E>(e));
+  return detail::reduce_with<Options...>(detail::fold_reducer<bool, detail::extreme_join<false>>{},
+                                         detail::as_stored(std::forward<E>(e)));
 }
 
 /// Whether `isclose` holds everywhere. Like any reduction it is lazy: write `allclose(a, b).item()`.

@@ -18,6 +18,15 @@ INGOT_INLINE T* pointer_to(char* address) {
   return pointer;
 }
 
+/// The type as which an element is read. Other programs' bool arrays can hold any byte, and all but 0 are true.
+template <class T>
+using raw_t = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
+template <class T>
+INGOT_INLINE compute_t<T> load_one(char* address, int offset = 0) {
+  return detail::convert<compute_t<T>>(detail::pointer_to<const raw_t<T>>(address)[offset]);
+}
+
 /// Raw bytes that move in as few instructions as their size allows.
 template <std::size_t Bytes>
 struct alignas(smallest<std::size_t>(Bytes, 16)) [[gnu::may_alias]] words {
@@ -91,7 +100,7 @@ INGOT_INLINE compute_t<T> lane_of(const Whole& all, int lane) {
     std::memcpy(&value, &bits, sizeof(bits));
     return value;
   } else {
-    T element;
+    raw_t<T> element;
     std::memcpy(static_cast<void*>(&element), reinterpret_cast<const char*>(&all) + sizeof(T) * lane, sizeof(T));
     return detail::convert<compute_t<T>>(element);
   }
@@ -114,26 +123,24 @@ INGOT_INLINE pack_for<compute_t<T>, Style, Levels> load(const form<Levels, Ranks
     const bool varies = at.as_hinted && has_bit(Levels, 1) ? has_bit(Levels, hinted_bit) : from.lane_step != 0;
     INGOT_UNROLL
     for (int row = 0; row < rows; ++row) {
-      const T* first = detail::pointer_to<const T>(from.template at<unit>(at, row, 0));
-      out.value[row][0] = detail::convert<compute_t<T>>(first[0]);
+      char* first = from.template at<unit>(at, row, 0);
+      out.value[row][0] = detail::load_one<T>(first);
       INGOT_UNROLL
       for (int lane = 1; lane < lanes; ++lane)
-        out.value[row][lane] = varies ? detail::convert<compute_t<T>>(first[lane]) : out.value[row][0];
+        out.value[row][lane] = varies ? detail::load_one<T>(first, lane) : out.value[row][0];
     }
   } else if constexpr (unit != 0 && rows > 1 && lanes > 1 && Style::lane_level == 0) {
     static_assert(rows == lanes);
     compute_t<T> edge[rows];
     INGOT_UNROLL
-    for (int k = 0; k < rows; ++k)
-      edge[k] = detail::convert<compute_t<T>>(*detail::pointer_to<const T>(from.template at_either<unit>(at, k)));
+    for (int k = 0; k < rows; ++k) edge[k] = detail::load_one<T>(from.template at_either<unit>(at, k));
     INGOT_UNROLL
     for (int k = 0; k < rows * lanes; ++k)
       out.value[k / lanes][k % lanes] = from.lane_step == 0 ? edge[k / lanes] : edge[k % lanes];
   } else {
     INGOT_UNROLL
     for (int k = 0; k < rows * lanes; ++k) {
-      out.value[k / lanes][k % lanes] =
-          detail::convert<compute_t<T>>(*detail::pointer_to<const T>(from.template at<unit>(at, k / lanes, k % lanes)));
+      out.value[k / lanes][k % lanes] = detail::load_one<T>(from.template at<unit>(at, k / lanes, k % lanes));
     }
   }
   return out;
