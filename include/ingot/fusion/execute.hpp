@@ -50,6 +50,7 @@ inline void fulfil(statement& run, const ledger& book, const std::vector<stateme
 /// Everything after lowering. Returns the numbers of the destinations that cannot be written in place, and if there are
 /// any, has written nothing.
 inline std::vector<int> run_lowered(statement& run, ledger& book, const launcher& launch, const char* reason) {
+  const std::vector<int> taken = take_out_broadcast_reductions(book);
   std::vector<int> blocked;
   int number = 0;
   for (const operand_entry& operand : book.operands) {
@@ -58,7 +59,7 @@ inline std::vector<int> run_lowered(statement& run, ledger& book, const launcher
     ++number;
   }
   if (!blocked.empty()) return blocked;
-  const std::vector<std::shared_ptr<buffer>> kept = store_broadcast_reductions(run, book, launch);
+  const std::vector<std::shared_ptr<buffer>> kept = store_reductions(run, book, launch, taken);
   launch_outputs(run, book, launch, reason);
   return blocked;
 }

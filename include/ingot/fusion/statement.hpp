@@ -15,7 +15,7 @@ inline constexpr const char* other_axes = "is broadcast along other axes than th
 inline constexpr const char* broadcast = "would be computed again for each element that it is broadcast to";
 inline constexpr const char* gathered = "lies under an index mapping";
 inline constexpr const char* too_deep = "is nested too deeply for loops";
-inline constexpr const char* starved = "has too few results of too many values for loops to fill the GPU";
+inline constexpr const char* starved = "has too few results, of too many values, for loops to keep the GPU busy";
 inline constexpr const char* same_bits = "feeds a minimum or maximum and must have the same bits elsewhere";
 }  // namespace because
 
@@ -85,16 +85,25 @@ struct launcher {
   }
 };
 
-/// Evaluates first, with the statement's own kernel, each staged reduction that an extent of 1 broadcasts to many
-/// teams. Returns the memory that holds their results.
-inline std::vector<std::shared_ptr<buffer>> store_broadcast_reductions(statement& run, ledger& book,
-                                                                       const launcher& launch) {
-  std::vector<std::shared_ptr<buffer>> kept;
-  // Backwards, so that a reduction comes after those inside it.
+/// Marks as stored, and returns, the staged reductions that an extent of 1 broadcasts to many teams. Each comes after
+/// those inside it. Teams do not meet for these, so overlaps can only be judged afterwards.
+inline std::vector<int> take_out_broadcast_reductions(ledger& book) {
+  std::vector<int> taken;
   for (int s = book.scopes.size() - 1; s > 0; --s) {
     scope_entry& scope = book.scopes[s];
     if (!scope.is_staged() || scope.repeats() <= tolerated_repeats || !is_needed(book, s)) continue;
     scope.stored = true;
+    taken.push_back(s);
+  }
+  return taken;
+}
+
+/// Evaluates those with the statement's own kernel. Returns the memory that holds their results.
+inline std::vector<std::shared_ptr<buffer>> store_reductions(statement& run, ledger& book, const launcher& launch,
+                                                             const std::vector<int>& taken) {
+  std::vector<std::shared_ptr<buffer>> kept;
+  for (const int s : taken) {
+    const scope_entry& scope = book.scopes[s];
     operand_entry& result = book.operands[scope.first_operand];
     index_t bytes = result.element_bytes;
     for (int v = scope.first_own - 1; v >= 0; --v) {
