@@ -10,9 +10,9 @@ template <class T, int N, class Statement>
 void plan_at_random(unsigned seed, const Statement& statement) {
   dice random(seed);
   for (int trial = 0; trial < 3000; ++trial) {
-    planning_backend::limits.resident_blocks = static_cast<int>(1 + random.below(8)) * (random.one_in(4) ? 14 : 132);
-    planning_backend::limits.clusters = !random.one_in(3);
-    planning_backend::limits.cooperative = !random.one_in(8);
+    planning_backend::gpu = {gpu_model::capabilities[random.below(std::ssize(gpu_model::capabilities))],
+                             static_cast<int>(4 + random.below(145)), !random.one_in(8), !random.one_in(8),
+                             static_cast<int>(24 + 8 * random.below(14))};
     arena<T> memory(random, random.one_in(2));
     const auto place = [&](auto... extents) {
       const auto at = memory.place(std::array{index_t{extents}...});
@@ -47,6 +47,27 @@ TEST_CASE("the plans of stages keep their kernels' promises") {
   plan_at_random<half, 3>(3, [](auto& dry, auto place, auto, auto n) {
     auto e = softmax(place(n[0], n[1], n[2]), axis<0, 2>);
     plan_for_gpu(dry, outputs(place(n[0], n[1], n[2])), e);
+  });
+}
+
+TEST_CASE("plans with wide states, and with results in another order, fit the GPU") {
+  plan_at_random<float, 2>(5, [](auto& dry, auto place, auto, auto n) {
+    auto x = place(n[0], n[1]);
+    auto e = (x - mean(x, axis<0>)) / sqrt(var(x, axis<0>));
+    plan_for_gpu(dry, outputs(place(n[0], n[1])), e);
+  });
+  plan_at_random<float, 3>(6, [](auto& dry, auto place, auto, auto n) {
+    auto e = transpose(sum(place(n[0], n[1], n[2]), axis<1>));
+    plan_for_gpu(dry, outputs(place(n[2], n[0])), e);
+  });
+}
+
+TEST_CASE("plans with an output that reads nothing fit the GPU") {
+  plan_at_random<float, 1>(7, [](auto& dry, auto place, auto broadcast, auto n) {
+    auto g = place(n[0]);
+    auto step = place(n[0]) - g / max(g);
+    auto zero = full<float>(0);
+    plan_for_gpu(dry, outputs(place(n[0]), place(broadcast(n[0]))), step, zero);
   });
 }
 

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <ingot/backend/cuda/tuning.hpp>
-#include <ingot/fusion/plan_lookahead.hpp>
-#include <ingot/fusion/plan_map.hpp>
-#include <ingot/fusion/plan_teams.hpp>
 
+#include "gpu_model.hpp"
 #include "support/arrays.hpp"
 
 namespace test {
@@ -21,17 +19,47 @@ inline index_t positions_in(const detail::arrangement& space, int pack) {
   return count + space.left_over;
 }
 
+inline constexpr detail::scratch_limits scratch{2048, 112 << 10};
+
+/// What the CUDA runtime would refuse.
+inline void check_launches(const detail::launch_shape& shape, int most_threads, const gpu_model& gpu) {
+  REQUIRE(shape.threads >= 32);
+  REQUIRE(shape.threads <= most_threads);
+  REQUIRE(shape.shared_bytes <= 48 << 10);
+  REQUIRE(shape.cluster <= (gpu.has_clusters() ? 8 : 1));
+  REQUIRE(shape.grid % shape.cluster == 0);
+  const int resident = gpu.resident_blocks(most_threads, shape.threads, shape.shared_bytes);
+  REQUIRE(resident > 0);
+  if (shape.cooperative) REQUIRE((gpu.cooperative && shape.grid <= index_t{resident} * gpu.multiprocessors));
+}
+
+/// Neither threads nor prefetches may outnumber the elements by more than a constant factor, nor may a loop repeat.
+inline void check_work(const detail::fitted_launch& launch, const detail::ledger& book) {
+  double elements = 0;
+  for (int s = 0; s < book.scopes.size(); ++s) {
+    const detail::scope_entry& scope = book.scopes[s];
+    if (!book.runs(s)) continue;
+    elements += static_cast<double>(scope.distinct_values()) * static_cast<double>(scope.own_size());
+    if (scope.is_loop()) REQUIRE(scope.repeats() <= 8);
+  }
+  const auto blocks = static_cast<double>(launch.shape.grid);
+  REQUIRE(blocks * launch.shape.threads <= 64 * elements + 8192);
+  for (const auto& stream : std::span(launch.ahead.streams, static_cast<std::size_t>(launch.ahead.count))) {
+    const auto requests = static_cast<double>(detail::divide_up(stream.bytes, stream.part_step));
+    REQUIRE(requests <= 16);
+    REQUIRE(blocks * requests * static_cast<double>(stream.share >> detail::lookahead::fraction_bits) <=
+            2 * static_cast<double>(stream.bytes));
+  }
+}
+
 inline void check_teams(const detail::launch_plan& plan, const detail::ledger& book,
-                        const detail::kernel_family& family, const detail::kernel_limits& limits) {
+                        const detail::kernel_family& family) {
   using detail::exchange;
   const detail::team_layout& team = plan.team;
   const auto kernel = family.members[plan.kernel];
-  REQUIRE(team.threads() >= 32);
-  REQUIRE(team.threads() <= kernel.threads);
   REQUIRE(plan.teams() << team.slot_bits >= plan.outer.total());
-  if (team.how == exchange::cluster) REQUIRE((limits.clusters && team.blocks <= std::min(8, 1 << team.lane_bits)));
-  if (team.how == exchange::barrier) REQUIRE((limits.cooperative && plan.grid <= limits.resident_blocks));
-  if (plan.exchange_bytes() != 0) REQUIRE(plan.teams() <= limits.counters);
+  if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.lane_bits);
+  if (plan.exchange_bytes() != 0) REQUIRE(plan.teams() <= scratch.counters);
   REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
   for (const detail::pass_entry& pass : book.passes) {
     if (!pass.spans) continue;
@@ -53,7 +81,7 @@ struct planning_backend {
   static constexpr bool on_device = false;
   using space = detail::host_space;
 
-  static inline detail::kernel_limits limits{4 * 132, true, true, 2048, 112 << 10};
+  static inline gpu_model gpu;
 
   template <class Program>
   static void launch(void* program, detail::statement& run, detail::ledger& book, detail::launch_plan& plan,
@@ -71,29 +99,32 @@ struct planning_backend {
 
  private:
   static void plan_and_check(detail::launch_plan& plan, detail::ledger& book, const detail::kernel_family& family) {
+    modelled_target target(gpu, family);
+    detail::fitted_launch launch;
     if (family.staged) {
-      choose_staged_kernel(plan, book, family, limits.clusters, detail::gpu_tuning);
-      plan_teams(plan, book, family, limits, detail::gpu_tuning);
-      check_teams(plan, book, family, limits);
+      launch = fit_staged(plan, book, family, target, scratch, detail::gpu_tuning);
+      check_teams(plan, book, family);
     } else {
       plan_map(plan, book, family, detail::gpu_tuning);
+      launch = fit_map(plan, book, family, target, detail::gpu_tuning);
       if (plan.tiles.width == 0) REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
     }
     REQUIRE(family.has(plan.kernel));
     if (is_packed(plan.kernel) || is_assured(plan.kernel)) REQUIRE(plan.outer.total() <= detail::narrow_limit);
-    check_lookahead(plan_lookahead(plan, book, limits.resident_blocks, detail::gpu_tuning), book);
+    check_launches(launch.shape, family.members[plan.kernel].threads, gpu);
+    check_lookahead(launch.ahead, book);
+    check_work(launch, book);
   }
 };
 
 /// Plans, as `assign(outputs(...), e...)` would on a GPU, and adds the plans to a dry run.
-template <class... D, class... E>
+template <class Backend = planning_backend, class... D, class... E>
 void plan_for_gpu(detail::dry_run& dry, detail::output_list<D...> to, E&... e) {
   detail::statement run(detail::host_device, &dry);
   [&]<int... K>(detail::indices<K...>) {
-    detail::execute<planning_backend>(
-        run, "",
-        detail::make_output(detail::source_node < void, sizeof...(E) == 1 > (e),
-                            detail::internals::ref(detail::field_at<K>(to.destinations)))...);
+    detail::execute<Backend>(run, "",
+                             detail::make_output(detail::source_node < void, sizeof...(E) == 1 > (e),
+                                                 detail::internals::ref(detail::field_at<K>(to.destinations)))...);
   }(detail::indices_below<sizeof...(E)>{});
 }
 

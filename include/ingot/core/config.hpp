@@ -37,6 +37,13 @@
 #define INGOT_SET_BEFORE_USE = {}
 #endif
 
+// Rare device code that kernels share. Compiled separately, it could take more registers than its callers may have.
+#ifdef __CUDACC_RDC__
+#define INGOT_OUT_OF_LINE __device__ __forceinline__
+#else
+#define INGOT_OUT_OF_LINE __device__ __noinline__
+#endif
+
 // State that all the shared libraries of a process must agree on, and code that each must keep to itself.
 #define INGOT_PROCESS_WIDE __attribute__((visibility("default")))
 #define INGOT_LIBRARY_LOCAL __attribute__((visibility("hidden")))

@@ -18,33 +18,27 @@ struct tally {
   int stage = 0;       // The first stage in which its value can be had.
   unsigned loops = 0;  // The levels at which loops inside it must have run first.
   bool any_loop = false;
-  unsigned gathers = 0;         // The levels over which some gather varies.
-  int narrowest[2] = {16, 16};  // The element sizes in memory that vary over level 0, and over level 1.
-  int widest[2] = {0, 0};
+  unsigned gathers = 0;     // The levels over which some gather varies.
+  mask_list sizes = 0;      // The element sizes in memory that vary over level 0, and over level 1.
   int sweeps = 0;           // The operands in memory that the pass which evaluates it runs over.
   bool common_row = false;  // One of them varies over the inner variables alone, so that every team reads it.
 
   constexpr tally operator+(const tally& b) const {
-    return {operands + b.operands,
-            terms + b.terms,
-            operations + b.operations,
-            largest(stage, b.stage),
-            loops | b.loops,
-            any_loop || b.any_loop,
-            gathers | b.gathers,
-            {smallest(narrowest[0], b.narrowest[0]), smallest(narrowest[1], b.narrowest[1])},
-            {largest(widest[0], b.widest[0]), largest(widest[1], b.widest[1])},
-            sweeps + b.sweeps,
-            common_row || b.common_row};
+    return {operands + b.operands, terms + b.terms,           operations + b.operations, largest(stage, b.stage),
+            loops | b.loops,       any_loop || b.any_loop,    gathers | b.gathers,       sizes | b.sizes,
+            sweeps + b.sweeps,     common_row || b.common_row};
   }
 
   static constexpr tally of_memory(int bytes, unsigned levels) {
     tally out{.operands = 1, .sweeps = has_bit(levels, 1) ? 1 : 0, .common_row = (levels & 3U) == 2U};
     for (int level = 0; level < 2; ++level) {
-      if (has_bit(levels, level)) out.narrowest[level] = out.widest[level] = bytes;
+      if (has_bit(levels, level)) out.sizes |= mask_for(level, static_cast<unsigned>(bytes));
     }
     return out;
   }
+
+  constexpr int narrowest(int level) const { return 1 << std::countr_zero(mask_at(sizes, level) | 16U); }
+  constexpr int widest(int level) const { return static_cast<int>(std::bit_floor(mask_at(sizes, level))); }
 };
 
 /// The base of evaluators that have no operands.

@@ -11,10 +11,6 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class Backend, class Node>
 void evaluate_first(statement& run, const ledger& user, const void* node, const char* reason);
 
-/// A loop with fewer results than this, each of more values than that, leaves most of a GPU idle.
-inline constexpr index_t few_results = 1024;
-inline constexpr index_t long_loop = 65536;
-
 /// Operations that differ between the host and the GPU, or when exact, say how.
 template <class Target, class Op>
 auto lowered_for([[maybe_unused]] Target& target, const Op& op) {
@@ -232,16 +228,18 @@ class lowering {
     results.rank = scope.first_own;
     book.measure(results);
     scope.stored = memory != nullptr;
-    if constexpr (Level > 0) {
-      const bool starved = scope.distinct_values() < few_results && scope.own_size() > long_loop;
-      if (!scope.stored && (starved || scope.repeats() > tolerated_repeats)) {
-        scope.stored = request(node, at.scope, starved ? because::starved : because::broadcast);
-      }
-    }
+    const std::size_t earlier_requests = requests.size();
 
     result out{
         {{{lower_in(no_view, detail::field_at<0>(node.args), under)}}}, lowered(node.reducer), {}, 0, 0, 0, false, {}};
     end_occurrence(book.scopes, scope, node);
+    if constexpr (Level > 0) {
+      const bool starved = is_starved(book, scope);
+      if (!scope.stored && (starved || scope.repeats() > tolerated_repeats)) {
+        requests.resize(earlier_requests);  // Its own statement decides for the reductions inside it.
+        scope.stored = request(node, at.scope, starved ? because::starved : because::broadcast);
+      }
+    }
     return out;
   }
 };

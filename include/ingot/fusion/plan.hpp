@@ -39,11 +39,13 @@ struct kernel_family {
   };
   bool staged = false;
   bool loops = false;
-  bool wide_states = false;  // They cost too much to combine for a cluster whose threads take one trip.
-  bool components = false;   // They are the lanes of the assured kernel.
-  bool common_row = false;   // Peeled rows would be out of step with it, so the resident kernel takes none.
+  int state_bytes = 0;      // Of the widest reduction that a team computes.
+  bool components = false;  // They are the lanes of the assured kernel.
+  bool common_row = false;  // Peeled rows would be out of step with it, so the resident kernel takes none.
   member members[variant_count];
 
+  /// They cost too much to combine for a cluster whose threads take one trip.
+  bool wide_states() const { return state_bytes > 8; }
   bool has(variant v) const { return members[v].lanes > 0; }
 };
 
@@ -90,6 +92,7 @@ struct team_layout {
   exchange how = exchange::none;
 
   INGOT_FN int threads() const { return 1 << (helper_bits + lane_bits + slot_bits); }
+  unsigned lane_mask() const { return low_bits(lane_bits) << lane_shift; }
 };
 
 /// The blocks of a map whose operands' fastest axes differ, or of a stencil. Each is `2^width_bits` threads wide along

@@ -27,7 +27,7 @@ inline index_t part_step(const launch_plan& plan, const ledger& book, const oper
   if (spread || !operand.swept()) return 0;
   // A few planes, one for each inner index.
   const arrangement& inner = book.passes[operand.pass].inner;
-  const bool planes = inner.rank == 1 && inner.size <= tune.brief_column;
+  const bool planes = inner.rank == 1 && inner.size <= tune.brief_column && swept * inner.size >= span;
   return planes && operand.stride[inner.variable[0]] == swept && swept > 0 ? swept : 0;
 }
 

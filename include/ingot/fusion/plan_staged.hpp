@@ -90,13 +90,14 @@ inline int crossed_slots(const launch_plan& plan, const tuning& tune) {
 /// Rows and lanes along different levels make a tile, whose positions share the loads of a loop.
 inline void choose_tile_kernel(launch_plan& plan, ledger& book, const kernel_family& family, const tuning& tune) {
   plan.crossed = true;
+  plan.kernel = outer_strided;
+  if (!family.has(outer_strided_assured)) return;
   launch_plan tried = plan;
   tried.kernel = outer_strided_assured;
   tried.components = family.components;
   if (tried.components) arrange_outer(tried.outer, book, plan.root, true);
   tried.as_hinted = tried.components && is_as_hinted(book);
   lay_levels(tried, book, family.members[tried.kernel], 1);
-  plan.kernel = outer_strided;
   if (can_assure_loops(book, tried, tune)) plan = tried;
 }
 
@@ -162,9 +163,9 @@ inline void choose_staged_kernel(launch_plan& plan, ledger& book, const kernel_f
     const bool brief = many && inner.size <= most;
     plan.abreast = brief && book.passes.size() > 2 && (plan.turned || inner.size <= tune.abreast_row);
     if (try_resident(plan, book, assured(brief ? outer_strided : plan.kernel), family,
-                     !clusters || family.wide_states ? 1
-                     : plan.turned                   ? 2
-                                                     : tune.cluster_blocks,
+                     !clusters || family.wide_states() ? 1
+                     : plan.turned                     ? 2
+                                                       : tune.cluster_blocks,
                      tune))
       return;
     plan.abreast = false;

@@ -188,7 +188,7 @@ inline void plan_teams(launch_plan& plan, ledger& book, const kernel_family& fam
     shape_resident_team(plan, work, kernel.threads, limits, tune);
   } else {
     shape_block(plan, work, limits, tune);
-    add_blocks(plan, work, family.wide_states, limits, tune);
+    add_blocks(plan, work, family.wide_states(), limits, tune);
   }
   team.lane_shift = team.helper_bits + (plan.slots_first ? team.slot_bits : 0);
   team.slot_shift = team.helper_bits + (plan.slots_first ? 0 : team.lane_bits);

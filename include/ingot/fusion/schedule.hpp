@@ -8,6 +8,22 @@ namespace ingot::inline INGOT_ABI::detail {
 /// The most times that a reduction's value may be computed again for the elements it is broadcast to.
 inline constexpr index_t tolerated_repeats = 8;
 
+/// Whether a loop is better off as a statement of its own, where a team shares each result. At most a warp shares a
+/// loop, in single accesses, so it takes many results to fill a GPU, and more still to keep its memory busy.
+inline bool is_starved(const ledger& book, const scope_entry& loop) {
+  const index_t results = loop.distinct_values();
+  const index_t values = loop.own_size();
+  if (results < 1024 && values > 4096) return true;
+  if (results >= 65536 || values <= 256 || values <= (1 << 20) / largest<index_t>(results, 1)) return false;
+  for (int k = loop.first_operand; k < loop.last_operand; ++k) {
+    const operand_entry& operand = book.operands[k];
+    const bool streams = operand.in_memory() && operand.role == operand_entry::use::read &&
+                         (operand.span.end - operand.span.begin) / operand.element_bytes / results >= values / 2;
+    if (streams) return true;
+  }
+  return false;
+}
+
 inline bool same_extents(const scope_entry& a, const scope_entry& b, int begin, int end) {
   for (int v = begin; v < end; ++v) {
     if (a.extent[v] != b.extent[v]) return false;

@@ -27,7 +27,7 @@ __device__ __forceinline__ T* shared_at(int offset) {
 }
 
 template <class T, int Run>
-__device__ __noinline__ void store_seats(seating seats, turn_seat own) {
+INGOT_OUT_OF_LINE void store_seats(seating seats, turn_seat own) {
   const unsigned element = threadIdx.x % Run;
   *detail::shared_at<turn_seat>(seats.own) = own;
   __syncwarp();

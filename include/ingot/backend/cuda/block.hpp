@@ -5,19 +5,14 @@
 #include <cstring>
 
 #include "../../fusion/reduce.hpp"
+#include "plan_launch.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Shared memory holds two barriers, two rooms and two tables. Each pair takes turns, so that one wait serves both to
-/// fill this one and to free the other.
-inline constexpr int barriers_bytes = 16;
-
 struct team_arguments {
   team_layout layout;
-  unsigned in_warp, across_warps;  // The bits of a thread's index that number its lane.
-  int room_bytes;                  // A state for every thread.
-  int table_bytes;                 // A state for every slot of every block of a cluster.
-  int turn_room;                   // Where the seats of turn.hpp start, after all those, or 0.
+  unsigned in_warp, across_warps;          // The bits of a thread's index that number its lane.
+  int room_bytes, table_bytes, turn_room;  // As in `launch_shape`.
   int partial_bytes;
   char* partials;
   unsigned* counters;  // For each team: the blocks that have arrived, and the barriers that have opened.

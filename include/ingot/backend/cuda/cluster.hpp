@@ -31,11 +31,10 @@ __device__ __forceinline__ void open_cluster([[maybe_unused]] unsigned& number, 
 
 /// The `round`th exchange of a launch, in which this is block `block` of `blocks`.
 template <class Reducer, class State>
-__device__ __noinline__ State combine_cluster([[maybe_unused]] Reducer reducer, State own,
-                                              [[maybe_unused]] unsigned round, [[maybe_unused]] int table,
-                                              [[maybe_unused]] unsigned block, [[maybe_unused]] unsigned blocks,
-                                              [[maybe_unused]] unsigned slot, [[maybe_unused]] unsigned slots,
-                                              [[maybe_unused]] unsigned receiver) {
+INGOT_OUT_OF_LINE State combine_cluster([[maybe_unused]] Reducer reducer, State own, [[maybe_unused]] unsigned round,
+                                        [[maybe_unused]] int table, [[maybe_unused]] unsigned block,
+                                        [[maybe_unused]] unsigned blocks, [[maybe_unused]] unsigned slot,
+                                        [[maybe_unused]] unsigned slots, [[maybe_unused]] unsigned receiver) {
 #if __CUDA_ARCH__ >= 900
   constexpr int count = (sizeof(State) + 3) / 4;
   const unsigned barrier = detail::shared_address(detail::shared_at<std::uint64_t>(0) + round % 2);

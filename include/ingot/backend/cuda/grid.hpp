@@ -15,13 +15,13 @@ __device__ __forceinline__ States& partial(const team_arguments& team, int offse
 }
 
 template <class States>
-__device__ __noinline__ void leave_partial(const team_arguments& team, int offset, unsigned block, States states) {
+INGOT_OUT_OF_LINE void leave_partial(const team_arguments& team, int offset, unsigned block, States states) {
   detail::partial<States>(team, offset, block) = states;
 }
 
 /// The team's result. The `last` block makes it, and at a barrier leaves it where the others then find it.
 template <class States, class Reducer>
-__device__ __noinline__ States gather_partials(const team_arguments& team, int offset, Reducer reducer, bool last) {
+INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, int offset, Reducer reducer, bool last) {
   const auto blocks = static_cast<unsigned>(team.layout.blocks);
   if (!last) return detail::partial<States>(team, offset, blocks);
   States states;

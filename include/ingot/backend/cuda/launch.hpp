@@ -3,11 +3,9 @@
 
 #include <atomic>
 
-#include "../../fusion/plan_lookahead.hpp"
-#include "../../fusion/plan_map.hpp"
-#include "../../fusion/plan_teams.hpp"
 #include "../../fusion/statement.hpp"
 #include "kernels.hpp"
+#include "plan_launch.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -16,92 +14,91 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// A kernel, and what each device has said about it.
 struct kernel_entry {
-  struct facts {
-    std::int16_t resident_blocks;  // On one multiprocessor; 0 until the device has been asked.
+  struct alignas(4) facts {  // Less aligned, Clang would call libatomic for it.
+    std::int16_t resident_blocks;  // Of the usual size, on one multiprocessor; 0 until the device has been asked.
     std::int16_t ptx_version;      // Of the code that was loaded, which may be older than the GPU.
-
-    bool is_hopper() const { return ptx_version >= 90; }
   };
 
   const void* function;
   std::atomic<facts> known[max_devices]{};
-
-  /// The device is current.
-  facts on(int device, int state_bytes) {
-    facts found = known[device].load(std::memory_order_relaxed);
-    if (found.resident_blocks != 0) return found;
-    const outside_capture allowed;
-    cudaFuncAttributes attributes{};
-    int blocks = 0;
-    const auto shared_bytes = std::size_t{2} * gpu_tuning.block_threads * static_cast<std::size_t>(state_bytes);
-    check(cudaFuncGetAttributes(&attributes, function), "loading a kernel");
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, gpu_tuning.block_threads, shared_bytes),
-          "loading a kernel");
-    found = {static_cast<std::int16_t>(blocks), static_cast<std::int16_t>(attributes.ptxVersion)};
-    known[device].store(found, std::memory_order_relaxed);
-    return found;
-  }
 };
 
 /// All that the launch of a program needs from its type.
 struct compiled_program {
   const kernel_family& family;
   kernel_entry* kernels;
-  int state_bytes;
   void* program;
   void (*bind)(void* program, const ledger&, const launch_plan&);
 };
 
-inline void launch_kernel(const void* function, const launch_plan& plan, int threads, int shared_bytes, bool dependent,
-                          void** arguments, cudaStream_t stream) {
-  if (plan.grid > std::numeric_limits<int>::max())
+/// A program's kernels on the current device.
+class loaded_program final : public launch_target {
+ public:
+  loaded_program(const compiled_program& code, int device, int share)
+      : launch_target(share, share == state_of(device).multiprocessors, state_of(device).cooperative),
+        code_(code),
+        device_(device) {}
+
+  bool is_hopper(variant kernel) override { return facts_of(kernel).ptx_version >= 90; }
+
+  int resident_blocks(variant kernel, int threads, int shared_bytes) override {
+    const bool usual = threads == gpu_tuning.block_threads && shared_bytes == usual_shared_bytes();
+    return usual ? facts_of(kernel).resident_blocks : ask_occupancy(kernel, threads, shared_bytes);
+  }
+
+ private:
+  int usual_shared_bytes() const { return shared_bytes_of_rooms(gpu_tuning.block_threads, code_.family); }
+
+  int ask_occupancy(variant kernel, int threads, int shared_bytes) const {
+    const outside_capture allowed;
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, code_.kernels[kernel].function, threads,
+                                                        static_cast<std::size_t>(shared_bytes)),
+          "loading a kernel");
+    return blocks;
+  }
+
+  kernel_entry::facts facts_of(variant kernel) const {
+    kernel_entry& entry = code_.kernels[kernel];
+    kernel_entry::facts found = entry.known[device_].load(std::memory_order_relaxed);
+    if (found.resident_blocks != 0) return found;
+    const outside_capture allowed;
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, entry.function), "loading a kernel");
+    found = {static_cast<std::int16_t>(ask_occupancy(kernel, gpu_tuning.block_threads, usual_shared_bytes())),
+             static_cast<std::int16_t>(attributes.ptxVersion)};
+    entry.known[device_].store(found, std::memory_order_relaxed);
+    return found;
+  }
+
+  const compiled_program& code_;
+  int device_;
+};
+
+inline void launch_kernel(const void* function, const launch_shape& shape, bool dependent, void** arguments,
+                          cudaStream_t stream) {
+  if (shape.grid > std::numeric_limits<int>::max())
     fail<shape_error>("a statement needs more than 2^31 blocks; evaluate it in pieces");
   cudaLaunchAttribute attributes[2]{};
   unsigned count = 0;
-  if (plan.team.how == exchange::barrier) {
+  if (shape.cooperative) {
     attributes[count].id = cudaLaunchAttributeCooperative;
     attributes[count++].val.cooperative = 1;
   } else if (dependent) {
     attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attributes[count++].val.programmaticStreamSerializationAllowed = 1;
   }
-  if (plan.team.how == exchange::cluster) {
+  if (shape.cluster > 1) {
     attributes[count].id = cudaLaunchAttributeClusterDimension;
-    attributes[count++].val.clusterDim = {static_cast<unsigned>(plan.team.blocks), 1, 1};
+    attributes[count++].val.clusterDim = {static_cast<unsigned>(shape.cluster), 1, 1};
   }
-  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(plan.grid)),
-                                  dim3(static_cast<unsigned>(threads)),
-                                  static_cast<std::size_t>(shared_bytes),
+  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.grid)),
+                                  dim3(static_cast<unsigned>(shape.threads)),
+                                  static_cast<std::size_t>(shape.shared_bytes),
                                   stream,
                                   attributes,
                                   count};
   check(cudaLaunchKernelExC(&config, function, arguments), "launching a kernel");
-}
-
-inline team_arguments arguments_for(const launch_plan& plan, int state_bytes) {
-  const team_layout& layout = plan.team;
-  const unsigned lanes = low_bits(layout.lane_bits) << layout.lane_shift;
-  const int seats = layout.how == exchange::cluster ? layout.blocks << layout.slot_bits : 0;
-  return {layout,
-          lanes & 31U,
-          lanes & ~31U,
-          lanes > 31 ? layout.threads() * state_bytes : 0,
-          seats * ((state_bytes + 3) & ~3),
-          0,
-          plan.partial_bytes,
-          nullptr,
-          nullptr,
-          {}};
-}
-
-/// Returns the size of a block's shared memory. The seats are left out if they would take it past what needs no asking.
-inline int place_shared(team_arguments& team, const launch_plan& plan) {
-  const int pair_bytes = team.room_bytes + team.table_bytes;
-  const int room = (barriers_bytes + 2 * pair_bytes + 15) & ~15;
-  const int with_seats = room + plan.team.threads() * int{sizeof(turn_seat)};
-  if (!plan.turned || !packs_inner(plan.kernel) || with_seats > 48 << 10) return pair_bytes == 0 ? 0 : room;
-  team.turn_room = room;
-  return with_seats;
 }
 
 [[gnu::noinline]] inline void launch_map(const compiled_program& code, statement& run, ledger& book, launch_plan& plan,
@@ -109,40 +106,39 @@ inline int place_shared(team_arguments& team, const launch_plan& plan) {
   submission queue(run.device);
   plan_map(plan, book, code.family, gpu_tuning);
   if (run.dry != nullptr) return run.dry->note_launch(book, plan, false, true, reason);
-  kernel_entry& kernel = code.kernels[plan.kernel];
-  const kernel_entry::facts facts = kernel.on(run.device, 0);
-  const index_t resident = index_t{facts.resident_blocks} * state_of(run.device).multiprocessors;
+  // A map's blocks are independent, so it fits any part of the device.
+  loaded_program target(code, run.device, state_of(run.device).multiprocessors);
+  const fitted_launch fitted = fit_map(plan, book, code.family, target, gpu_tuning);
   code.bind(code.program, book, plan);
 
-  map_arguments map{plan.tiles, divider::by(plan.turns), static_cast<unsigned>(plan.grid / plan.turns), {}};
-  if (facts.is_hopper()) map.ahead = plan_lookahead(plan, book, resident, gpu_tuning);
+  map_arguments map{plan.tiles, divider::by(plan.turns), static_cast<unsigned>(plan.grid / plan.turns), fitted.ahead};
   void* arguments[] = {code.program, &map};
   queue.run({book.accesses, list_accesses(book)}, [&](cudaStream_t stream) {
-    launch_kernel(kernel.function, plan, map_threads, 0, facts.is_hopper(), arguments, stream);
+    launch_kernel(code.kernels[plan.kernel].function, fitted.shape, target.is_hopper(plan.kernel), arguments, stream);
   });
 }
 
 [[gnu::noinline]] inline void launch_staged(const compiled_program& code, statement& run, ledger& book,
                                             launch_plan& plan, const char* reason) {
   submission queue(run.device);
-  // Only a loaded kernel says whether it has clusters, and one that will not run is not worth loading.
-  choose_staged_kernel(plan, book, code.family, true, gpu_tuning);
-  const bool hopper = code.kernels[plan.kernel].on(run.device, code.state_bytes).is_hopper();
-  if (!hopper && is_assured(plan.kernel) && !code.family.loops)
-    choose_staged_kernel(plan, book, code.family, false, gpu_tuning);
-  kernel_entry& kernel = code.kernels[plan.kernel];
-  const device_state& device = state_of(run.device);
-  const int resident = kernel.on(run.device, code.state_bytes).resident_blocks * device.multiprocessors;
+  loaded_program target(code, run.device, multiprocessors_of(queue.stream(), run.device));
   constexpr int partial_bytes = submission::scratch_bytes - submission::counter_bytes;
   constexpr int counters = submission::counter_bytes / (2 * sizeof(unsigned));
-  plan_teams(plan, book, code.family, {resident, hopper, device.cooperative, counters, partial_bytes}, gpu_tuning);
+  const fitted_launch fitted = fit_staged(plan, book, code.family, target, {counters, partial_bytes}, gpu_tuning);
   if (run.dry != nullptr) return run.dry->note_launch(book, plan, true, true, reason);
   code.bind(code.program, book, plan);
 
-  const int threads = plan.team.threads();
-  team_arguments team = arguments_for(plan, code.state_bytes);
-  if (hopper) team.ahead = plan_lookahead(plan, book, resident * gpu_tuning.block_threads / threads, gpu_tuning);
-  const int shared_bytes = place_shared(team, plan);
+  const unsigned lanes = plan.team.lane_mask();
+  team_arguments team{plan.team,
+                      lanes & 31U,
+                      lanes & ~31U,
+                      fitted.shape.room_bytes,
+                      fitted.shape.table_bytes,
+                      fitted.shape.turn_room,
+                      plan.partial_bytes,
+                      nullptr,
+                      nullptr,
+                      fitted.ahead};
   std::size_t accesses = list_accesses(book);
   std::shared_ptr<buffer> scratch;
   std::shared_ptr<buffer> partials;
@@ -159,7 +155,7 @@ inline int place_shared(team_arguments& team, const launch_plan& plan) {
 
   void* arguments[] = {code.program, &team};
   queue.run({book.accesses, accesses}, [&](cudaStream_t stream) {
-    launch_kernel(kernel.function, plan, threads, shared_bytes, hopper, arguments, stream);
+    launch_kernel(code.kernels[plan.kernel].function, fitted.shape, target.is_hopper(plan.kernel), arguments, stream);
   });
 }
 
@@ -176,8 +172,7 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
                   "store a term with eval");
     if constexpr (sizeof(Program) <= max_program_bytes) {
       constexpr auto start = Program::stages::staged ? &launch_staged : &launch_map;
-      start({kernel_styles<Program>::family, kernels<Program>(indices_below<variant_count>{}),
-             Program::stages::widest_state, program, &bind<Program>},
+      start({kernel_styles<Program>::family, kernels<Program>(indices_below<variant_count>{}), program, &bind<Program>},
             run, book, plan, reason);
     }
   }

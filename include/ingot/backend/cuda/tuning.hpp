@@ -56,9 +56,9 @@ struct kernel_styles {
 
   /// 16 bytes of the narrowest element, but no more than 32 of the widest.
   static constexpr int packed_lanes(int level) {
-    if (total.any_loop || has_bit(total.gathers, level) || total.widest[level] == 0) return 0;
+    if (total.any_loop || has_bit(total.gathers, level) || total.widest(level) == 0) return 0;
     const int most = !staged || level == 1 ? 16 : Program::stages::widest_state > 16 ? 4 : 8;
-    return smallest(16 / total.narrowest[level], 32 / total.widest[level], most);
+    return smallest(16 / total.narrowest(level), 32 / total.widest(level), most);
   }
 
   /// An assured kernel is compiled where the general one would spend much of its time on questions.
@@ -84,8 +84,8 @@ struct kernel_styles {
     if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
     if (lane_level(v) == component_level) return Program::components;
     if (packs_inner(v) && !total.any_loop && Program::stages::first_sweeps <= 2)
-      return total.widest[1] == 1 || total.widest[1] == 2 || (resident(v) && total.widest[1] == 4) ? 16 : 8;
-    return !staged && total.widest[0] <= 2 && total.operations < 16 && total.widest[0] > 0 ? 8 : 4;
+      return total.widest(1) == 1 || total.widest(1) == 2 || (resident(v) && total.widest(1) == 4) ? 16 : 8;
+    return !staged && total.widest(0) <= 2 && total.operations < 16 && total.widest(0) > 0 ? 8 : 4;
   }
 
   /// Enough loads in flight to hide the latency of memory, but no more than 16 values where they are read again.
@@ -95,16 +95,16 @@ struct kernel_styles {
     if (resident(v)) return lanes(v) > 8 ? 2 : 4;
     // Wide states are combined once for all the rows, which repays the registers.
     if (v == outer_packed && Program::stages::widest_state > 16 && Program::stages::first_sweeps <= 2 &&
-        total.widest[1] == 4)
+        total.widest(1) == 4)
       return 8;
-    const bool few = lanes(v) > (Program::stages::last_pass > 0 ? 4 : 8) || lanes(v) * total.widest[1] > 16;
+    const bool few = lanes(v) > (Program::stages::last_pass > 0 ? 4 : 8) || lanes(v) * total.widest(1) > 16;
     return few || Program::stages::first_sweeps > 2 ? 2 : 4;
   }
 
   /// The largest block leaves a thread 64 registers, which only a small formula in single precision fits.
   static constexpr int threads(variant v) {
     const bool small =
-        total.operations <= 24 && total.widest[1] == 4 && total.narrowest[1] == 4 && Program::stages::widest_state <= 8;
+        total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 && Program::stages::widest_state <= 8;
     return !staged ? gpu_tuning.block_threads
                    : gpu_tuning.wide_block_threads * (v == inner_packed_assured && small ? 2 : 1);
   }
@@ -121,7 +121,7 @@ struct kernel_styles {
   using style_of = style<rows(V), lanes(V), lane_level(V), is_packed(V), is_assured(V), resident(V)>;
 
   static constexpr kernel_family family = [] {
-    kernel_family all{staged, total.any_loop, Program::stages::widest_state > 8, has_components, total.common_row, {}};
+    kernel_family all{staged, total.any_loop, Program::stages::widest_state, has_components, total.common_row, {}};
     for (int k = 0; k < variant_count; ++k) {
       const auto v = static_cast<variant>(k);
       all.members[v] = {rows(v), lanes(v), threads(v)};
