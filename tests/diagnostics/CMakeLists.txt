@@ -15,17 +15,17 @@ set_tests_properties("diagnostics: Ingot precompiles" PROPERTIES FIXTURES_SETUP 
 # integration run the commonest others.
 set(always_with_nvcc SUM_OF_128_VIEWS NVCC_ONLY_GRAPH_TOO_LARGE NVCC_ONLY_UNMARKED_FUNCTOR)
 set(also_with_nvcc NO_MISTAKE HIGHER_RANK AXIS_OUT_OF_RANGE HOST_WITH_DEVICE FLOAT_INTO_INT ARRAY_AS_CONDITION
-                   WRITE_TO_CONST CXX_17)
+                   WRITE_TO_CONST TEMPORARY_INTO_NAMED_VIEW CXX_17)
 
 foreach(mistake IN LISTS mistakes)
   set(check "${CMAKE_COMMAND}" "-Dsource=${source}" -Dmistake=${mistake} -P "${CMAKE_CURRENT_SOURCE_DIR}/check.cmake" --)
-  set(cxx ${ingot_cxx} -fsyntax-only -include "${precompiled}")
-  set(nvcc ${ingot_nvcc} -x cu -c -o ${mistake}.o)
+  set(cxx ${ingot_cxx} -fsyntax-only -include "${precompiled}" -Werror=deprecated-declarations)
+  set(nvcc ${ingot_nvcc} -x cu -c -o ${mistake}.o -Werror=deprecated-declarations)
   if(mistake STREQUAL CXX_17)
     set(cxx ${ingot_cxx} -fsyntax-only -std=c++17)
     list(TRANSFORM nvcc REPLACE "^-std=.*" -std=c++17)
   elseif(mistake STREQUAL NO_MISTAKE)
-    set(nvcc ${ingot_nvcc} -x cu -ptx -fdevice-syntax-only -o ${mistake}.ptx)
+    set(nvcc ${ingot_nvcc} -x cu -ptx -fdevice-syntax-only -o ${mistake}.ptx -Werror=deprecated-declarations)
   endif()
 
   if(NOT mistake MATCHES "^NVCC_ONLY")

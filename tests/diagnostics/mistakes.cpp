@@ -68,6 +68,9 @@ struct operands {
 #elif defined(EXPRESSION_INTO_NAMED_VIEW)  // to write elements use v(ellipsis)
     auto row = a(0);
     row = b(0) + 1;
+#elif defined(TEMPORARY_INTO_NAMED_VIEW)   // writes nothing; to write use out(ellipsis) =
+    auto row = a(0);
+    row = eval(b(0) + 1);
 #elif defined(AT_ON_DEVICE)                // read one element of a device array with a(i, j).item()
     on_gpu.at(0, 0) = 1;
 #elif defined(BITWISE_ON_FLOAT)            // bitwise operations need integer or bool operands
@@ -91,6 +94,11 @@ struct operands {
     leaf(ellipsis) = doubled<9>(leaf);
 #elif defined(NO_MISTAKE)
     a = sum(add_all(cube(newaxis), std::make_index_sequence<56>{}), axis<0, 1>);  // As deep as is allowed.
+    auto whole = a(ellipsis);
+    whole = b;
+    whole = b(ellipsis);
+    auto read_only = std::as_const(a)(ellipsis);
+    read_only = array<float, 2>(2, 2);
 #endif
   }
 };

@@ -87,6 +87,16 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
     return *this;
   }
 
+  /// `v = cumsum(x)` looks like a write, but only rebinds. To rebind on purpose, give the array a name first.
+  template <operand X>
+    requires(owning<X> && !std::is_lvalue_reference_v<X> && !std::is_const_v<T> && viewable_as<X, T, N, Space>)
+  [[deprecated(
+      "Ingot: this rebinds the view to a temporary array and writes nothing; to write use out(ellipsis) = ...")]]
+  view& operator=(X&& x) & {
+    this->node_ = internals::node(x);
+    return *this;
+  }
+
   /// On the result of indexing, `=` writes the elements.
   template <operand X>
   void operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
