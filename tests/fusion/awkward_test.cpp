@@ -47,6 +47,15 @@ TEST_CASE("a gradient is applied and cleared in one statement") {
   }
 }
 
+TEST_CASE("sums are stored across the order in which they are read") {
+  for (const index_t rows : {64, 67}) {
+    doubles expected;
+    for (index_t k = 0; k < 40 * rows; ++k)
+      expected.push_back(static_cast<double>(k % rows * 360 + k / rows * 3 + 120));
+    CHECK_CLOSE(values(transpose(sum(counting<float>(rows, 3, 40), axis<1>))), expected, 0);
+  }
+}
+
 TEST_CASE("a reduction of long reductions takes two kernels, and of short ones one") {
   const auto kernels = [](index_t rows, index_t columns) {
     const auto x = filled(0.5F, rows, columns);
@@ -57,7 +66,7 @@ TEST_CASE("a reduction of long reductions takes two kernels, and of short ones o
   CHECK(kernels(4, 65536) == 2);
   CHECK(kernels(1100, 1100) == 2);
   CHECK(kernels(500, 500) == 1);
-  CHECK(kernels(8192, 130) == 1);
+  CHECK(kernels(40000, 30) == 1);
 }
 
 }  // namespace

@@ -186,7 +186,12 @@ INGOT_INLINE void store(const form<Levels, Ranks>& to, const position<Style, Var
     if constexpr (MayPack && Style::packed && lanes > 1) {
       if (at.row_valid(row)) detail::store_packed(to.at(at, row, 0), rounded);
     } else {
-      if constexpr (Style::lane_level == 1 && lanes > 1) {
+      if constexpr (Style::assured && Style::lane_level == 0 && !has_bit(Levels, 1) && rank_at(Ranks, 1) > 0 &&
+                    lanes == 4) {
+        char* first = to.at(at, 0, 0);
+        const bool aligned = reinterpret_cast<std::uintptr_t>(first) % alignof(words<sizeof(rounded)>) == 0;
+        if (to.lane_step == sizeof(T) && at.lane_count == lanes && aligned) return detail::store_packed(first, rounded);
+      } else if constexpr (Style::lane_level == 1 && lanes > 1) {
         const int count = at.row_valid(0) ? at.lane_count : 0;
         if (at.seats.own != 0 && to.lane_step == sizeof(T) &&
             detail::store_turned(at.seats, to.at(at, 0, 0), count, rounded))

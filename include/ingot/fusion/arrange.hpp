@@ -72,6 +72,11 @@ inline void arrange_passes(ledger& book) {
   }
 }
 
+inline void swap_axes(arrangement& space, int a, int b) {
+  std::swap(space.variable[a], space.variable[b]);
+  std::swap(space.extent[a], space.extent[b]);
+}
+
 /// One element a step.
 inline void lay_singly(arrangement& space) {
   for (int k = 0; k < space.rank; ++k) space.steps[k] = space.extent[k];

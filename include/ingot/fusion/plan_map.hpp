@@ -16,11 +16,6 @@ inline int densest_axis(const operand_entry& operand, const arrangement& space) 
   return best;
 }
 
-inline void swap_axes(arrangement& space, int a, int b) {
-  std::swap(space.variable[a], space.variable[b]);
-  std::swap(space.extent[a], space.extent[b]);
-}
-
 /// Makes the destination's densest axis axis 0. If an operand moves along that but is denser along another, makes that
 /// axis 1 and returns true.
 inline bool find_crossing(const ledger& book, arrangement& space) {

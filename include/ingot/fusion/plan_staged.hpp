@@ -30,6 +30,29 @@ index_t step_cost(const ledger& book, int variable, const tuning& tune, const Fi
   return cost;
 }
 
+/// Makes the outer axis along which all the passes touch the fewest cache lines the fastest, if that halves them. The
+/// axes start out in the order of the largest strides, which may be those of results that are touched only once.
+inline void follow_the_passes(arrangement& outer, const ledger& book, index_t inner_size, const tuning& tune) {
+  const auto cost = [&](int axis) {
+    const auto swept = [](const operand_entry& operand) { return operand.swept(); };
+    const auto once = [](const operand_entry& operand) { return operand.direct && !operand.swept(); };
+    return step_cost(book, outer.variable[axis], tune, swept) * smallest<index_t>(inner_size, tune.line_bytes) +
+           step_cost(book, outer.variable[axis], tune, once);
+  };
+  for (int axis = 1; axis < outer.rank; ++axis) {
+    if (outer.extent[axis] >= tune.short_inner && 2 * cost(axis) < cost(0)) swap_axes(outer, 0, axis);
+  }
+}
+
+/// The outer axis past the fastest along which the results are neighbours, or 0.
+inline int axis_of_results(const arrangement& outer, const ledger& book) {
+  const operand_entry& written = book.last_destination();
+  for (int axis = 1; axis < outer.rank && written.used; ++axis) {
+    if (written.stride[outer.variable[axis]] == written.element_bytes) return axis;
+  }
+  return 0;
+}
+
 inline bool packs_fill(const ledger& book, const arrangement& space, int pass, int lanes) {
   return lanes > 0 && can_pack(book, space, pass, lanes) && space.extent[0] % lanes == 0;
 }
@@ -42,7 +65,11 @@ inline void lay_levels(launch_plan& plan, ledger& book, kernel_family::member ke
   if (plan.kernel == outer_packed) {
     lay_adjacent(plan.outer, kernel.lanes, 0);
   } else if (!inner && !plan.components) {
-    spread_lanes(plan.outer, kernel.lanes, roomy_axis(plan.outer, kernel.lanes));
+    if (const int axis = axis_of_results(plan.outer, book); axis != 0 && plan.outer.extent[axis] >= 4 * kernel.lanes) {
+      lay_adjacent(plan.outer, kernel.lanes, axis);  // A thread then stores its lanes at once.
+    } else {
+      spread_lanes(plan.outer, kernel.lanes, roomy_axis(plan.outer, kernel.lanes));
+    }
   }
   for (pass_entry& pass : book.passes) {
     arrangement& space = pass.inner;
@@ -142,6 +169,7 @@ inline void choose_staged_kernel(launch_plan& plan, ledger& book, const kernel_f
   const auto swept = [&](const operand_entry& operand) {
     return operand.direct && depth_of(operand.levels) > 1 && operand.pass == longest;
   };
+  if (!family.loops) follow_the_passes(plan.outer, book, inner.size, tune);
   const unsigned along_inner = dense_along(plan, book, false);
   plan.crossed = along_inner != 0 && dense_along(plan, book, true) != 0;
   plan.turned = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write);

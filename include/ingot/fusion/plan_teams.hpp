@@ -21,7 +21,7 @@ inline int choose_helper_bits(const ledger& book, const tuning& tune) {
     bool densest = true;
     for (int v = 0; v < loop.first_own; ++v)
       densest = densest && (loop.extent[v] == 1 || own < step_cost(book, v, tune, inside));
-    if (densest || loop.product(0, loop.first_own) < loop.own_size()) {
+    if (densest || loop.product(0, loop.first_own) < largest<index_t>(loop.own_size(), tune.small_pass)) {
       bits = largest(bits, smallest(5, bits_for(loop.own_size() / tune.values_per_helper)));
     }
   }

@@ -9,12 +9,14 @@ namespace ingot::inline INGOT_ABI::detail {
 inline constexpr index_t tolerated_repeats = 8;
 
 /// Whether a loop is better off as a statement of its own, where a team shares each result. At most a warp shares a
-/// loop, in single accesses, so it takes many results to fill a GPU, and more still to keep its memory busy.
+/// loop, in single accesses. So few results leave the GPU idle, and a loop that reads each element only once gets at
+/// best half the speed of memory.
 inline bool is_starved(const ledger& book, const scope_entry& loop) {
   const index_t results = loop.distinct_values();
   const index_t values = loop.own_size();
   if (results < 1024 && values > 4096) return true;
-  if (results >= 65536 || values <= 256 || values <= (1 << 20) / largest<index_t>(results, 1)) return false;
+  const bool soon_over = values <= 512 && results <= (1 << 18) / largest<index_t>(values, 1);
+  if (results == 0 || values <= 32 || soon_over) return false;
   for (int k = loop.first_operand; k < loop.last_operand; ++k) {
     const operand_entry& operand = book.operands[k];
     const bool streams = operand.in_memory() && operand.role == operand_entry::use::read &&
