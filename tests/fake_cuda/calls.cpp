@@ -202,6 +202,17 @@ TEST_CASE("an application's pending error is left for it") {
   CHECK(cudaGetLastError() == cudaErrorUnknown);
 }
 
+TEST_CASE("an application's pending error outlasts the questions that Ingot asks") {
+  const raw_stream s;
+  bytes of_legacy_stream = filled(1);
+  static_cast<void>(to_device(pinned_with(1)));
+  void* unused = nullptr;
+  REQUIRE(cudaHostAlloc(&unused, std::size_t{1} << 50, 0) == cudaErrorMemoryAllocation);
+  static_cast<void>(pinned_with(2));  // Asks whether the copy from the spare block has finished.
+  const raw_graph own(s, [&] { drop(of_legacy_stream); });
+  CHECK(cudaGetLastError() == cudaErrorMemoryAllocation);
+}
+
 TEST_CASE("NVTX ranges name statements, copies and graphs") {
   const device_array<float, 1> values(16);
   device_array<float, 0> total;

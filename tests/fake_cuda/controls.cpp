@@ -22,6 +22,20 @@ void with_member(T machine::* member, T value, T afterwards, const std::function
 scoped_setup::scoped_setup(const setup& wanted) { locked()->options = wanted; }
 scoped_setup::~scoped_setup() { locked()->options = {}; }
 
+bool has_context(int device) { return locked()->primary[device].exists; }
+const void* current_context() { return caller.current; }
+
+green_context::green_context(int share)
+    : own_(&locked()->green.emplace_back(context{caller.device, share, true})), previous_(caller.current) {
+  caller.bind(own_);
+}
+
+green_context::~green_context() {
+  const locked m;
+  own_->exists = false;
+  caller.bind(previous_);
+}
+
 std::vector<call> calls_of(const std::function<void()>& action) {
   std::vector<call> made;
   with_member<std::vector<call>*>(&machine::log, &made, nullptr, action);
@@ -34,7 +48,8 @@ std::vector<std::string> violations_of(const std::function<void()>& action) {
   return found;
 }
 
-std::string with_failing_call(int number, const std::function<void()>& action) {
+std::string with_failing_call(int number, const std::function<void()>& action, const std::string& spared) {
+  locked()->spared_call = spared;
   locked()->failed_call.clear();
   with_member(&machine::calls_until_failure, number, -1, action);
   return locked()->failed_call;

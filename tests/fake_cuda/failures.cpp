@@ -112,11 +112,13 @@ TEST_CASE("whichever call fails, nothing leaks and the program can go on") {
     return fake::alive();
   };
   std::set<std::string> failed;
-  // The first pass meets the calls that are made once. It leaves all that Ingot keeps for good.
+  // The first pass meets the calls that are made once. It leaves all that Ingot keeps for good. A run can get past a
+  // failed `cudaGetDevice`, and would make those calls before their turn to fail.
   fake::census kept;
   for (const bool first_pass : {true, false}) {
     for (int number = 0;; ++number) {
-      const std::string name = fake::with_failing_call(number, [] { message_of<cuda_error>(use_everything); });
+      const std::string name = fake::with_failing_call(
+          number, [] { message_of<cuda_error>(use_everything); }, first_pass ? "cudaGetDevice" : "");
       if (name.empty()) break;
       INFO("call " << number << ", " << name);
       failed.insert(name);

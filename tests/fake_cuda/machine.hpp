@@ -9,55 +9,10 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <string_view>
 #include <thread>
 
-#include "fake_cuda.hpp"
-
-namespace fake {
-
-/// For each stream's number, how many of its pieces of work come before some point.
-using vector_clock = std::map<int, long>;
-
-struct touch {
-  const char* begin;
-  const char* end;
-  bool write;
-};
-
-inline touch touching(const void* start, std::size_t bytes, bool write) {
-  return {static_cast<const char*>(start), static_cast<const char*>(start) + bytes, write};
-}
-
-struct work {
-  std::vector<touch> touches = {};
-  std::function<void()> run = [] {};
-};
-
-}  // namespace fake
-
-// The runtime's headers declare these types and leave them incomplete.
-struct CUgraph_st {
-  std::vector<fake::work> nodes;
-};
-struct CUgraphExec_st : CUgraph_st {};
-struct CUevent_st {
-  int device;
-  fake::vector_clock after = {};
-};
-struct CUmemPoolHandle_st {
-  int device;
-  std::size_t used = 0;
-  std::multiset<std::size_t> spare = {};  // Only a request of the same size can take one, so trimming matters.
-};
-struct CUstream_st {
-  int number;
-  int device;
-  bool blocking;
-  fake::vector_clock after = {};
-  CUgraph_st* capture = nullptr;
-  cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
-  std::thread::id captured_by = {};
-};
+#include "objects.hpp"
 
 namespace fake {
 
@@ -66,15 +21,23 @@ struct block {
   std::size_t bytes;
   int device;  // -1 for pinned memory.
   cudaMemPool_t pool = nullptr;
-  bool of_graph = false;
+  const CUgraph_st* of_graph = nullptr;
   bool freed = false;
+  bool left_by_launch = false;  // A graph has allocated it, and nothing has freed it since.
 };
 
 struct thread_state {
-  int device = 0;
+  int device = 0;  // That of the context, or else the one chosen.
+  int chosen = 0;  // By the last `cudaSetDevice`.
+  const context* current = nullptr;
   cudaError_t last_error = cudaSuccess;
   cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
   CUstream_st* own_stream[device_count] = {};
+
+  void bind(const context* next) {
+    current = next;
+    device = next != nullptr ? next->device : chosen;
+  }
 };
 inline thread_local thread_state caller;
 
@@ -101,6 +64,7 @@ class machine {
   std::vector<call>* log = nullptr;
   std::vector<std::string>* violations = nullptr;
   int calls_until_failure = -1;
+  std::string spared_call;
   std::string failed_call;
 
   handles<CUstream_st> streams;
@@ -109,6 +73,10 @@ class machine {
   handles<CUgraphExec_st> executables;
   handles<CUmemPoolHandle_st> pools;
   std::map<const char*, block> blocks;
+  context primary[device_count] = {{0}, {1}};
+  std::list<context> green;
+  std::map<std::pair<const void*, int>, std::size_t> shared_limits;  // By kernel and device.
+  unsigned long long captures_begun = 0;
 
   void require(bool rule, const char* broken) {
     if (rule) return;
@@ -117,7 +85,14 @@ class machine {
     std::abort();
   }
 
-  CUstream_st new_stream(bool blocking) { return {streams_made_++, caller.device, blocking}; }
+  void bind_primary(int device) {
+    primary[device].exists = true;
+    caller.bind(&primary[device]);
+  }
+
+  CUstream_st new_stream(bool blocking, const context* owner = nullptr) {
+    return {streams_made_++, caller.device, blocking, owner};
+  }
 
   CUstream_st& resolve(cudaStream_t handle) {
     if (handle == nullptr || handle == cudaStreamLegacy) return legacy_[caller.device];
@@ -127,7 +102,13 @@ class machine {
       return *own;
     }
     require(streams.holds(handle), "a stream is used after it was destroyed");
+    require(handle->owner->exists, "a stream is used after its context was destroyed");
     return *handle;
+  }
+
+  const context* context_of(cudaStream_t handle) {
+    const context* owner = resolve(handle).owner;
+    return owner != nullptr ? owner : caller.current;
   }
 
   bool is_legacy(const CUstream_st& s) const { return s.number < device_count; }
@@ -140,6 +121,12 @@ class machine {
 
   bool bars(const CUstream_st& s) const {
     return is_legacy(s) && any_capture([&](const CUstream_st& c) { return c.blocking && c.device == s.device; });
+  }
+
+  cudaError_t capture_status(cudaStream_t handle, cudaStreamCaptureStatus* status) {
+    const CUstream_st& s = resolve(handle);
+    *status = s.capture != nullptr ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+    return bars(s) ? cudaErrorStreamCaptureImplicit : cudaSuccess;
   }
 
   /// For the calls that CUDA refuses during a capture, unless the thread has relaxed its mode.
@@ -180,12 +167,13 @@ class machine {
   }
 
   void enqueue(CUstream_st& s, work next) {
-    if (s.capture != nullptr) return s.capture->nodes.push_back(std::move(next));
+    if (s.capture != nullptr) return record(s, std::move(next));
     vector_clock& after = head(s);
     for (const touch& mine : next.touches) {
       const block* memory = find(mine.begin);
       require(memory == nullptr || !memory->freed || memory->of_graph, "memory is used after it was freed");
-      for (const queued& other : pending_) require(covers(after, other) || !conflicts(other, mine), "two streams race");
+      for (const queued& other : pending_)
+        require(covers(after, other) || !conflicts(other.what, mine), "two streams race");
     }
     const long count = after[s.number] = ++queued_[s.number];
     if (s.blocking) merge(blocking_work_[s.device], after);
@@ -194,7 +182,7 @@ class machine {
   }
 
   bool in_flight(const touch& memory) const {
-    return std::ranges::any_of(pending_, [&](const queued& q) { return conflicts(q, memory); });
+    return std::ranges::any_of(pending_, [&](const queued& q) { return conflicts(q.what, memory); });
   }
 
   bool has_run(const vector_clock& point) const {
@@ -228,13 +216,26 @@ class machine {
     work what;
   };
 
+  void record(CUstream_st& s, work next) {
+    CUgraph_st& graph = *s.capture;
+    if (graph.streams.size() > 1) {
+      const std::set<cudaGraphNode_t> earlier = with_ancestors(s.last);
+      const bool ordered = std::ranges::all_of(graph.nodes, [&](CUgraphNode_st& node) {
+        return earlier.contains(&node) ||
+               std::ranges::none_of(next.touches, [&](const touch& mine) { return conflicts(node.what, mine); });
+      });
+      require(ordered, next.frees != nullptr ? "a captured free does not follow every use" : "two streams race");
+    }
+    s.last = {&graph.nodes.emplace_back(CUgraphNode_st{std::move(next), s.last})};
+  }
+
   static bool covers(const vector_clock& point, const queued& q) {
     const auto found = point.find(q.stream);
     return found != point.end() && found->second >= q.count;
   }
 
-  static bool conflicts(const queued& q, const touch& mine) {
-    return std::ranges::any_of(q.what.touches, [&](const touch& theirs) {
+  static bool conflicts(const work& other, const touch& mine) {
+    return std::ranges::any_of(other.touches, [&](const touch& theirs) {
       return (mine.write || theirs.write) && mine.begin < theirs.end && theirs.begin < mine.end;
     });
   }
@@ -287,6 +288,15 @@ class locked {
   machine* machine_;
 };
 
+/// Whether a call gives a thread that has no context the primary one of its device. The exceptions are CUDA 13.0's.
+inline bool needs_context(std::string_view name) {
+  constexpr std::string_view exceptions[] = {
+      "cudaGetDevice",           "cudaGetDeviceCount",      "cudaSetDevice",       "cudaDeviceGetAttribute",
+      "cudaGetDeviceProperties", "cudaDeviceCanAccessPeer", "cudaStreamGetDevice", "cudaEventQuery",
+      "cudaEventSynchronize",    "cudaPointerGetAttributes"};
+  return std::ranges::find(exceptions, name) == std::end(exceptions);
+}
+
 enum class on_failure { nothing_happens, takes_effect };
 
 /// One call of the runtime. `body` takes the machine, and may return a status.
@@ -296,9 +306,9 @@ cudaError_t enter(const char* name, cudaStream_t stream, const Body& body,
   const locked m;
   if (m->unloaded) return caller.last_error = cudaErrorCudartUnloading;
   if (m->options.start_up != cudaSuccess) return caller.last_error = m->options.start_up;
+  if (caller.current == nullptr && needs_context(name)) m->bind_primary(caller.device);
   if (m->log != nullptr) m->log->push_back({name, caller.device, stream});
-  const bool fails = m->calls_until_failure == 0;
-  if (m->calls_until_failure >= 0) --m->calls_until_failure;
+  const bool fails = m->calls_until_failure >= 0 && m->spared_call != name && m->calls_until_failure-- == 0;
   if (fails) m->failed_call = name;
   cudaError_t status = cudaSuccess;
   if (!fails || rule == on_failure::takes_effect) {
@@ -309,7 +319,7 @@ cudaError_t enter(const char* name, cudaStream_t stream, const Body& body,
     }
   }
   if (fails) status = cudaErrorUnknown;
-  if (status != cudaSuccess) caller.last_error = status;
+  if (status != cudaSuccess && status != cudaErrorNotReady) caller.last_error = status;
   return status;
 }
 

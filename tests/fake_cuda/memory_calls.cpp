@@ -1,6 +1,7 @@
 // The test double's calls for pools, pinned memory and copies.
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "machine.hpp"
 
@@ -24,6 +25,13 @@ std::size_t available(const machine& m, int device) {
 int device_of(machine& m, const void* pointer) {
   const fake::block* memory = m.find(pointer);
   return memory != nullptr ? memory->device : -1;
+}
+
+/// Pool memory is for its own device, and for those that the pool has granted access.
+bool may_access(machine& m, int device, const void* pointer) {
+  const fake::block* memory = m.find(pointer);
+  if (memory == nullptr || memory->pool == nullptr || memory->device == device) return true;
+  return memory->pool->granted.contains(device);
 }
 
 void queue_copy(machine& m, void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
@@ -65,6 +73,11 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribut
 cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc* grants, std::size_t) {
   return enter(__func__, nullptr, [&](machine& m) {
     m.require(m.options.peers_reach_each_other && grants->location.id != pool->device, "no such peer access");
+    if (grants->flags == cudaMemAccessFlagsProtNone) {
+      pool->granted.erase(grants->location.id);
+    } else {
+      pool->granted.insert(grants->location.id);
+    }
   });
 }
 
@@ -81,7 +94,8 @@ cudaError_t cudaMallocFromPoolAsync(void** pointer, std::size_t bytes, cudaMemPo
     m.require(s.device == pool->device, "an allocation is on a stream of another device");
     if (s.capture != nullptr) {
       *pointer = m.allocate(bytes, s.device);
-      m.find(*pointer)->of_graph = true;
+      m.find(*pointer)->of_graph = s.capture;
+      m.enqueue(s, {.touches = {touching(*pointer, bytes, true)}, .allocates = *pointer});
       return cudaSuccess;
     }
     m.note_unsafe_call();
@@ -103,15 +117,19 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
     fake::block& memory = *m.find(pointer);
     const std::size_t bytes = memory.bytes;
     m.require(s.device == memory.device && caller.device == memory.device, "a free is made on another device");
-    m.require(s.capture == nullptr || memory.of_graph, "a capture frees memory that is not its own");
-    m.require(!memory.freed, "memory is freed twice");
+    m.require(s.capture == nullptr || memory.of_graph == s.capture, "a capture frees memory that is not its own");
     if (s.capture == nullptr) m.note_unsafe_call();
-    m.enqueue(s, {{touching(pointer, bytes, true)}, [pool = memory.pool, bytes] {
-                    if (pool == nullptr) return;
-                    pool->used -= bytes;
-                    pool->spare.insert(bytes);
-                  }});
+    if (s.capture == nullptr && memory.of_graph != nullptr && !std::exchange(memory.left_by_launch, false))
+      return cudaErrorInvalidValue;
+    m.require(!memory.freed, "memory is freed twice");
+    const auto give_back = [pool = memory.pool, bytes] {
+      if (pool == nullptr) return;
+      pool->used -= bytes;
+      pool->spare.insert(bytes);
+    };
+    m.enqueue(s, {.touches = {touching(pointer, bytes, true)}, .run = give_back, .frees = pointer});
     memory.freed = true;
+    return cudaSuccess;
   });
 }
 
@@ -152,7 +170,12 @@ cudaError_t cudaMemsetAsync(void* pointer, int value, std::size_t bytes, cudaStr
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
-  return enter(__func__, stream, [&](machine& m) { queue_copy(m, to, from, bytes, stream); });
+  return enter(__func__, stream, [&](machine& m) {
+    const int device = m.resolve(stream).device;
+    if (!may_access(m, device, to) || !may_access(m, device, from)) return cudaErrorInvalidValue;
+    queue_copy(m, to, from, bytes, stream);
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, std::size_t bytes,

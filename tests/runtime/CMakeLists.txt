@@ -1,6 +1,7 @@
 # These tests launch no kernel, so the host compiler builds them: here for real GPUs, and in ../fake_cuda for the double.
 
-ingot_add_catch_tests(ingot_runtime_tests device capture.cpp devices.cpp memory.cpp ordering.cpp threads.cpp)
+ingot_add_catch_tests(ingot_runtime_tests device capture.cpp devices.cpp forks.cpp memory.cpp ordering.cpp
+                      threads.cpp)
 set_target_properties(ingot_runtime_tests PROPERTIES UNITY_BUILD ON)
 
 add_library(ingot_exit_program OBJECT exit.cpp)

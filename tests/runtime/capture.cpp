@@ -45,6 +45,43 @@ TEST_CASE("temporaries that follow each other in a graph share their memory") {
   CHECK(memory_info().in_use == before + size);
 }
 
+TEST_CASE("a graph's memory is linear in its largest temporary, however their sizes vary") {
+  constexpr index_t most = 2000;
+  bytes x = filled(1, most);
+  bytes y = filled(0, most);
+  const std::function<index_t(index_t)> orders[] = {[](index_t k) { return k + 1; }, [](index_t k) { return most - k; },
+                                                    [](index_t k) { return k * 769 % most + 1; }};
+  for (const auto& length : orders) {
+    const std::size_t before = memory_info().in_use;
+    const graph steps = capture([&] {
+      for (index_t k = 0; k < most; ++k) copy(y(slice(0, length(k))), x(slice(0, length(k))).to(0));
+    });
+    CHECK(memory_info().in_use - before >= most);
+    CHECK(memory_info().in_use - before <= 8 * most);
+    fill(y, 0);
+    steps.launch();
+    CHECK(holds(y, 1));
+  }
+}
+
+TEST_CASE("arrays that outlive a capture are distinct, and do not tie up its temporaries") {
+  constexpr index_t large = 4096;
+  constexpr int count = 300;
+  bytes x = filled(1, large);
+  std::vector<bytes> kept;
+  const std::size_t before = memory_info().in_use;
+  const graph steps = capture([&] {
+    for (int k = 0; k < count; ++k) {
+      copy(x, bytes(x));
+      kept.push_back(filled(k % 251, 16));
+      static_cast<void>(filled(255, 16));
+    }
+  });
+  CHECK(memory_info().in_use - before <= large + 2 * 16 * count);
+  steps.launch();
+  for (int k = 0; k < count; ++k) CHECK(holds(kept[static_cast<std::size_t>(k)], k % 251));
+}
+
 TEST_CASE("a launch is ordered as one statement, also inside another graph") {
   const stream a;
   const stream b;

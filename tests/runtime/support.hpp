@@ -123,6 +123,13 @@ class raw_graph {
   cudaGraphExec_t executable_ = nullptr;
 };
 
+/// Makes `later` follow what `earlier` has so far. In a capture, that is a fork or a join.
+inline void follow(cudaStream_t later, cudaStream_t earlier) {
+  event mark;
+  mark.record(earlier);
+  mark.wait(later);
+}
+
 /// Runs an action with a stream current.
 template <class Stream, class Action>
 auto on(const Stream& s, const Action& action) {

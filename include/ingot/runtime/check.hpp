@@ -131,20 +131,5 @@ void quietly(Action&& action) noexcept {
   }
 }
 
-/// Lets this thread allocate, create and query while some stream is capturing.
-class outside_capture {
- public:
-  outside_capture() noexcept : exchanged_(succeeded(cudaThreadExchangeStreamCaptureMode(&mode_))) {}
-  ~outside_capture() {
-    if (exchanged_) succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
-  }
-  outside_capture(const outside_capture&) = delete;
-  outside_capture& operator=(const outside_capture&) = delete;
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-  bool exchanged_;
-};
-
 }  // namespace detail
 }  // namespace ingot::inline INGOT_ABI

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "../core/fault.hpp"
-#include "history.hpp"
+#include "recording.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -69,6 +69,7 @@ struct device_state {
   std::shared_ptr<memory_resource> resource;
   std::shared_ptr<timeline> cleaner;     // Frees what several streams used, so that none of them waits for the others.
   std::vector<retired_memory> deferred;  // Last used on a stream that was capturing when they died.
+  capture_followers followers;
 };
 
 /// The states made so far. They are never destroyed.
@@ -96,9 +97,7 @@ inline int multiprocessors_of(cudaStream_t stream, int device) {
 struct recording {
   queue target;
   std::shared_ptr<timeline> outer;  // The stream that was current, on which the capture's allocations are made.
-  std::vector<access> accesses = {};
-  std::vector<std::shared_ptr<buffer>> held = {};
-  std::vector<std::shared_ptr<buffer>> allocated = {};
+  recorded_memory memory = {};
 };
 
 struct guard_frame {
@@ -117,17 +116,20 @@ INGOT_PROCESS_WIDE inline thread_state& this_thread() {
   return state;
 }
 
-inline queue& current_queue(int device) {
-  const thread_state& thread = this_thread();
-  if (thread.capture != nullptr) {
-    const int captured = thread.capture->target.line->device();
-    if (device != captured) fail<device_error>("capture: the graph is for device ", captured, ", not device ", device);
-    return thread.capture->target;
-  }
-  for (const guard_frame* frame = thread.guards; frame != nullptr; frame = frame->outer) {
+/// What this thread's guards have chosen for a device.
+inline queue& guarded_queue(int device) {
+  for (const guard_frame* frame = this_thread().guards; frame != nullptr; frame = frame->outer) {
     if (frame->chosen->line->device() == device) return *frame->chosen;
   }
   return state_of(device).legacy;
+}
+
+inline queue& current_queue(int device) {
+  recording* capture = this_thread().capture;
+  if (capture == nullptr) return guarded_queue(device);
+  const int captured = capture->target.line->device();
+  if (device != captured) fail<device_error>("capture: the graph is for device ", captured, ", not device ", device);
+  return capture->target;
 }
 
 /// Refuses, before CUDA sees it and spoils the capture, an operation that would wait.
@@ -147,6 +149,7 @@ inline index_fault* fault_note(int device) {
   device_state& state = state_of(device);
   const std::lock_guard lock(ordering().mutex);
   if (state.fault == nullptr) {
+    const on_device here(device);
     const outside_capture allowed;
     void* memory = nullptr;
     check(cudaHostAlloc(&memory, sizeof(index_fault), cudaHostAllocPortable | cudaHostAllocMapped), "cudaHostAlloc");
@@ -156,8 +159,8 @@ inline index_fault* fault_note(int device) {
 }
 
 inline void wait_for_stream(const char* operation, const timeline& line) {
-  forbid_capture(operation, line.stream());
   const on_device here(line.device());
+  forbid_capture(operation, line.stream());
   const outside_capture allowed;
   check(cudaStreamSynchronize(line.stream()), operation);
   report_faults(line.device());
@@ -165,6 +168,7 @@ inline void wait_for_stream(const char* operation, const timeline& line) {
 
 /// Waits for every stream of the current device, once other threads have ended their captures on it.
 inline void wait_for_device(const char* operation, device_state& state) {
+  const on_device here(state.device);
   forbid_capture(operation, current_queue(state.device).line->stream());
   const std::lock_guard no_captures(state.captures);
   check(cudaDeviceSynchronize(), operation);

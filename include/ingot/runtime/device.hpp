@@ -1,11 +1,25 @@
 // Counting, describing and choosing GPUs.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "driver.hpp"
 
 namespace ingot::inline INGOT_ABI {
+
+namespace detail {
+
+inline constexpr int no_device = -2;
+
+/// The device that a guard has gone back to without telling the runtime, which would have made a context on it. It
+/// stands for as long as the thread has no context.
+INGOT_PROCESS_WIDE inline int& deferred_device() {
+  static thread_local int device = no_device;
+  return device;
+}
+
+}  // namespace detail
 
 /// The number of usable GPUs: 0, without throwing, when there is no GPU or driver. `system_report` says why.
 inline int device_count() noexcept {
@@ -17,7 +31,9 @@ inline int device_count() noexcept {
 inline int current_device() {
   int device = 0;
   detail::check(cudaGetDevice(&device), "current_device");
-  return device;
+  int& deferred = detail::deferred_device();
+  if (deferred != detail::no_device && detail::current_context() != nullptr) deferred = detail::no_device;
+  return deferred != detail::no_device ? deferred : device;
 }
 
 namespace detail {
@@ -40,14 +56,34 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
-/// A cheaper `device_guard` for a valid device, around code that does not change the device itself.
+/// Makes a device's primary context current.
+inline void set_device(const char* operation, int device) {
+  check(cudaSetDevice(device), operation);
+  deferred_device() = no_device;
+}
+
+/// Goes back to what `current_device` and `current_context` gave.
+inline void restore_device(int device, void* context) noexcept {
+  if (runtime_is_gone()) return;
+  deferred_device() = no_device;
+  if (context != nullptr && driver().set_context(context) == 0) return;
+  if (lacks_context(device) && driver().set_context(nullptr) == 0) {
+    deferred_device() = device;
+  } else {
+    succeeded(cudaSetDevice(device));
+  }
+}
+
+/// A cheaper `device_guard` for a valid device, around code that does not change the device itself. Nearly every call
+/// of the runtime needs one, since it makes a context on the runtime's current device if the thread has none.
 class on_device {
  public:
   explicit on_device(int device) : previous_(current_device()), switched_(previous_ != device) {
-    if (switched_) check(cudaSetDevice(device), "cudaSetDevice");
+    if (switched_) context_ = current_context();
+    if (switched_ || deferred_device() != no_device) set_device("cudaSetDevice", device);
   }
   ~on_device() {
-    if (switched_) succeeded(cudaSetDevice(previous_));
+    if (switched_) restore_device(previous_, context_);
   }
   on_device(const on_device&) = delete;
   on_device& operator=(const on_device&) = delete;
@@ -55,24 +91,44 @@ class on_device {
  private:
   int previous_;
   bool switched_;
+  void* context_ = nullptr;
 };
+
+/// For a destructor: calls `release`, which must not throw, with a device current if that can be arranged.
+template <class Release>
+void release_on(int device, const Release& release) noexcept {
+  std::optional<on_device> here;
+  quietly([&] { here.emplace(device); });
+  release();
+}
+
+/// For a call that any context can serve: the current device, unless it has no context and another has.
+inline int device_with_context() {
+  const int current = current_device();
+  if (current_context() != nullptr || !lacks_context(current)) return current;
+  for (int device = 0, count = device_count(); device < count; ++device) {
+    if (!lacks_context(device)) return device;
+  }
+  return current;
+}
 
 }  // namespace detail
 
-/// Makes a device current, and restores the one before it when the scope ends. Throws `device_error` if there is none
-/// of that number.
+/// Makes a device current, and restores the device and the context before it when the scope ends. Throws `device_error`
+/// if there is none of that number.
 class [[nodiscard]] device_guard {
  public:
-  [[nodiscard]] explicit device_guard(int device) : previous_(current_device()) {
-    if (device != previous_)
-      detail::check(cudaSetDevice(detail::checked_device("device_guard", device)), "device_guard");
+  [[nodiscard]] explicit device_guard(int device) : previous_(current_device()), context_(detail::current_context()) {
+    if (device != previous_ || detail::deferred_device() != detail::no_device)
+      detail::set_device("device_guard", detail::checked_device("device_guard", device));
   }
-  ~device_guard() { detail::succeeded(cudaSetDevice(previous_)); }
+  ~device_guard() { detail::restore_device(previous_, context_); }
   device_guard(const device_guard&) = delete;
   device_guard& operator=(const device_guard&) = delete;
 
  private:
   int previous_;
+  void* context_;
 };
 
 struct device_properties {

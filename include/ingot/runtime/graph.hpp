@@ -35,9 +35,11 @@ class graph {
     body(const body&) = delete;
     body& operator=(const body&) = delete;
     ~body() {
-      const detail::outside_capture allowed;
-      if (executable != nullptr) detail::succeeded(cudaGraphExecDestroy(executable));
-      if (nodes != nullptr) detail::succeeded(cudaGraphDestroy(nodes));
+      detail::release_on(device, [&] {
+        const detail::outside_capture allowed;
+        if (executable != nullptr) detail::succeeded(cudaGraphExecDestroy(executable));
+        if (nodes != nullptr) detail::succeeded(cudaGraphDestroy(nodes));
+      });
     }
 
     int device;
@@ -49,29 +51,18 @@ class graph {
 
   // CUDA cannot capture the launch of a graph, but a capture can take it as a child.
   void append_to_capture(cudaStream_t stream) const {
-    cudaStreamCaptureStatus status{};
-    cudaGraph_t parent = nullptr;
-    const cudaGraphNode_t* last = nullptr;
-    std::size_t count = 0;
+    const detail::capture_point parent = detail::capture_point_of(stream);
     cudaGraphNode_t child = nullptr;
-#if CUDART_VERSION >= 13000
-    detail::check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &parent, &last, nullptr, &count), "graph::launch");
-#else
-    detail::check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &parent, &last, &count), "graph::launch");
-#endif
-    detail::check(cudaGraphAddChildGraphNode(&child, parent, last, count, body_->nodes), "graph::launch");
-#if CUDART_VERSION >= 13000
-    detail::check(cudaStreamUpdateCaptureDependencies(stream, &child, nullptr, 1, cudaStreamSetCaptureDependencies),
-                  "graph::launch");
-#else
-    detail::check(cudaStreamUpdateCaptureDependencies(stream, &child, 1, cudaStreamSetCaptureDependencies),
-                  "graph::launch");
-#endif
+    detail::check(
+        cudaGraphAddChildGraphNode(&child, parent.graph, parent.last.data(), parent.last.size(), body_->nodes),
+        "graph::launch");
+    detail::follow_nodes(stream, {&child, 1}, cudaStreamSetCaptureDependencies);
   }
 
   template <class Function>
   void record(Function&& statements) {
     const int device = current_device();
+    const detail::on_device here(device);
     const std::shared_ptr<detail::timeline>& outer = detail::current_queue(device).line;
     if (detail::is_capturing(outer->stream()))
       detail::fail<device_error>("capture: the current stream is already capturing");
@@ -95,9 +86,8 @@ class graph {
     const detail::outside_capture allowed;
     detail::check(cudaGraphInstantiateWithFlags(&made->executable, made->nodes, 0), "capture");
 
-    made->accesses = std::move(notes.accesses);
-    made->held = std::move(notes.held);
-    made->held.insert(made->held.end(), notes.allocated.begin(), notes.allocated.end());
+    made->accesses = notes.memory.merged_accesses();
+    made->held = notes.memory.buffers();
     body_ = std::move(made);
   }
 

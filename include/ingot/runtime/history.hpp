@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "timeline.hpp"
+#include "follower.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -105,6 +105,7 @@ struct buffer : std::enable_shared_from_this<buffer> {
   int device = host_device;
   bool ordered = false;  // False for pageable memory, and for wrapped memory, which its owner orders.
   history past;
+  std::unique_ptr<graph_users> of_graph;  // Null unless it was allocated in the caller's own capture.
 
   byte_range whole() const {
     const auto begin = reinterpret_cast<index_t>(data);

@@ -42,7 +42,8 @@ inline void trim_memory(int device) {
 /// Trims every device that Ingot has used, and the spare page-locked memory.
 inline void trim_memory() {
   for (const std::atomic<detail::device_state*>& slot : detail::device_states()) {
-    if (const detail::device_state* state = slot.load()) trim_memory(state->device);
+    const detail::device_state* state = slot.load();
+    if (state != nullptr && !detail::lacks_context(state->device)) trim_memory(state->device);
   }
   detail::trim_pinned(0);
 }

@@ -22,6 +22,7 @@ inline void trim_pinned(std::size_t allowance) {
   std::size_t total = 0;
   for (const retired_memory& block : spare) total += block.bytes;
   if (total <= allowance) return;
+  const on_device here(device_with_context());
   for (std::size_t i = 0; i < spare.size();) {
     if (!spare[i].past.settle()) {
       ++i;
@@ -43,6 +44,7 @@ class pinned_buffer : public buffer {
   explicit pinned_buffer(std::size_t size) {
     ordered = true;
     if (size == 0 || reuse(size)) return;
+    const on_device here(device_with_context());
     const outside_capture allowed;
     trim_pinned(std::size_t{1} << 30);
     cudaError_t status = cudaHostAlloc(&data, size, cudaHostAllocPortable);

@@ -50,7 +50,7 @@ inline std::size_t pooled_bytes(device_state& state) {
   for (const history::use& use : past.uses()) {
     if (!use.line->can_mark(use.at)) return nullptr;
   }
-  if (!state.cleaner) state.cleaner = std::make_shared<timeline>(state.device);
+  if (!state.cleaner) state.cleaner = make_lasting_timeline(state.device);
   for (history::use& use : past.uses()) state.cleaner->wait_for(*use.line, use.at);
   return state.cleaner->stream();
 }
@@ -114,14 +114,14 @@ class device_buffer : public buffer {
     if (size == 0) return;
     const on_device here(device);
     const outside_capture allowed;
-    if (is_capturing(line->stream())) captured_on_ = line;
+    if (is_capturing(line->stream())) enter_capture(line);
     if (!request(size, line->stream())) {
       reclaim_memory(state_);
       if (!request(size, line->stream())) fail_to_allocate(size);
     }
     bytes = size;
     state_.bytes_in_use += counted_;
-    if (captured_on_) return;
+    if (of_graph) return;
     // Other streams may use the memory only once this one has reached the allocation.
     const std::lock_guard lock(ordering().mutex);
     past.add(line, line->now(), whole(), true);
@@ -135,12 +135,21 @@ class device_buffer : public buffer {
     state_.bytes_in_use -= counted_;
     quietly([&] {
       retired_memory memory{data, bytes, std::move(resource_), std::move(past)};
-      if (captured_on_) return free_captured(memory);
+      if (of_graph) return free_captured(memory);
       retire(state_, std::move(memory));
     });
   }
 
  private:
+  [[gnu::cold]] void enter_capture(const std::shared_ptr<timeline>& line) {
+    const std::lock_guard lock(ordering().mutex);
+    follower_ = &state_.followers.of(*line);
+    follower_->prepare_allocation(line->stream());
+    capture_ = follower_->capture();
+    of_graph = std::make_unique<graph_users>();
+    of_graph->add(line);
+  }
+
   [[gnu::cold]] bool request(std::size_t size, cudaStream_t stream) {
     cudaMemPool_t pool = nullptr;
     bool backlog = false;
@@ -148,7 +157,7 @@ class device_buffer : public buffer {
       const std::lock_guard lock(ordering().mutex);
       if (counted_ != 0) resource_ = state_.resource;
       if (!resource_) pool = pool_of(state_);
-      backlog = !state_.deferred.empty();
+      backlog = !of_graph && !state_.deferred.empty();  // Retrying all through a capture would be quadratic.
     }
     if (backlog) retire_deferred(state_);
     if (resource_) {
@@ -177,19 +186,25 @@ class device_buffer : public buffer {
 
   // What was allocated in the caller's capture belongs to the caller's graph, and is freed there if it still can be.
   // Afterwards it exists only if that graph has run, so a free that fails is not tried again.
-  [[gnu::cold]] void free_captured(retired_memory& memory) const {
+  [[gnu::cold]] void free_captured(retired_memory& memory) {
     const std::lock_guard lock(ordering().mutex);
     const on_device here(device);
     const outside_capture allowed;
-    if (captured_on_->is_being_captured()) return free_on(captured_on_->stream(), memory);
-    memory.past.uses().push_back({captured_on_, open_moment, whole(), true});
+    if (follower_->still_follows(capture_)) {
+      // The caller's own kernels may have used the memory on the current stream.
+      const std::shared_ptr<timeline>& current = guarded_queue(device).line;
+      if (current->last_capture_point().is_in(capture_)) of_graph->add(current);
+      return follower_->free_after(*of_graph, [&](cudaStream_t stream) { free_on(stream, memory); });
+    }
+    memory.past.uses().push_back({of_graph->lines.front(), open_moment, whole(), true});
     if (cudaStream_t stream = stream_after(state_, memory.past)) free_on(stream, memory);
   }
 
   device_state& state_;
   std::size_t counted_;
   std::shared_ptr<memory_resource> resource_;
-  std::shared_ptr<timeline> captured_on_;
+  capture_follower* follower_ = nullptr;
+  unsigned long long capture_ = 0;
 };
 
 /// Allocates on a device's current stream. Under `capture` the memory is real at once, and the graph holds it.
@@ -197,11 +212,9 @@ inline std::shared_ptr<buffer> allocate_device(std::size_t bytes, int device, pu
   const queue& current = current_queue(device);
   recording* capture = this_thread().capture;
   if (capture == nullptr) return std::make_shared<device_buffer>(bytes, current.line, use);
-  // The graph runs in order, so what only it still holds can serve a later statement.
-  for (const std::shared_ptr<buffer>& earlier : capture->allocated) {
-    if (earlier->bytes == bytes && earlier.use_count() == 1) return earlier;
-  }
-  return capture->allocated.emplace_back(std::make_shared<device_buffer>(bytes, capture->outer, use));
+  return capture->memory.allocate(bytes, [&](std::size_t size) -> std::shared_ptr<buffer> {
+    return std::make_shared<device_buffer>(size, capture->outer, use);
+  });
 }
 
 /// Lets copies between two devices go directly where the hardware allows. Otherwise CUDA stages them through the host.

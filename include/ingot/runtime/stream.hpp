@@ -7,6 +7,32 @@
 
 namespace ingot::inline INGOT_ABI {
 
+namespace detail {
+
+inline bool is_legacy(cudaStream_t s) { return s == nullptr || s == cudaStreamLegacy; }
+
+/// The device of the caller's stream, or the current one where CUDA cannot tell.
+inline int device_of_stream(const char* operation, cudaStream_t s) {
+  int device = current_device();
+  if (is_legacy(s) || s == cudaStreamPerThread) return device;
+  // Asking the runtime would give a thread that has no context one on its current device.
+  const driver_calls& call = driver();
+  void* context = nullptr;
+  if (call.knows_contexts() && current_context() == nullptr && call.context_of(s, &context) == 0 &&
+      call.set_context(context) == 0) {
+    const cudaError_t status = cudaGetDevice(&device);
+    call.set_context(nullptr);
+    check(status, operation);
+    return device;
+  }
+#if CUDART_VERSION >= 12080
+  if (driver_version() >= 12080 && !is_capturing(s)) check(cudaStreamGetDevice(s, &device), operation);
+#endif
+  return device;
+}
+
+}  // namespace detail
+
 /// A non-blocking stream on the current device. Work that is queued on it may outlive it.
 class stream {
  public:
@@ -64,7 +90,8 @@ class [[nodiscard]] stream_guard {
 
   /// Borrows a stream, which need only outlive the guard. Null means the legacy default stream. With a toolkit or
   /// driver before CUDA 12.8, or while the stream is capturing, it must belong to the current device.
-  [[nodiscard]] explicit stream_guard(cudaStream_t s) : stream_guard(borrow(s, device_of(s))) {}
+  [[nodiscard]] explicit stream_guard(cudaStream_t s)
+      : stream_guard(borrow(s, detail::device_of_stream("stream_guard", s))) {}
   [[nodiscard]] explicit stream_guard(const stream_view& s) : stream_guard(borrow(s, s.device())) {}
 
   ~stream_guard() {
@@ -82,19 +109,8 @@ class [[nodiscard]] stream_guard {
     detail::this_thread().guards = &frame_;
   }
 
-  static bool is_legacy(cudaStream_t s) { return s == nullptr || s == cudaStreamLegacy; }
-
-  static int device_of([[maybe_unused]] cudaStream_t s) {
-    int device = current_device();
-#if CUDART_VERSION >= 12080
-    if (is_legacy(s) || detail::driver_version() < 12080 || detail::is_capturing(s)) return device;
-    detail::check(cudaStreamGetDevice(s, &device), "stream_guard");
-#endif
-    return device;
-  }
-
   static std::shared_ptr<detail::queue> borrow(cudaStream_t s, int device) {
-    if (is_legacy(s)) return {std::shared_ptr<void>(), &detail::state_of(device).legacy};
+    if (detail::is_legacy(s)) return {std::shared_ptr<void>(), &detail::state_of(device).legacy};
     return std::make_shared<detail::queue>(std::make_shared<detail::timeline>(device, s));
   }
 
@@ -112,7 +128,8 @@ inline void synchronize() {
 /// A point in a stream of the current device, to wait for or to time. Arrays need none to be ordered.
 class event {
  public:
-  event() : device_(current_device()) {
+  event() : device_(current_device()), event_(nullptr, destroy{device_}) {
+    const detail::on_device here(device_);
     cudaEvent_t made = nullptr;
     detail::check(cudaEventCreate(&made), "event");
     event_.reset(made);
@@ -130,12 +147,9 @@ class event {
 
   /// Makes later work on a stream, by default the current one, wait for the mark. The host does not wait.
   void wait() const { wait(current_stream()); }
-  void wait(const stream& s) const { wait(s.native()); }
-  void wait(const stream_view& s) const {
-    const detail::on_device here(s.device());
-    wait(s.native());
-  }
-  void wait(cudaStream_t s) const { detail::check(cudaStreamWaitEvent(s, native(), 0), "event::wait"); }
+  void wait(const stream& s) const { wait_on(s.device(), s.native()); }
+  void wait(const stream_view& s) const { wait_on(s.device(), s.native()); }
+  void wait(cudaStream_t s) const { wait_on(detail::device_of_stream("event::wait", s), s); }
 
   /// Makes the host wait for the mark.
   void synchronize() const {
@@ -149,6 +163,7 @@ class event {
   float elapsed_ms(const event& other) const {
     synchronize();
     other.synchronize();
+    const detail::on_device here(device_);
     float ms = 0;
     detail::check(cudaEventElapsedTime(&ms, native(), other.native()), "event::elapsed_ms");
     return ms < 0 ? -ms : ms;
@@ -156,8 +171,16 @@ class event {
 
  private:
   struct destroy {
-    void operator()(cudaEvent_t e) const noexcept { detail::succeeded(cudaEventDestroy(e)); }
+    int device;
+    void operator()(cudaEvent_t e) const noexcept {
+      detail::release_on(device, [&] { detail::succeeded(cudaEventDestroy(e)); });
+    }
   };
+
+  void wait_on(int device, cudaStream_t s) const {
+    const detail::on_device here(device);
+    detail::check(cudaStreamWaitEvent(s, native(), 0), "event::wait");
+  }
 
   int device_;
   std::unique_ptr<CUevent_st, destroy> event_;

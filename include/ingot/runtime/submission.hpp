@@ -108,30 +108,25 @@ class submission {
 
   void remember(std::span<const access> accesses, bool open) {
     if (capture_ != nullptr) {
-      for (const access& use : accesses) hold(use);
-    } else if (!foreign_capture_) {
-      const std::lock_guard lock(ordering().mutex);
-      const moment now = queue_.line->now();
-      bool pinned = false;
+      for (const access& use : accesses) capture_->memory.hold(use);
+      return;
+    }
+    const std::lock_guard lock(ordering().mutex);
+    if (foreign_capture_) {
       for (const access& use : accesses) {
-        if (!use.memory->ordered) continue;
-        use.memory->past.add(queue_.line, open ? open_moment : now, use.bytes, use.write);
-        pinned = pinned || use.memory->device == host_device;
+        if (use.memory->of_graph) use.memory->of_graph->add(queue_.line);
       }
-      if (!open) queue_.line->finish_statement(pinned);
+      return;
     }
-  }
-
-  [[gnu::cold]] void hold(const access& use) {
-    std::vector<access>& all = capture_->accesses;
-    all.emplace_back();
-    all.resize(merge_access(all.data(), all.size() - 1, use));
-    for (const auto* list : {&capture_->allocated, &capture_->held}) {
-      for (const std::shared_ptr<buffer>& known : *list) {
-        if (known.get() == use.memory) return;
-      }
+    const moment now = queue_.line->now();
+    bool pinned = false;
+    for (const access& use : accesses) {
+      if (!use.memory->ordered) continue;
+      if (use.memory->of_graph) use.memory->of_graph->unknown = true;
+      use.memory->past.add(queue_.line, open ? open_moment : now, use.bytes, use.write);
+      pinned = pinned || use.memory->device == host_device;
     }
-    capture_->held.push_back(use.memory->shared_from_this());
+    if (!open) queue_.line->finish_statement(pinned);
   }
 
   on_device here_;

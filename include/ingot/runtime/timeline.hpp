@@ -3,8 +3,10 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <mutex>
 
+#include "capture_point.hpp"
 #include "device.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -26,17 +28,15 @@ INGOT_PROCESS_WIDE inline ordering_state& ordering() {
   return *state;
 }
 
-inline bool is_capturing(cudaStream_t stream) {
-  if (stream == cudaStreamLegacy) return false;
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
-  return status != cudaStreamCaptureStatusNone;
-}
-
 /// Whether a blocking stream of a device is capturing, which any use of its legacy stream would spoil.
 inline bool legacy_stream_is_barred(int device) {
   const on_device here(device);
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  // The runtime says yes with an error, which would replace one that the application has yet to read.
+  if (driver().is_capturing != nullptr) {
+    const int answer = driver().is_capturing(cudaStreamLegacy, &status);
+    if (answer == cudaSuccess || answer == cudaErrorStreamCaptureImplicit) return answer != cudaSuccess;
+  }
   const cudaError_t answer = cudaStreamIsCapturing(cudaStreamLegacy, &status);
   if (answer != cudaErrorStreamCaptureImplicit) check(answer, "cudaStreamIsCapturing");
   return !succeeded(answer);
@@ -67,16 +67,21 @@ class timeline {
   timeline& operator=(const timeline&) = delete;
   ~timeline() {
     if (used_ && !closed_) --ordering().timelines_in_use;
-    for (cudaEvent_t event : events_) {
-      if (event != nullptr) succeeded(cudaEventDestroy(event));
-    }
-    if (origin_ == origin::owned) succeeded(cudaStreamDestroy(stream_));
+    if (origin_ != origin::owned && events_[1] == nullptr) return;  // That is the first event to be made.
+    release_on(device_, [&] {
+      for (cudaEvent_t event : events_) {
+        if (event != nullptr) succeeded(cudaEventDestroy(event));
+      }
+      if (origin_ == origin::owned) succeeded(cudaStreamDestroy(stream_));
+    });
   }
 
   int device() const { return device_; }
   cudaStream_t stream() const { return stream_; }
 
-  bool is_being_captured() const { return !closed_ && is_capturing(stream_); }
+  /// Asks that `last_capture_point` still have an answer once the stream has been given back.
+  void keep_capture_point() { keeps_capture_point_ = true; }
+  capture_point last_capture_point() const { return closed_ ? closed_at_ : capture_point_of(stream_); }
 
   /// Whether any thread may queue work on the stream now, and have it run.
   bool accepts_work() const { return !closed_ && stream_ != cudaStreamPerThread && can_record(); }
@@ -101,11 +106,17 @@ class timeline {
 
   /// Ends the use of the stream, which its owner may then destroy. From here on only the events are used.
   void close() noexcept {
+    if (keeps_capture_point_) {
+      quietly([&] {
+        const on_device here(device_);
+        closed_at_ = last_capture_point();
+      });
+    }
     if (!used_) closed_ = true;
     if (closed_) return;
     --ordering().timelines_in_use;
     try {
-      if (!is_capturing(stream_)) record(stream_);
+      if (!is_being_captured()) record(stream_);
     } catch (...) {  // With no event to stand for the last work, that work has to be over.
       succeeded(cudaStreamSynchronize(stream_));
     }
@@ -155,8 +166,13 @@ class timeline {
   // Only its own thread can name a per-thread stream, but the legacy stream follows all of them.
   cudaStream_t stand_in() const { return stream_ == cudaStreamPerThread ? cudaStreamLegacy : stream_; }
 
+  bool is_being_captured() const {
+    const on_device here(device_);
+    return is_capturing(stream_);
+  }
+
   bool can_record() const {
-    return !(stand_in() == cudaStreamLegacy ? legacy_stream_is_barred(device_) : is_capturing(stream_));
+    return !(stand_in() == cudaStreamLegacy ? legacy_stream_is_barred(device_) : is_being_captured());
   }
 
   void record(cudaStream_t stream) {
@@ -172,10 +188,19 @@ class timeline {
   origin origin_;
   bool used_ = false;
   bool closed_ = false;
+  bool keeps_capture_point_ = false;
+  capture_point closed_at_;
   std::uint64_t id_ = ++ordering().timelines_made;
   moment recorded_ = 0;
   std::array<cudaEvent_t, ring> events_{};
   std::array<awaited, 64> awaited_{};
 };
+
+/// A stream that Ingot keeps for good. It is of the primary context, since the caller may destroy any other.
+inline std::shared_ptr<timeline> make_lasting_timeline(int device) {
+  const device_guard restores(device);
+  set_device("cudaSetDevice", device);
+  return std::make_shared<timeline>(device);
+}
 
 }  // namespace ingot::inline INGOT_ABI::detail
