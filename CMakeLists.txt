@@ -17,6 +17,7 @@ if(INGOT_BUILD_EXAMPLES OR INGOT_BUILD_TESTS OR INGOT_BUILD_BENCHMARKS)
   include(cmake/development.cmake)
 endif()
 
+set(ingot_search REQUIRED)
 include(cmake/ingot-toolkit.cmake)
 
 add_library(ingot INTERFACE)

@@ -22,12 +22,3 @@ if(NOT TARGET ingot::nccl)
     target_link_libraries(ingot::nccl INTERFACE ingot::ingot "${NCCL_LIBRARY}")
   endif()
 endif()
-
-# find_package(ingot COMPONENTS mpi nccl) says what is missing, where a missing target would not.
-if(ingot_FIND_REQUIRED_mpi AND NOT TARGET ingot::mpi)
-  set(ingot_FOUND FALSE)
-  set(ingot_NOT_FOUND_MESSAGE "ingot::mpi needs the CXX language, and an MPI such as Debian's libopenmpi-dev")
-elseif(ingot_FIND_REQUIRED_nccl AND NOT TARGET ingot::nccl)
-  set(ingot_FOUND FALSE)
-  set(ingot_NOT_FOUND_MESSAGE "ingot::nccl needs NCCL; set NCCL_ROOT to where it is installed")
-endif()

@@ -1,6 +1,34 @@
-# The entry point of find_package(ingot).
+# The entry point of find_package(ingot). It never fails by itself: find_package does, if Ingot was REQUIRED.
 
+set(ingot_search "")
+if(ingot_FIND_QUIETLY)
+  set(ingot_search QUIET)
+endif()
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-toolkit.cmake")
+unset(ingot_search)
+if(DEFINED ingot_missing)
+  set(ingot_FOUND FALSE)
+  set(ingot_NOT_FOUND_MESSAGE "${ingot_missing}")
+  return()
+endif()
+
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-linalg.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-collectives.cmake")
+
+# COMPONENTS says what is missing, where a missing target would not.
+set(ingot_linalg_needs "cuBLAS in the CUDA toolkit")
+set(ingot_mpi_needs "the CXX language, and an MPI such as Debian's libopenmpi-dev")
+set(ingot_nccl_needs "NCCL; set NCCL_ROOT to where it is installed")
+foreach(ingot_component linalg mpi nccl)
+  if(TARGET ingot::${ingot_component})
+    set(ingot_${ingot_component}_FOUND TRUE)
+  else()
+    set(ingot_${ingot_component}_FOUND FALSE)
+    if(ingot_FIND_REQUIRED_${ingot_component})
+      set(ingot_FOUND FALSE)
+      set(ingot_NOT_FOUND_MESSAGE "ingot::${ingot_component} needs ${ingot_${ingot_component}_needs}")
+    endif()
+  endif()
+  unset(ingot_${ingot_component}_needs)
+endforeach()

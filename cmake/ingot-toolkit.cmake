@@ -1,11 +1,21 @@
 # Defines ingot::toolkit, what Ingot needs from the CUDA toolkit. The installed package runs this file too, because
 # the answers depend on the consumer's toolkit and CMake.
 
-find_package(CUDAToolkit 12.4 REQUIRED)
+# The includer sets ingot_search to REQUIRED, QUIET or nothing. If something is missing, ingot_missing says what.
+unset(ingot_missing)
+find_package(CUDAToolkit 12.4 ${ingot_search})
+if(NOT CUDAToolkit_FOUND)
+  set(ingot_missing "Ingot needs a CUDA toolkit, 12.4 or later; put its nvcc on the path, or set CUDAToolkit_ROOT")
+  return()
+endif()
 if(NOT TARGET CCCL::CCCL)
   # An unguided search can find the CCCL of another toolkit.
-  find_package(CCCL CONFIG REQUIRED NO_DEFAULT_PATH
+  find_package(CCCL CONFIG ${ingot_search} NO_DEFAULT_PATH
                PATHS "${CUDAToolkit_TARGET_DIR}/lib/cmake" "${CUDAToolkit_LIBRARY_DIR}/cmake")
+  if(NOT CCCL_FOUND)
+    set(ingot_missing "Ingot needs CCCL, which the CUDA toolkit at ${CUDAToolkit_BIN_DIR} lacks")
+    return()
+  endif()
 endif()
 
 if(NOT TARGET ingot::toolkit)

@@ -13,6 +13,8 @@ endfunction()
 if(INGOT_INSTALL)
   consumer_command(command archive)
   add_test(NAME "package: a C++ project finds a CPack archive" COMMAND ${command})
+  add_test(NAME "package: Ingot is optional where CUDA is missing"
+           COMMAND ${tools} bash "${CMAKE_CURRENT_SOURCE_DIR}/optional.sh" "${PROJECT_BINARY_DIR}")
   foreach(way find_package FetchContent add_subdirectory copied_headers)
     consumer_command(command ${way})
     ingot_add_integration_test("package: a CUDA project gets Ingot by ${way}" ${command})
