@@ -9,6 +9,47 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
+/// Positive strides that reach no element twice. Made from an array of strides, `layout_stride` also demands that each
+/// axis steps over the whole extent of a finer one, which `a(_, slice(0, 5, 2))` of five columns does not. Made from
+/// another mapping, it demands only what this one promises.
+struct distinct_layout {
+  template <class Extents>
+  struct mapping {
+    using extents_type = Extents;
+    using index_type = typename Extents::index_type;
+    using size_type = typename Extents::size_type;
+    using rank_type = typename Extents::rank_type;
+    using layout_type = distinct_layout;
+
+    Extents sizes;
+    cuda::std::array<index_t, Extents::rank()> steps;
+
+    static INGOT_FN constexpr bool is_always_unique() { return true; }
+    static INGOT_FN constexpr bool is_always_strided() { return true; }
+    static INGOT_FN constexpr bool is_always_exhaustive() { return false; }
+
+    INGOT_FN constexpr const Extents& extents() const { return sizes; }
+    INGOT_FN constexpr index_t stride(rank_type a) const { return steps[a]; }
+
+    INGOT_FN constexpr index_t required_span_size() const {
+      index_t size = 1;
+      for (rank_type a = 0; a != Extents::rank(); ++a) {
+        if (sizes.extent(a) == 0) return 0;
+        size += (sizes.extent(a) - 1) * steps[a];
+      }
+      return size;
+    }
+
+    template <class... Index>
+    INGOT_FN constexpr index_t operator()(Index... index) const {
+      index_t offset = 0;
+      [[maybe_unused]] rank_type a = 0;
+      ((offset += static_cast<index_t>(index) * steps[a++]), ...);
+      return offset;
+    }
+  };
+};
+
 template <class Layout, class T, int N, int... A>
 auto mdspan_mapping(const strided<T, N>& elements, indices<A...>) {
   using extents_type = cuda::std::dextents<index_t, sizeof...(A)>;
@@ -25,7 +66,11 @@ auto mdspan_mapping(const strided<T, N>& elements, indices<A...>) {
       fail<value_error>("to_mdspan: an mdspan cannot reverse or repeat elements, as strides ", elements.strides,
                         " do; pass a copy made with eval");
     }
-    return mapping(extents, strides);
+    if constexpr (N == 0) {
+      return mapping(extents, strides);
+    } else {
+      return mapping(distinct_layout::mapping<extents_type>{extents, strides});
+    }
   } else {
     const mapping dense(extents);
     if (((counts(A) && dense.stride(A) != elements.strides[A]) || ...)) {

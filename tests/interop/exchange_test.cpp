@@ -61,6 +61,16 @@ TEST_CASE("the caller's code writes a strided view through an mdspan") {
   CHECK(values(a) == floats{0, 1, 2, 3, 100, 5, 110, 7, 101, 9, 111, 11});
 }
 
+TEST_CASE("an mdspan is valid where the step does not divide the row, and beside axes of extent 1 or 0") {
+  auto a = counting<float>(2, 5);
+  number_all(to_mdspan(a(_, slice(0, 5, 2))));
+  CHECK(values(a) == floats{100, 1, 101, 3, 102, 110, 6, 111, 8, 112});
+  CHECK(to_mdspan(a(_, slice(0, 5, 2))).mapping().required_span_size() == 10);
+  CHECK(to_mdspan(a(_, newaxis)).stride(0) == 5);
+  CHECK(to_mdspan(a(_, _, newaxis)).stride(0) == 5);
+  CHECK(to_mdspan(a(newaxis)(slice(0, 0))).mapping().required_span_size() == 0);
+}
+
 TEST_CASE("an mdspan has the constness of its source and the layout asked for") {
   auto a = counting<float>(3, 4);
   STATIC_CHECK(std::is_same_v<decltype(to_mdspan(std::as_const(a)))::element_type, const float>);
