@@ -36,8 +36,7 @@ void read_npy_elements(input_file& file, bool big_endian, T* elements, index_t c
   const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(T);
   file.read(first, bytes);
   if constexpr (std::is_same_v<T, bool>) {
-    // NumPy takes any byte but 0 as true, while a C++ bool must be 0 or 1.
-    for (std::size_t i = 0; i < bytes; ++i) first[i] = first[i] != 0;
+    detail::normalise_bools(elements, count);
   } else if (big_endian) {
     for (std::size_t i = 0; i < bytes; i += sizeof(real_t<T>)) std::reverse(first + i, first + i + sizeof(real_t<T>));
   }
@@ -62,8 +61,9 @@ template <class T, int N>
   using elements = detail::strided<T, N>;
   const elements all = elements::allocate(extents, detail::host_device);
   const elements in_file_order = header.fortran_order ? detail::reversed_axes(all) : all;
+  detail::piece_buffer<T, N> room(all, detail::npy_piece<T>);
   detail::for_each_piece(in_file_order, detail::npy_piece<T>, [&](const elements& piece) {
-    const elements staged = piece.contiguous() ? piece : elements::allocate(piece.extents, detail::host_device);
+    const elements staged = piece.contiguous() ? piece : room.shaped(piece.extents);
     detail::read_npy_elements(file, header.big_endian, staged.data, piece.extents.elements());
     if constexpr (N > 1) {
       if (staged.data != piece.data)
@@ -96,10 +96,23 @@ void save_npy(const std::filesystem::path& path, E&& e) {
       {detail::npy_type_of<T>, false, fortran_order, {all.extents.begin(), all.extents.end()}});
   file.write(header.data(), header.size());
 
+  detail::piece_buffer<T, detail::rank_of<E>> on_host(all, detail::npy_piece<T>);
   detail::for_each_piece(fortran_order ? detail::reversed_axes(all) : all, detail::npy_piece<T>, [&](elements piece) {
-    if constexpr (detail::stored<E> && !detail::owning<E>)
-      piece = detail::dense(detail::as_view_in<detail::space_of<E>>(piece));
-    if (piece.device() != detail::host_device) piece = detail::duplicate(piece, detail::host_device);
+    if constexpr (detail::stored<E> && !detail::owning<E>) {
+      const auto given = detail::as_view_in<detail::space_of<E>>(piece);
+      if constexpr (detail::on_device_side<E>) {
+        piece = detail::dense(given);
+      } else if (!piece.contiguous()) {
+        piece = on_host.shaped(piece.extents);
+        ingot::assign(detail::as_view_in<detail::host_space>(piece), given);
+      }
+    }
+    // The copy also turns each true byte into 1.
+    if (piece.device() != detail::host_device || std::is_same_v<T, bool>) {
+      const elements staged = on_host.shaped(piece.extents);
+      detail::copy_contiguous(staged, piece);
+      piece = staged;
+    }
     piece.expose(false);
     file.write(piece.data, elements::bytes_for(piece.extents));
   });

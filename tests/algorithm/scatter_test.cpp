@@ -16,6 +16,23 @@ TEST_CASE("scatter_add adds once for each time an index occurs") {
         "scatter_add: the values' shape (3,) does not broadcast to (2, 2)");
 }
 
+TEST_CASE("scatter_add keeps subnormal values and sums") {
+  const float least = std::numeric_limits<float>::denorm_min();
+  const float normal = std::numeric_limits<float>::min();
+  const auto add = [](array<float, 2>& sums, const ints& at, const floats& addends) {
+    scatter_add(sums, picks::from(at), array<float, 1>::from(addends) + 0, axis<1>);
+  };
+  auto a = array<float, 2>::from({{0, 1e-40F, 1.5F * normal, 1e-40F, -0.0F}});
+  add(a, {0, 1, 2, 3, 4}, {1e-40F, 0, -normal, normal, 0});
+  CHECK(values(a) == floats{1e-40F, 1e-40F, 0.5F * normal, normal + 1e-40F, 0});
+  CHECK(!std::signbit(values(a).back()));
+
+  const std::size_t count = on_device ? GENERATE(100'000U, 1'000'000U) : 100;  // With and without private sums.
+  auto total = array<float, 2>::from({{0}});
+  add(total, ints(count, 0), floats(count, least));
+  CHECK(values(total) == floats{static_cast<float>(count) * least});
+}
+
 TEST_CASE("scatter_add is right for few sums and for many") {
   const index_t count = on_device ? 3'000'000 : 3000;
   const auto bins = GENERATE(1, 2, 300, 3000);

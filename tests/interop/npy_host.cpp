@@ -183,7 +183,7 @@ TEST_CASE("a file that is cut short anywhere, or promises more than it holds, is
     CHECK_THAT(refusal(whole.substr(0, size)), ContainsSubstring("is cut short"));
   CHECK_THAT(refusal(npy_bytes(dictionary("'<f4'", "(1000000000000000,)"), "1234")),
              ContainsSubstring("needs 4000000000000000 bytes, but 4 follow"));
-  for (const char* huge : {"(4294967296, 4294967296)", "(0, 576460752303423488)", "(4611686018427387904,)"})
+  for (const char* huge : {"(4294967296, 4294967296)", "(0, 576460752303423489)", "(4611686018427387904,)"})
     CHECK_THAT(refusal(npy_bytes(dictionary("'<f4'", huge))), ContainsSubstring("past the limit"));
 }
 

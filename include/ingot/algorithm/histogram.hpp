@@ -79,8 +79,10 @@ auto count_integers(const E& e, index_t least_size, const Weights&... weights) {
   if (e.size() != 0) {
     const auto most = detail::evaluate_beside<std::uint64_t>(ingot::max(ingot::cast<std::uint64_t>(e)), weights...);
     const auto last = static_cast<index_t>(most.item());
-    if (last < 0 || last >= index_t{1} << 59)
+    if (last < 0 && std::is_signed_v<value_of<E>>)
       fail<value_error>("bincount: a value is ", last, ", which is no bin's number");
+    if (last < 0 || last >= most_elements)
+      fail<shape_error>("bincount: a value of ", static_cast<std::uint64_t>(last), " needs more than 2^59 bins");
     size = largest(size, last + 1);
   }
   return detail::add_into_bins<T>("bincount", work, work.reader(e), e.shape(), size, weights...);
@@ -132,10 +134,12 @@ struct edge_op {
   template <class T>
   INGOT_INLINE T operator()(index_t i, T low, T high) const {
     const T widening = low == high ? T{0.5} : T{0};
-    const T step = ((high + widening) - (low - widening)) / static_cast<T>(bins);
+    const T distance = (high + widening) - (low - widening);
+    const T step = distance / static_cast<T>(bins);
     if (!scalar::is_finite(step)) return step - step;
-    return i == bins ? high + widening
-                     : scalar::add_alone(scalar::multiply_alone(static_cast<T>(i), step), low - widening);
+    const T offset = step != 0 ? scalar::multiply_alone(static_cast<T>(i), step)
+                               : scalar::multiply_alone(static_cast<T>(i) / static_cast<T>(bins), distance);
+    return i == bins ? high + widening : scalar::add_alone(offset, low - widening);
   }
   bool operator==(const edge_op&) const = default;
 };
@@ -143,6 +147,7 @@ struct edge_op {
 template <class E, class Low, class High, class... Weights>
 auto count_in_equal_bins(const E& e, index_t bins, const Low& low, const High& high, const Weights&... weights) {
   if (bins < 1) fail<value_error>("histogram: there must be at least 1 bin, not ", bins);
+  if (bins >= most_elements) fail<shape_error>("histogram: ", bins, " bins need more than 2^59 edges");
   const auto edges = detail::as_expression(
       detail::make_apply<value_of<Low>>("histogram", edge_op{bins}, index_node<1, 1>(shape{bins + 1}),
                                         detail::plain_node(low), detail::plain_node(high)));

@@ -58,6 +58,12 @@ class stride_offsets {
   index_t strides_[at_least_one(N)]{};
 };
 
+/// An element in memory, where a bool may be any byte.
+template <class T>
+INGOT_INLINE T element_at(const T* address) {
+  return detail::convert<T>(*reinterpret_cast<const raw_t<T>*>(address));
+}
+
 /// The elements of a view, to be written.
 template <class T, int N>
 struct located {
@@ -75,7 +81,9 @@ struct pointer_reader {
 
   const T* data;
 
-  INGOT_INLINE type operator()(index_t position) const { return detail::convert<type>(data[position]); }
+  INGOT_INLINE type operator()(index_t position) const {
+    return detail::convert<type>(detail::element_at(data + position));
+  }
 };
 
 /// An expression, lowered as the source of a gather is.

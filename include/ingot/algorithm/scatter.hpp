@@ -33,6 +33,18 @@ template <class T>
 using added_t = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, std::uint32_t, compute_t<T>>;
 
 #ifdef __CUDACC__
+/// Atomic addition of floats in global memory flushes subnormal operands and results to zero. That changes no sum with
+/// a value at least this large.
+inline constexpr float least_for_atomic_add = 0x1p-100F;
+
+/// Adds a smaller value with ordinary arithmetic: takes the sum out, and puts it back with the value added. What others
+/// left there meanwhile is added next, so that threads merge their values where compare-and-swap would have them retry.
+__device__ __forceinline__ void add_tiny(float* to, float value) {
+  constexpr unsigned negative_zero = 0x80000000U;
+  if (__float_as_uint(value) == 0) atomicCAS(reinterpret_cast<unsigned*>(to), negative_zero, 0U);
+  while (value != 0) value = atomicExch(to, atomicExch(to, 0.0F) + value);
+}
+
 /// In global memory it is spelled out as `red`, which sends nothing back. `atomicAdd` becomes the slower `atom` in a
 /// kernel that has a fence, as one that can report a bad index does.
 template <bool Global, class T>
@@ -46,6 +58,7 @@ __device__ __forceinline__ void add_atomically(T* to, T value) {
   } else if constexpr (!Global) {
     atomicAdd(to, value);
   } else if constexpr (std::is_same_v<T, float>) {
+    if (fabsf(value) < least_for_atomic_add) return detail::add_tiny(to, value);
     asm volatile("red.global.add.f32 [%0], %1;" ::"l"(__cvta_generic_to_global(to)), "f"(value));
   } else if constexpr (std::is_same_v<T, double>) {
     asm volatile("red.global.add.f64 [%0], %1;" ::"l"(__cvta_generic_to_global(to)), "d"(value));
@@ -127,7 +140,7 @@ struct copy_action {
   located<To, N> to;
   located<From, N> from;
 
-  INGOT_INLINE void operator()(index_t i) const { to[i] = detail::convert<To>(from[i]); }
+  INGOT_INLINE void operator()(index_t i) const { to[i] = detail::convert<To>(detail::element_at(&from[i])); }
 };
 
 /// Calls `write` on the destination, or on a copy of it in `Working`s if that is another type or the job reads the

@@ -77,7 +77,9 @@ auto select_masked(job<Backend>& work, const E& e, const Mask& mask) {
   if constexpr (Backend::on_device && is_formula<typename E::node_type> && is_formula<typename Mask::node_type>) {
     if (detail::is_dense(e) && detail::is_dense(mask)) {
       const auto values = detail::dense_reader(work, e);
-      if constexpr (stored<E> && !stored<Mask> && is_formula<typename Mask::node_type, typename E::node_type>) {
+      // CUB would load a bool as if its byte were 0 or 1.
+      constexpr bool cub_may_load = stored<E> && !std::is_same_v<value_of<E>, bool>;
+      if constexpr (cub_may_load && !stored<Mask> && is_formula<typename Mask::node_type, typename E::node_type>) {
         if (detail::every_leaf(internals::node(mask), [&](const auto& leaf) { return leaf.data == values.data; })) {
           auto formula = detail::function_of_element(mask);
           return run(values, flags_by_value<decltype(formula)>{formula});
@@ -237,7 +239,7 @@ template <expression E>
   detail::job_for<E> work(e);
   work.will_wait("unique");
   const detail::pointer_reader<value> sorted{
-      detail::sort_dense<false>(work, work.dense(e).data, shape{e.size()}, 0).data};
+      detail::sort_dense<false>(work, detail::sortable(work, e).data, shape{e.size()}, 0).data};
   return work.finish(detail::select<value>("unique", work, sorted, detail::starts_run<value>{sorted}, e.size()));
 }
 
@@ -246,7 +248,7 @@ template <expression E, int Axis>
 [[nodiscard]] auto unique(const E& e, axis_t<Axis> along) {
   detail::job_for<E> work(e);
   work.will_wait("unique");
-  const auto rows = work.dense(ingot::moveaxis(e, along, axis<0>));
+  const auto rows = detail::sortable(work, ingot::moveaxis(e, along, axis<0>));
   const auto kept =
       work.finish(detail::distinct_rows(work, rows.data, rows.extents[0], detail::lines::along(0, rows.extents).inner));
   const auto slices = ingot::moveaxis(detail::as_view_in<typename decltype(work)::space>(rows), axis<0>, along);

@@ -26,6 +26,27 @@ std::vector<index_t> stable_order(index_t count, const Before& before) {
   return order;
 }
 
+template <class Reader>
+struct store_bools_action {
+  Reader from;
+  bool* to;
+
+  INGOT_INLINE void operator()(index_t i) const { to[i] = from(i); }
+};
+
+/// An operand's values in row-major order. Bools are copied, since a radix sort would tell true bytes apart.
+template <class Backend, class E>
+strided<value_of<E>, rank_of<E>> sortable(job<Backend>& work, const E& e) {
+  if constexpr (stored<E> && std::is_same_v<value_of<E>, bool>) {
+    auto from = work.reader(e);
+    const auto values = work.template fresh<bool>(e.shape());
+    work.for_each(e.size(), store_bools_action<decltype(from)>{from, values.data});
+    return values;
+  } else {
+    return work.dense(e);
+  }
+}
+
 /// Sorts the lines of row-major values. Gives their indices if `Indices`, and otherwise the values themselves.
 template <bool Indices, class Backend, class T, int N>
 auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int along) {
@@ -65,7 +86,8 @@ auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int al
 template <bool Indices, int Axis, class E>
 auto sort_along(const E& e) {
   job_for<E> work(e);
-  return work.finish(detail::sort_dense<Indices>(work, work.dense(e).data, e.shape(), normal_axis<Axis, E::rank>()));
+  return work.finish(
+      detail::sort_dense<Indices>(work, detail::sortable(work, e).data, e.shape(), normal_axis<Axis, E::rank>()));
 }
 
 template <class Common, class Sorted, class Values>

@@ -34,6 +34,7 @@ std::string printed(const strided<T, N>& values) {
     detail::copy_contiguous(shown, values);
   } else if (out != nullptr) {
     detail::fetch_shown<0>(values, values.data, *shown.owner, out);
+    detail::normalise_bools(shown.data, shown.extents[0]);
   }
   return detail::format_array<T>(extents, shown.data);
 }

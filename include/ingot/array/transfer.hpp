@@ -116,6 +116,7 @@ typename Node::value_type read_item(const Node& node) {
     buffer local;
     local.data = &result;
     copy_bytes(local, &result, *node.ref.owner, node.ref.data, sizeof(value));
+    detail::normalise_bools(&result, 1);
     return result;
   }
 }
@@ -197,7 +198,8 @@ template <expression E>
 template <expression E>
 [[nodiscard]] std::vector<detail::value_of<E>> to_vector(E&& e) {
   const auto values = detail::dense_on_host("to_vector", std::forward<E>(e));
-  return std::vector<detail::value_of<E>>(values.data, values.data + values.extents.elements());
+  const auto* const first = reinterpret_cast<const detail::raw_t<detail::value_of<E>>*>(values.data);
+  return std::vector<detail::value_of<E>>(first, first + values.extents.elements());
 }
 
 }  // namespace INGOT_DETAIL_COMPILER

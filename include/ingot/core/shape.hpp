@@ -88,13 +88,16 @@ constexpr unsigned axis_mask() {
 INGOT_FN constexpr bool has_bit(unsigned mask, int bit) { return ((mask >> bit) & 1U) != 0; }
 INGOT_FN constexpr unsigned low_bits(int count) { return (1U << count) - 1; }
 
-/// Refuses negative extents, and shapes whose size in bytes an `index_t` might not hold.
+/// As many of the widest elements as 63 bits can address.
+inline constexpr index_t most_elements = index_t{1} << 59;
+
+/// Refuses negative extents, and more than `most_elements`. An extent of 0 counts as 1, as it does in the strides.
 template <int N>
 shape<N> checked(const char* operation, const shape<N>& extents) {
-  index_t bytes = 16;
+  index_t count = 1;
   for (index_t extent : extents) {
     if (extent < 0) fail<shape_error>(operation, ": shape ", extents, " has a negative extent");
-    if (__builtin_mul_overflow(bytes, extent > 0 ? extent : 1, &bytes)) {
+    if (__builtin_mul_overflow(count, extent > 0 ? extent : 1, &count) || count > most_elements) {
       fail<shape_error>(operation, ": shape ", extents, " is past the limit of 2^59 elements");
     }
   }

@@ -32,9 +32,12 @@ struct linspace_op {
 
   bitwise<wide> start, step, stop;
   index_t last;
+  bool underflows;  // The step would round to 0, so `step` is the whole distance, and the position a fraction of it.
 
   INGOT_INLINE compute_t<T> operator()(index_t i) const {
-    wide x = scalar::add_alone(scalar::multiply_alone(detail::convert<wide>(i), step.value), start.value);
+    auto steps = static_cast<double>(i);
+    if (underflows) steps /= static_cast<double>(last);
+    wide x = scalar::add_alone(scalar::multiply_alone(detail::convert<wide>(steps), step.value), start.value);
     if (i == last) x = stop.value;
     if constexpr (is_integer<T>) x = std::floor(x);
     return cast_op<T>{}(x);
@@ -60,11 +63,12 @@ index_t range_length(Number start, Number stop, Number step) {
   Number length = 0;
   if constexpr (std::is_floating_point_v<Number>) {
     length = std::ceil((stop - start) / step);
+    if (std::isnan(length)) fail<value_error>("arange: the length is not a number");
   } else {
     length = (stop - start + step + (step > 0 ? -1 : 1)) / step;
   }
-  constexpr index_t too_long = index_t{1} << 59;
-  if (!(length < static_cast<Number>(too_long))) fail<value_error>("arange: the length is not a number below 2^59");
+  if (length > static_cast<Number>(most_elements))
+    fail<shape_error>("arange: the length is past the limit of 2^59 elements");
   return length > 0 ? static_cast<index_t>(length) : 0;
 }
 
@@ -120,10 +124,15 @@ auto arange(Stop stop) {
 template <class T>
 auto linspace(detail::promote_t<T, double> start, detail::promote_t<T, double> stop, index_t count,
               bool endpoint = true) {
+  using wide = decltype(start);
+  const shape<1> extents = detail::checked("linspace", shape{count});
   const index_t gaps = endpoint ? count - 1 : count;
-  const auto step = gaps > 0 ? (stop - start) / static_cast<double>(gaps) : decltype(start){};
-  return detail::generate<T>("linspace", detail::linspace_op<T>{{start}, {step}, {stop}, gaps > 0 ? gaps : -1},
-                             shape{count});
+  const wide step = gaps > 0 ? (stop - start) / static_cast<double>(gaps) : wide{};
+  const bool underflows = gaps > 0 && step == wide{} && stop != start;
+  return detail::generate<T>(
+      "linspace",
+      detail::linspace_op<T>{{start}, {underflows ? stop - start : step}, {stop}, gaps > 0 ? gaps : -1, underflows},
+      extents);
 }
 
 /// Ones on the diagonal that lies `offset` above the main one, and zeros elsewhere.

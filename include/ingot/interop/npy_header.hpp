@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "../core/error.hpp"
+#include "../core/shape.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -192,7 +192,7 @@ npy_header read_npy_header(std::string_view context, File& file) {
   bool empty = false;
   for (const index_t extent : header.extents) {
     empty = empty || extent == 0;
-    if (__builtin_mul_overflow(elements, extent > 0 ? extent : 1, &elements) || elements >= index_t{1} << 59)
+    if (__builtin_mul_overflow(elements, extent > 0 ? extent : 1, &elements) || elements > most_elements)
       fail<io_error>(context, " has shape ", header.shape_text(), ", which is past the limit of 2^59 elements");
   }
   const auto needed = empty ? 0 : static_cast<std::uint64_t>(elements) * static_cast<unsigned>(header.type.bytes);

@@ -34,4 +34,21 @@ void for_each_piece(const strided<T, N>& all, index_t most, const Visit& visit) 
   }
 }
 
+/// Host memory for one piece of `all` at a time, allocated at its first use. An allocation for each piece would leave
+/// the heap holding several times as much.
+template <class T, int N>
+class piece_buffer {
+ public:
+  piece_buffer(const strided<T, N>& all, index_t most) : count_(smallest(all.extents.elements(), most)) {}
+
+  strided<T, N> shaped(const shape<N>& extents) {
+    if (!memory_) memory_ = strided<T, 1>::allocate(shape{count_}, host_device).owner;
+    return strided<T, N>::over(memory_, extents);
+  }
+
+ private:
+  index_t count_;
+  std::shared_ptr<buffer> memory_;
+};
+
 }  // namespace ingot::inline INGOT_ABI::detail

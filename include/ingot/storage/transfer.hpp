@@ -60,11 +60,23 @@ inline void copy_bytes(buffer& to, void* destination, buffer& from, const void* 
   if (waits) queue.wait("copy");
 }
 
+/// Other programs take any byte but 0 as true, while a C++ `bool` must be 0 or 1. Leaves other types alone.
+template <class T>
+void normalise_bools([[maybe_unused]] T* on_host, [[maybe_unused]] index_t count) {
+  if constexpr (std::is_same_v<T, bool>) {
+    auto* const bytes = reinterpret_cast<unsigned char*>(on_host);
+    for (index_t i = 0; i < count; ++i) bytes[i] = bytes[i] != 0;
+  }
+}
+
 /// Both are contiguous and of one size.
 template <class T, int N, int M>
 void copy_contiguous(const strided<T, N>& to, const strided<T, M>& from) {
   if (const auto count = static_cast<std::size_t>(from.extents.elements()); count != 0) {
     copy_bytes(*to.owner, to.data, *from.owner, from.data, count * sizeof(T));
+    // Any other memory may still have the copy in flight.
+    const bool own_pageable = to.device() == host_device && to.owner->data != nullptr && !to.owner->ordered;
+    if (own_pageable) detail::normalise_bools(to.data, from.extents.elements());
   }
 }
 
