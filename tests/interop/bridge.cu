@@ -44,6 +44,27 @@ DLManagedTensorVersioned* bridge_share(const matrix* x, cudaStream_t consumer) {
   return to_dlpack(*x, consumer);
 }
 
+/// 4 x + 3 in memory that Ingot owns, after a delay. JAX's arrays must not be written.
+matrix* bridge_compute_unversioned(DLManagedTensor* tensor) {
+  const stream_guard use(own_stream());
+  const device_array<float, 2> x = from_dlpack<const float, 2>(tensor);
+  own_stream().synchronize();  // The tensor's deleter has run, but its owner in Python still holds the memory.
+  device_array<float, 2> y = 2 * x + 1;
+  delay<<<1, 1, 0, current_stream()>>>();
+  y = 2 * y + 1;
+  return new matrix(y);
+}
+
+DLManagedTensor* bridge_share_unversioned(const matrix* x, cudaStream_t consumer) {
+  const stream_guard use(own_stream());
+  return to_dlpack_unversioned(*x, consumer);
+}
+
+const float* bridge_address(const matrix* x) {
+  const stream_guard use(own_stream());
+  return x->data();
+}
+
 void bridge_release(const matrix* x) { delete x; }
 
 DLManagedTensorVersioned* bridge_update_on_host(DLManagedTensorVersioned* tensor) {

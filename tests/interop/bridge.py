@@ -7,6 +7,7 @@ from typing import Any
 
 CPU, CUDA = 1, 2
 FRESH, USED = b"dltensor_versioned", b"used_dltensor_versioned"
+FRESH_UNVERSIONED, USED_UNVERSIONED = b"dltensor", b"used_dltensor"
 POINTER = ctypes.c_void_p
 
 
@@ -25,6 +26,9 @@ bridge_stream = declare(library, "bridge_stream", POINTER)
 bridge_update = declare(library, "bridge_update", POINTER, POINTER)
 bridge_copy = declare(library, "bridge_copy", POINTER, POINTER)
 bridge_share = declare(library, "bridge_share", POINTER, POINTER, POINTER)
+bridge_compute_unversioned = declare(library, "bridge_compute_unversioned", POINTER, POINTER)
+bridge_share_unversioned = declare(library, "bridge_share_unversioned", POINTER, POINTER, POINTER)
+bridge_address = declare(library, "bridge_address", POINTER, POINTER)
 bridge_release = declare(library, "bridge_release", None, POINTER)
 bridge_update_on_host = declare(library, "bridge_update_on_host", POINTER, POINTER)
 
@@ -49,8 +53,10 @@ class DeviceView:
     def __dlpack_device__(self) -> tuple[int, int]:
         return CUDA, 0
 
-    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+    def __dlpack__(self, *, stream: int | None = None, max_version: Any = None, **options: Any) -> Any:
         # DLPack's 1 and 2 are the values of cudaStreamLegacy and cudaStreamPerThread.
+        if max_version is None or max_version[0] < 1:
+            return new_capsule(bridge_share_unversioned(self.handle, stream), FRESH_UNVERSIONED, None)
         return new_capsule(bridge_share(self.handle, stream), FRESH, None)
 
     def copy(self) -> "DeviceView":
@@ -73,6 +79,14 @@ class HostTensor:
 def update(array: Any) -> DeviceView:
     """Queues x = 4 x + 3 on a float32 matrix on the GPU."""
     return DeviceView(bridge_update(take(array, bridge_stream())))
+
+
+def compute_unversioned(array: Any) -> DeviceView:
+    """Queues 4 x + 3 of a float32 matrix on the GPU whose library gives only DLManagedTensor."""
+    capsule = array.__dlpack__(stream=bridge_stream())
+    tensor = open_capsule(capsule, FRESH_UNVERSIONED)
+    rename_capsule(capsule, USED_UNVERSIONED)
+    return DeviceView(bridge_compute_unversioned(tensor))
 
 
 def update_on_host(array: Any) -> HostTensor:

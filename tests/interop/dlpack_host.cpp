@@ -55,6 +55,28 @@ TEST_CASE("a DLPack import honours byte_offset and null strides") {
   CHECK(from_dlpack_host<float, 2>(&other.managed).strides() == shape{4, 1});
 }
 
+TEST_CASE("an unversioned tensor is imported with the same checks and ownership") {
+  producer other;
+  DLManagedTensor old{other.managed.dl_tensor, &other,
+                      [](DLManagedTensor* self) { ++static_cast<producer*>(self->manager_ctx)->deletions; }};
+  CHECK_THROWS_AS((from_dlpack_host<double, 1>(&old)), value_error);
+  CHECK_THROWS_AS((from_dlpack<float, 1>(&old)), device_error);
+  CHECK_THROWS_AS((from_dlpack_host<float, 1>(static_cast<DLManagedTensor*>(nullptr))), value_error);
+  CHECK_THROWS_AS((from_dlpack_host<float, 1>(nullptr)), value_error);
+  {
+    const auto v = from_dlpack_host<const float, 1>(&old);
+    CHECK(v.data() == other.memory + 8);
+    CHECK(other.deletions == 0);
+  }
+  CHECK(other.deletions == 1);
+}
+
+TEST_CASE("an unversioned export keeps its array alive") {
+  DLManagedTensor* tensor = to_dlpack_unversioned(transpose(counting<float>(2, 3)));
+  CHECK(tensor->dl_tensor.strides[1] == 3);
+  CHECK(values(from_dlpack_host<float, 2>(tensor)) == floats{0, 3, 1, 4, 2, 5});
+}
+
 TEST_CASE("a negative DLPack stride is understood, also as CuPy writes it") {
   for (std::int64_t stride : {std::int64_t{-1}, (std::int64_t{1} << 62) - 1}) {
     producer other;

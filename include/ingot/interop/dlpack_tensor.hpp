@@ -37,22 +37,25 @@ inline std::string dlpack_type_name(DLDataType type) {
 }
 
 /// A tensor with all that it points to. Its deleter destroys the whole.
-template <int N>
+template <class Managed, int N>
 struct exported_tensor {
-  DLManagedTensorVersioned managed;
+  Managed managed;
   std::shared_ptr<buffer> owner;
   shape<N> extents;
   shape<N> strides;
 };
 
-template <class T, int N>
-DLManagedTensorVersioned* export_tensor(const strided<T, N>& elements, DLDevice device, bool writable) {
-  auto* made = new exported_tensor<N>{{}, elements.owner, elements.extents, elements.strides};
-  DLManagedTensorVersioned& managed = made->managed;
-  managed.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+template <class Managed, class T, int N>
+Managed* export_tensor(const strided<T, N>& elements, DLDevice device, [[maybe_unused]] bool writable) {
+  using whole = exported_tensor<Managed, N>;
+  auto* made = new whole{{}, elements.owner, elements.extents, elements.strides};
+  Managed& managed = made->managed;
+  if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
+    managed.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+    managed.flags = writable ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY;
+  }
   managed.manager_ctx = made;
-  managed.deleter = [](DLManagedTensorVersioned* self) { delete static_cast<exported_tensor<N>*>(self->manager_ctx); };
-  managed.flags = writable ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY;
+  managed.deleter = [](Managed* self) { delete static_cast<whole*>(self->manager_ctx); };
   managed.dl_tensor.data = elements.extents.elements() == 0 ? nullptr : elements.data;
   managed.dl_tensor.device = device;
   managed.dl_tensor.ndim = N;
@@ -64,22 +67,23 @@ DLManagedTensorVersioned* export_tensor(const strided<T, N>& elements, DLDevice 
   return &managed;
 }
 
-/// Throws `value_error` or `shape_error` unless the tensor can be seen as a view of this type and rank.
-inline void check_tensor(const char* operation, const DLManagedTensorVersioned* managed, DLDataType type, int rank,
-                         bool write) {
-  if (managed == nullptr) fail<value_error>(operation, ": the tensor is null");
-  if (managed->version.major != DLPACK_MAJOR_VERSION) {
-    fail<value_error>(operation, ": the tensor is of DLPack ", managed->version.major, ".", managed->version.minor,
+/// Throws `value_error` for another major version, or for a write to a read-only tensor.
+inline void check_version_and_flags(const char* operation, const DLManagedTensorVersioned& managed, bool write) {
+  if (managed.version.major != DLPACK_MAJOR_VERSION) {
+    fail<value_error>(operation, ": the tensor is of DLPack ", managed.version.major, ".", managed.version.minor,
                       "; ask its producer for version 1");
   }
-  const DLTensor& tensor = managed->dl_tensor;
+  if (write && (managed.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0)
+    fail<value_error>(operation, ": the tensor is read-only; ask for const elements");
+}
+
+/// Throws `value_error` or `shape_error` unless the tensor can be seen as a view of this type and rank.
+inline void check_tensor(const char* operation, const DLTensor& tensor, DLDataType type, int rank) {
   if (tensor.dtype.code != type.code || tensor.dtype.bits != type.bits || tensor.dtype.lanes != type.lanes)
     fail<value_error>(operation, ": the tensor holds ", dlpack_type_name(tensor.dtype), ", not ",
                       dlpack_type_name(type));
   if (tensor.ndim != rank) fail<shape_error>(operation, ": the tensor has rank ", tensor.ndim, ", not ", rank);
   if (rank > 0 && tensor.shape == nullptr) fail<value_error>(operation, ": the tensor's shape is null");
-  if (write && (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0)
-    fail<value_error>(operation, ": the tensor is read-only; ask for const elements");
 }
 
 /// The device of a view of a tensor's memory, or `device_error` if the memory is on the other side or not CUDA's.
@@ -106,6 +110,7 @@ inline index_t signed_stride(std::int64_t stride, std::size_t element_bytes) {
 }
 
 /// Calls a tensor's deleter, if it was given a tensor.
+template <class Managed>
 struct tensor_lease {
   tensor_lease() = default;
   tensor_lease(const tensor_lease&) = delete;
@@ -114,13 +119,16 @@ struct tensor_lease {
     if (managed != nullptr && managed->deleter != nullptr) managed->deleter(managed);
   }
 
-  DLManagedTensorVersioned* managed = nullptr;
+  Managed* managed = nullptr;
 };
 
-template <class T, int N, class Space>
-view<T, N, Space> import_tensor(const char* operation, DLManagedTensorVersioned* managed) {
-  check_tensor(operation, managed, dlpack_type_of<std::remove_const_t<T>>, N, !std::is_const_v<T>);
+template <class T, int N, class Space, class Managed>
+view<T, N, Space> import_tensor(const char* operation, Managed* managed) {
+  if (managed == nullptr) fail<value_error>(operation, ": the tensor is null");
+  if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>)
+    check_version_and_flags(operation, *managed, !std::is_const_v<T>);
   const DLTensor& tensor = managed->dl_tensor;
+  check_tensor(operation, tensor, dlpack_type_of<std::remove_const_t<T>>, N);
   const int device = tensor_device(operation, tensor.device, std::is_same_v<Space, host_space>);
   shape<N> extents;
   for (int a = 0; a < N; ++a) extents[a] = tensor.shape[a];
@@ -129,7 +137,7 @@ view<T, N, Space> import_tensor(const char* operation, DLManagedTensorVersioned*
   const auto base = reinterpret_cast<std::uintptr_t>(tensor.data);
   T* const data = base == 0 ? nullptr : reinterpret_cast<T*>(base + tensor.byte_offset);
 
-  const auto lease = std::make_shared<tensor_lease>();
+  const auto lease = std::make_shared<tensor_lease<Managed>>();
   const view<T, N, Space> result = detail::wrap<Space>(operation, data, extents, strides, device, lease);
   lease->managed = managed;  // Last, so that a tensor that is refused stays the caller's.
   return result;
