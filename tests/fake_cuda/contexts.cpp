@@ -39,6 +39,26 @@ TEST_CASE("guards and work on another device leave a green context current") {
   CHECK(fake::current_context() == green);
 }
 
+TEST_CASE("arrays are ordered between the default streams of different contexts") {
+  bytes x = filled(1);
+  bytes dropped = filled(2);
+  const bytes for_a_stream = filled(3);
+  bytes y;
+  {
+    const fake::green_context part(4);
+    drop(dropped);
+    CHECK(on(stream(), [&] { return holds(for_a_stream, 3); }));
+    y = x;
+    {
+      const fake::green_context other(4);
+      on(cudaStreamLegacy, [&] { x = y; });
+    }
+    y = x;
+  }
+  fill(x, 4);
+  CHECK(holds(y, 1));
+}
+
 TEST_CASE("Ingot keeps no stream of a context that the caller may destroy") {
   const raw_stream a;
   const raw_stream b;

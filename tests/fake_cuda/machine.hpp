@@ -95,7 +95,12 @@ class machine {
   }
 
   CUstream_st& resolve(cudaStream_t handle) {
-    if (handle == nullptr || handle == cudaStreamLegacy) return legacy_[caller.device];
+    if (handle == nullptr || handle == cudaStreamLegacy) {
+      if (caller.current == nullptr || caller.current->share == 0) return legacy_[caller.device];
+      // A green context has its own, which the primary context's does not order.
+      if (!green_legacy_.contains(caller.current)) green_legacy_.emplace(caller.current, new_stream(false));
+      return green_legacy_.at(caller.current);
+    }
     if (handle == cudaStreamPerThread) {
       CUstream_st*& own = caller.own_stream[caller.device];
       if (own == nullptr) own = per_thread_.make(new_stream(true));
@@ -242,6 +247,7 @@ class machine {
 
   CUstream_st legacy_[device_count] = {{0, 0, false}, {1, 1, false}};
   vector_clock blocking_work_[device_count];
+  std::map<const context*, CUstream_st> green_legacy_;
   handles<CUstream_st> per_thread_;
   int streams_made_ = device_count;
   vector_clock queued_;
@@ -308,7 +314,9 @@ cudaError_t enter(const char* name, cudaStream_t stream, const Body& body,
   if (m->options.start_up != cudaSuccess) return caller.last_error = m->options.start_up;
   if (caller.current == nullptr && needs_context(name)) m->bind_primary(caller.device);
   if (m->log != nullptr) m->log->push_back({name, caller.device, stream});
-  const bool fails = m->calls_until_failure >= 0 && m->spared_call != name && m->calls_until_failure-- == 0;
+  const bool counts = m->calls_until_failure >= 0 && m->spared_call != name;
+  const bool fails = counts && m->calls_until_failure == 0;
+  if (counts) --m->calls_until_failure;
   if (fails) m->failed_call = name;
   cudaError_t status = cudaSuccess;
   if (!fails || rule == on_failure::takes_effect) {

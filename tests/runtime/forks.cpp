@@ -1,5 +1,6 @@
 // Arrays that are made and die inside the caller's own capture, when that capture has several streams.
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "support.hpp"
@@ -119,12 +120,12 @@ TEST_CASE("two captures of the caller's may be open at once") {
   forked_capture first;
   const raw_stream other;
   bytes z = filled(0);
-  std::optional<raw_graph> second;
+  std::unique_ptr<raw_graph> second;
   first.check([&] {
     const stream_guard use(first.trunk);
     const bytes made = first.made_on_side();
     const detail::outside_capture may_instantiate;
-    second.emplace(other, [&] { on(other, [&] { copy(z, filled(9)); }); });
+    second = std::make_unique<raw_graph>(other, [&] { on(other, [&] { copy(z, filled(9)); }); });
     first.join();
     first.y = made;
   });

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
@@ -63,6 +64,9 @@ struct device_state {
   std::atomic<index_fault*> fault = nullptr;
   std::shared_mutex captures;  // Each `capture` shares it. A wait for the whole device would spoil them all.
 
+  std::mutex green_mutex;
+  std::map<void*, queue> green_legacy;  // The legacy stream of each green context that has been current.
+
   // The rest is guarded by the ordering mutex.
   cudaMemPool_t pool = nullptr;
   std::uint64_t peers_asked = 0;
@@ -116,12 +120,23 @@ INGOT_PROCESS_WIDE inline thread_state& this_thread() {
   return state;
 }
 
+/// What `cudaStreamLegacy` means for this thread's work on a device.
+inline queue& legacy_queue(int device) {
+  device_state& state = state_of(device);
+  void* green = current_green_context();
+  if (green == nullptr || current_device() != device) return state.legacy;
+  const std::lock_guard lock(state.green_mutex);
+  if (const auto known = state.green_legacy.find(green); known != state.green_legacy.end()) return known->second;
+  return state.green_legacy.try_emplace(green, std::make_shared<timeline>(device, cudaStreamLegacy, green))
+      .first->second;
+}
+
 /// What this thread's guards have chosen for a device.
 inline queue& guarded_queue(int device) {
   for (const guard_frame* frame = this_thread().guards; frame != nullptr; frame = frame->outer) {
     if (frame->chosen->line->device() == device) return *frame->chosen;
   }
-  return state_of(device).legacy;
+  return legacy_queue(device);
 }
 
 inline queue& current_queue(int device) {

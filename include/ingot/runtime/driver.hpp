@@ -86,14 +86,22 @@ inline bool lacks_context(int device) noexcept {
          call.primary_state(handle, &flags, &active) == 0 && active == 0;
 }
 
-/// The multiprocessors of a stream's green context, or 0 if it has none. A default stream has the current context.
-inline int green_multiprocessors(cudaStream_t stream) noexcept {
+/// A stream's green context, or null if it has none. A default stream has the current context.
+inline void* green_context_of(cudaStream_t stream) noexcept {
   const driver_calls& call = driver();
-  if (call.green_context_of == nullptr || call.resource_of == nullptr) return 0;
   void* green = nullptr;
   // The driver names no green context for a per-thread stream, even while one is current.
   if (stream == cudaStreamPerThread) stream = cudaStreamLegacy;
-  if (call.green_context_of(stream, &green) != 0 || green == nullptr) return 0;
+  return call.green_context_of != nullptr && call.green_context_of(stream, &green) == 0 ? green : nullptr;
+}
+
+inline void* current_green_context() noexcept { return green_context_of(cudaStreamLegacy); }
+
+/// The multiprocessors of a stream's green context, or 0 if it has none.
+inline int green_multiprocessors(cudaStream_t stream) noexcept {
+  const driver_calls& call = driver();
+  void* green = green_context_of(stream);
+  if (green == nullptr || call.resource_of == nullptr) return 0;
   driver_calls::resource share{};
   if (call.resource_of(green, &share, driver_calls::resource::of_multiprocessors) != 0) return 0;
   return static_cast<int>(share.multiprocessors);

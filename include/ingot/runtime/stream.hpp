@@ -110,7 +110,7 @@ class [[nodiscard]] stream_guard {
   }
 
   static std::shared_ptr<detail::queue> borrow(cudaStream_t s, int device) {
-    if (detail::is_legacy(s)) return {std::shared_ptr<void>(), &detail::state_of(device).legacy};
+    if (detail::is_legacy(s)) return {std::shared_ptr<void>(), &detail::legacy_queue(device)};
     return std::make_shared<detail::queue>(std::make_shared<detail::timeline>(device, s));
   }
 

@@ -28,9 +28,8 @@ INGOT_PROCESS_WIDE inline ordering_state& ordering() {
   return *state;
 }
 
-/// Whether a blocking stream of a device is capturing, which any use of its legacy stream would spoil.
-inline bool legacy_stream_is_barred(int device) {
-  const on_device here(device);
+/// Whether a blocking stream is capturing, which any use of the current legacy stream would spoil.
+inline bool legacy_stream_is_barred() {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   // The runtime says yes with an error, which would replace one that the application has yet to read.
   if (driver().is_capturing != nullptr) {
@@ -40,6 +39,14 @@ inline bool legacy_stream_is_barred(int device) {
   const cudaError_t answer = cudaStreamIsCapturing(cudaStreamLegacy, &status);
   if (answer != cudaErrorStreamCaptureImplicit) check(answer, "cudaStreamIsCapturing");
   return !succeeded(answer);
+}
+
+/// Calls `action` with a device's primary context current.
+template <class Action>
+auto in_primary_context(int device, const Action& action) {
+  const device_guard restores(device);
+  set_device("cudaSetDevice", device);
+  return action();
 }
 
 /// A moment on a timeline: the number of the first event that is recorded after it.
@@ -53,9 +60,13 @@ class timeline {
  public:
   enum class origin { legacy, owned, borrowed };
 
-  /// Takes a stream that stays the caller's.
-  timeline(int device, cudaStream_t stream)
-      : device_(device), stream_(stream), origin_(stream == cudaStreamLegacy ? origin::legacy : origin::borrowed) {}
+  /// Takes a stream that stays the caller's. A green context has a legacy stream of its own, which no other is ordered
+  /// with.
+  timeline(int device, cudaStream_t stream, void* green = nullptr)
+      : device_(device),
+        stream_(stream),
+        origin_(stream == cudaStreamLegacy ? origin::legacy : origin::borrowed),
+        green_(green) {}
 
   /// Makes a non-blocking stream, which lives as long as anything remembers it.
   explicit timeline(int device) : device_(device), origin_(origin::owned) {
@@ -83,8 +94,11 @@ class timeline {
   void keep_capture_point() { keeps_capture_point_ = true; }
   capture_point last_capture_point() const { return closed_ ? closed_at_ : capture_point_of(stream_); }
 
-  /// Whether any thread may queue work on the stream now, and have it run.
-  bool accepts_work() const { return !closed_ && stream_ != cudaStreamPerThread && can_record(); }
+  /// Whether this thread may queue work on the stream now, and have it run. The device is current.
+  bool accepts_work() const {
+    if (origin_ == origin::legacy && green_ != current_green_context()) return false;
+    return !closed_ && stream_ != cudaStreamPerThread && can_record();
+  }
 
   /// The moment after all that has been queued.
   moment now() {
@@ -100,7 +114,7 @@ class timeline {
   /// while nobody could wait: no second stream is in use, and the host has no part in the statement's memory.
   void finish_statement(bool host_may_wait) noexcept {
     // The work is queued, so this must not throw. A missing event is recorded when it is needed.
-    if (host_may_wait || origin_ == origin::borrowed || ordering().active_timelines() > 1)
+    if (host_may_wait || origin_ == origin::borrowed || green_ != nullptr || ordering().active_timelines() > 1)
       quietly([&] { record(stream_); });
   }
 
@@ -124,7 +138,7 @@ class timeline {
   }
 
   /// Whether `event_after` can succeed.
-  bool can_mark(moment at) const { return at <= recorded_ || closed_ || can_record(); }
+  bool can_mark(moment at) const { return at <= recorded_ || out_of_reach() || can_record(); }
 
   /// The earliest event that is known to follow `at`, or null if nothing was ever recorded. Fixes an open moment.
   cudaEvent_t event_after(moment& at) {
@@ -132,7 +146,7 @@ class timeline {
       if (!can_mark(at)) {
         fail<device_error>("an array was last used on a stream that is now capturing; end the capture first");
       }
-      if (!closed_) record(stand_in());
+      if (!out_of_reach()) record(stand_in());
       at = recorded_;
     }
     return events_[(recorded_ - at < ring ? at : recorded_ + 1) % ring];
@@ -166,26 +180,42 @@ class timeline {
   // Only its own thread can name a per-thread stream, but the legacy stream follows all of them.
   cudaStream_t stand_in() const { return stream_ == cudaStreamPerThread ? cudaStreamLegacy : stream_; }
 
+  // A green context that is not current may have been destroyed.
+  bool out_of_reach() const {
+    return closed_ || (green_ != nullptr && (runtime_is_gone() || green_ != current_green_context()));
+  }
+
+  /// Calls `action` where the stream's handle means this stream.
+  template <class Action>
+  auto at_home(const Action& action) const {
+    const on_device here(device_);
+    const bool hidden = origin_ == origin::legacy && green_ == nullptr && current_green_context() != nullptr;
+    return hidden ? in_primary_context(device_, action) : action();
+  }
+
   bool is_being_captured() const {
     const on_device here(device_);
     return is_capturing(stream_);
   }
 
   bool can_record() const {
-    return !(stand_in() == cudaStreamLegacy ? legacy_stream_is_barred(device_) : is_being_captured());
+    return at_home(
+        [&] { return !(stand_in() == cudaStreamLegacy ? legacy_stream_is_barred() : is_capturing(stream_)); });
   }
 
   void record(cudaStream_t stream) {
-    const on_device here(device_);
     cudaEvent_t& event = events_[(recorded_ + 1) % ring];
-    if (event == nullptr) check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
-    check(cudaEventRecord(event, stream), "cudaEventRecord");
+    at_home([&] {
+      if (event == nullptr) check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+      check(cudaEventRecord(event, stream), "cudaEventRecord");
+    });
     ++recorded_;
   }
 
   int device_;
   cudaStream_t stream_ = nullptr;
   origin origin_;
+  void* green_ = nullptr;  // The green context whose legacy stream this is.
   bool used_ = false;
   bool closed_ = false;
   bool keeps_capture_point_ = false;
@@ -198,9 +228,7 @@ class timeline {
 
 /// A stream that Ingot keeps for good. It is of the primary context, since the caller may destroy any other.
 inline std::shared_ptr<timeline> make_lasting_timeline(int device) {
-  const device_guard restores(device);
-  set_device("cudaSetDevice", device);
-  return std::make_shared<timeline>(device);
+  return in_primary_context(device, [&] { return std::make_shared<timeline>(device); });
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail
