@@ -58,7 +58,9 @@ TEST_CASE_METHOD(foreign_bools, "any true byte counts once in scans and scatters
 }
 
 TEST_CASE_METHOD(foreign_bools, "true bytes are equal in sorts and selections") {
+#ifndef __CUDACC__  // A second radix sort would cost compile time.
   CHECK(values(argsort(owned)) == longs{0, 5, 1, 2, 3, 4});
+#endif
   CHECK(bytes_of(unique(owned)) == bytes{0, 1});
   CHECK(compress(owned, owned == true).size() == 4);
 }

@@ -1,12 +1,13 @@
 // A directory that lasts for one test, and whole files as strings.
 #pragma once
 
-#include <catch2/catch_test_macros.hpp>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <string>
+
+#include "support/arrays.hpp"  // For the form of Catch2's checks that nvcc can compile.
 
 namespace test {
 
