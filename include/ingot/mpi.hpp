@@ -11,7 +11,8 @@ namespace ingot::inline INGOT_ABI {
 /// call then also waits for their values, and cannot be captured. A failure of MPI throws `communication_error`.
 class mpi_communicator : public detail::communicator<detail::mpi_transport> {
  public:
-  /// Every rank of `comm` must call it. It keeps a duplicate, so that its messages never meet the caller's.
+  /// Every rank of `comm` must call it. It keeps a duplicate, so that its messages never meet the caller's. Throws
+  /// `value_error` for an intercommunicator.
   explicit mpi_communicator(MPI_Comm comm) : communicator(detail::mpi_transport(comm)) {}
 };
 

@@ -1,5 +1,6 @@
 // The collectives on MPI. Every rank runs every case, so none may leave one early.
 #include <catch2/catch_session.hpp>
+#include <future>
 #include <ingot/mpi.hpp>
 #include <limits>
 
@@ -151,6 +152,42 @@ TEST_CASE("bad arguments are refused before anything is sent") {
   CHECK_THROWS_AS(world.broadcast(m), value_error);  // NOLINT(bugprone-use-after-move)
 }
 
+TEST_CASE("any true byte is true in all_reduce") {
+  const mpi_communicator world(MPI_COMM_WORLD);
+  std::uint8_t byte = 128;
+  const auto flag = wrap_host(reinterpret_cast<bool*>(&byte), shape<0>{});
+  for (const reduce_op op : {reduce_op::sum, reduce_op::prod}) {
+    byte = 128;
+    world.all_reduce(flag, flag, op);
+    CHECK((byte == 1 || (world.size() == 1 && byte != 0)));
+  }
+}
+
+TEST_CASE("an intercommunicator is refused") {
+  const mpi_communicator world(MPI_COMM_WORLD);
+  if (world.size() == 1) SKIP("needs two ranks");
+  const int side = world.rank() % 2;
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm between = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, side, 0, &group);
+  MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, 1 - side, 0, &between);
+  CHECK_THROWS_AS(mpi_communicator(between), value_error);
+  MPI_Comm_free(&between);
+  MPI_Comm_free(&group);
+}
+
+TEST_CASE("another thread may communicate only if MPI's thread level allows it") {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  const mpi_communicator world(MPI_COMM_WORLD);
+  matrix m = rows_from(0, 1);
+  const auto is_refused = [](const auto& action) {
+    return !std::async(std::launch::async, [&] { return message_of<communication_error>(action); }).get().empty();
+  };
+  CHECK(is_refused([&] { world.broadcast(m); }) == (level < MPI_THREAD_SERIALIZED));
+  CHECK(is_refused([] { mpi_communicator{MPI_COMM_WORLD}; }) == (level < MPI_THREAD_SERIALIZED));
+}
+
 TEST_CASE("halos of different lengths are an error on both sides") {
   const mpi_communicator world(MPI_COMM_WORLD);
   if (world.size() != 2) SKIP("needs two ranks");
@@ -177,7 +214,9 @@ TEST_CASE("device arrays travel through pinned memory, but not inside a capture"
 
 int main(int argc, char** argv) {
   const auto too_early = test::message_of<ingot::communication_error>([] { ingot::mpi_communicator{MPI_COMM_WORLD}; });
-  MPI_Init(&argc, &argv);
+  int level = MPI_THREAD_SINGLE;
+  const bool any_thread = std::getenv("INGOT_TEST_ANY_THREAD") != nullptr;
+  MPI_Init_thread(&argc, &argv, any_thread ? MPI_THREAD_SERIALIZED : MPI_THREAD_FUNNELED, &level);
   const ingot::mpi_communicator outlives_mpi(MPI_COMM_WORLD);
   Catch::Session session;
   session.configData().runOrder = Catch::TestRunOrder::Declared;

@@ -34,7 +34,23 @@ inline bool mpi_is_running() {
   return started != 0 && ended == 0;
 }
 
-/// Owns an MPI object. One that outlives `MPI_Finalize` has gone with it.
+/// Whether MPI's thread level lets this thread call it. MPI is running.
+inline bool mpi_admits_this_thread() {
+  int level = MPI_THREAD_SINGLE;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  return level >= MPI_THREAD_SERIALIZED || is_main != 0;
+}
+
+inline void check_mpi_thread(const char* operation) {
+  if (mpi_admits_this_thread()) return;
+  fail<communication_error>(operation,
+                            ": only the thread that started MPI may call it; for others, ask "
+                            "MPI_Init_thread for MPI_THREAD_SERIALIZED or MPI_THREAD_MULTIPLE");
+}
+
+/// Owns an MPI object. One that dies where MPI cannot be called is left to `MPI_Finalize`.
 template <class Handle, int (*Free)(Handle*)>
 class mpi_object {
  public:
@@ -49,7 +65,7 @@ class mpi_object {
     return *this;
   }
   ~mpi_object() {
-    if (owned_ && mpi_is_running()) Free(&handle_);
+    if (owned_ && mpi_is_running() && mpi_admits_this_thread()) Free(&handle_);
   }
 
   operator Handle() const { return handle_; }
@@ -64,7 +80,7 @@ class mpi_object {
 template <class T, reduce_op Op>
 void combine_for_mpi(void* in, void* in_out, int* count, MPI_Datatype*) {
   const auto load = [](const void* start, int i) {
-    T x;
+    raw_t<T> x;
     std::memcpy(static_cast<void*>(&x), static_cast<const T*>(start) + i, sizeof(T));
     return detail::convert<compute_t<T>>(x);
   };
@@ -102,6 +118,7 @@ class mpi_transport {
   void admit(const char* operation, int) const {
     if (!comm_.owned()) fail<value_error>(operation, ": this communicator was moved from");
     if (!mpi_is_running()) fail<communication_error>(operation, ": MPI_Finalize has been called");
+    check_mpi_thread(operation);
   }
 
   template <class T>
@@ -174,6 +191,11 @@ class mpi_transport {
   static MPI_Comm usable(MPI_Comm comm) {
     if (!mpi_is_running()) fail<communication_error>("mpi_communicator: call MPI_Init first, and MPI_Finalize last");
     if (comm == MPI_COMM_NULL) fail<value_error>("mpi_communicator: the communicator is MPI_COMM_NULL");
+    check_mpi_thread("mpi_communicator");
+    int joins_two_groups = 0;
+    check_mpi(MPI_Comm_test_inter(comm, &joins_two_groups), "mpi_communicator");
+    if (joins_two_groups != 0)
+      fail<value_error>("mpi_communicator: this is an intercommunicator; join its groups with MPI_Intercomm_merge");
     return comm;
   }
 

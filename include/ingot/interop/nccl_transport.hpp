@@ -3,6 +3,13 @@
 
 #include <nccl.h>
 
+#if NCCL_VERSION_CODE < 21400
+#error "Ingot needs NCCL 2.14 or later"
+#endif
+
+#include <atomic>
+#include <thread>
+
 #include "communicator.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -10,6 +17,34 @@ namespace ingot::inline INGOT_ABI::detail {
 inline void check_nccl(ncclResult_t status, const char* operation) {
   if (status != ncclSuccess)
     fail<communication_error>(operation, ": ", ncclGetErrorString(status), ". NCCL_DEBUG=WARN shows the cause.");
+}
+
+/// Throws if a communicator has failed in the background, as when a link breaks. A non-blocking one is first given time
+/// to finish what it has begun on the host.
+inline void check_nccl_state(ncclComm_t comm, const char* operation) {
+  ncclResult_t state = ncclSuccess;
+  for (;; std::this_thread::yield()) {
+    check_nccl(ncclCommGetAsyncError(comm, &state), operation);
+    if (state != ncclInProgress) break;
+  }
+  if (state != ncclSuccess) {
+    fail<communication_error>(operation, ": the communicator has failed: ", ncclGetErrorString(state),
+                              ". End it with ncclCommAbort. NCCL_DEBUG=WARN shows the cause.");
+  }
+}
+
+/// A bit for each device on which this process has had a rank among several.
+INGOT_PROCESS_WIDE inline std::atomic<std::uint64_t> nccl_devices{0};
+
+/// Up to NCCL 2.22, the ranks of one process address each other's arrays directly. NCCL enables peer access for that,
+/// which does not cover a pool.
+inline void open_pools_to_local_ranks(int device) {
+  const std::uint64_t others = nccl_devices.fetch_or(std::uint64_t{1} << device);
+  for (int other = 0; other < 64; ++other) {
+    if (other == device || ((others >> other) & 1U) == 0) continue;
+    open_peer_access(device, other);
+    open_peer_access(other, device);
+  }
 }
 
 /// For a complex number, the type of its parts.
@@ -29,9 +64,16 @@ class nccl_transport {
 
   explicit nccl_transport(ncclComm_t comm) : comm_(comm) {
     if (comm == nullptr) fail<value_error>("nccl_communicator: the communicator is null");
+    int version = 0;
+    check_nccl(ncclGetVersion(&version), "nccl_communicator");
+    if (version < NCCL_VERSION(2, 14, 0))
+      fail<communication_error>("nccl_communicator: Ingot needs NCCL 2.14 or later, but version ", version,
+                                " is loaded");
+    check_nccl_state(comm, "nccl_communicator");
     check_nccl(ncclCommUserRank(comm, &rank), "nccl_communicator");
     check_nccl(ncclCommCount(comm, &size), "nccl_communicator");
     check_nccl(ncclCommCuDevice(comm, &device), "nccl_communicator");
+    if (size > 1 && version < NCCL_VERSION(2, 23, 0)) open_pools_to_local_ranks(device);
   }
 
   int rank = 0;
@@ -41,13 +83,14 @@ class nccl_transport {
   void admit(const char* operation, int place) const {
     if (place != device)
       fail<device_error>(operation, ": the array is on device ", place, " and the communicator on device ", device);
+    check_nccl_state(comm_, operation);
   }
 
   template <class T>
   void all_reduce(const message& values, reduce_op op) const {
     if (is_complex<T> && op != reduce_op::sum) fail<value_error>("all_reduce: NCCL can only add complex numbers");
-    constexpr bool logical = std::is_same_v<T, bool>;
-    constexpr ncclRedOp_t ops[] = {logical ? ncclMax : ncclSum, ncclProd, ncclMin, ncclMax};
+    constexpr bool logical = std::is_same_v<T, bool>;  // A sum or product of true bytes can wrap to 0.
+    constexpr ncclRedOp_t ops[] = {logical ? ncclMax : ncclSum, logical ? ncclMin : ncclProd, ncclMin, ncclMax};
     const access use = values.use(true);
     in_group("all_reduce", {&use, 1}, [&](cudaStream_t stream) {
       return ncclAllReduce(values.data, values.data, values.bytes / sizeof(real_t<T>), nccl_type<T>(),
@@ -107,7 +150,9 @@ class nccl_transport {
       check_nccl(ncclGroupStart(), operation);
       const ncclResult_t queued = calls(stream);
       const ncclResult_t ended = ncclGroupEnd();
-      check_nccl(queued != ncclSuccess ? queued : ended, operation);
+      const ncclResult_t status = queued != ncclSuccess ? queued : ended;
+      if (status != ncclInProgress) check_nccl(status, operation);
+      check_nccl_state(comm_, operation);  // Only now is a non-blocking communicator's work on the stream.
     });
   }
 
