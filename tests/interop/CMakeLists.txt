@@ -15,6 +15,7 @@ file(WRITE "${PROJECT_BINARY_DIR}/dlpack.includes" "${DLPACK_INCLUDE_DIR}\n") # 
 foreach(target ingot_host_tests ingot_device_tests)
   target_include_directories(${target} SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
 endforeach()
+target_compile_definitions(ingot_host_tests PRIVATE CCCL_ENABLE_ASSERTIONS) # For the preconditions of mdspan.
 
 add_executable(ingot_npy_copy EXCLUDE_FROM_ALL npy_copy.cpp)
 add_executable(ingot_npy_memory EXCLUDE_FROM_ALL npy_memory.cpp)
