@@ -97,11 +97,11 @@ class radix_order {
     };
     if (bits > room_bits_) {
       room_ = nullptr;
-      work_.enqueue(sort);
+      work_.enqueue_cub(sort);
       room_ = work_.template temporary<char>(largest<index_t>(1, static_cast<index_t>(bytes_)));
       room_bits_ = bits;
     }
-    work_.enqueue(sort);
+    work_.enqueue_cub(sort);
   }
 
   /// Sorts by the values that `value_of(item)` gives.
