@@ -44,7 +44,12 @@ int attach_profiler(NvtxGetExportTableFunc_t tables) {
   return 1;
 }
 
-[[maybe_unused]] const bool profiler_attached = (InitializeInjectionNvtx2_fnptr = attach_profiler) != nullptr;
+// NVTX would set itself up on first use, which ThreadSanitizer takes for a race if that is on two threads at once.
+[[maybe_unused]] const bool profiler_attached = []() noexcept {
+  InitializeInjectionNvtx2_fnptr = attach_profiler;
+  nvtxInitialize(nullptr);
+  return true;
+}();
 
 }  // namespace
 
