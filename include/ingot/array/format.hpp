@@ -1,4 +1,5 @@
 // Lays out an array's elements as NumPy's `print` does.
+// The functions are templates so that only a file that prints compiles the strings and vectors that they use.
 #pragma once
 
 #include <cmath>
@@ -33,6 +34,7 @@ class print_layout {
     return size;
   }
 
+  template <class = void>
   std::string arrange(const std::vector<std::string>& words) const {
     if (shape_.empty()) return words.front();
     if (words.empty()) return "[]";
@@ -46,6 +48,7 @@ class print_layout {
   bool is_cut(std::size_t axis) const { return summarised_ && shape_[axis] > 2 * print_edge; }
   index_t shown_extent(std::size_t axis) const { return is_cut(axis) ? 2 * print_edge : shape_[axis]; }
 
+  template <class = void>
   void append_block(std::string& out, std::size_t axis, const std::string*& next) const {
     const std::size_t inner_axes = shape_.size() - 1 - axis;
     out += '[';
@@ -66,6 +69,7 @@ class print_layout {
   }
 
   // Continues a row. Every line keeps room for all the closing brackets, whether or not they come.
+  template <class = void>
   void append_word(std::string& out, const std::string& word) const {
     const std::size_t column = out.size() - (out.rfind('\n') + 1);
     if (column + 1 + word.size() + shape_.size() > print_line_width) {
@@ -81,13 +85,15 @@ class print_layout {
   bool summarised_;
 };
 
-inline void align_right(std::vector<std::string>& words) {
+template <class = void>
+void align_right(std::vector<std::string>& words) {
   std::size_t width = 0;
   for (const std::string& word : words) width = word.size() > width ? word.size() : width;
   for (std::string& word : words) word = detail::pad_left(word, width);
 }
 
-inline std::string format_complex_scalar(double real, double imag, const float_traits& type) {
+template <class = void>
+std::string format_complex_scalar(double real, double imag, const float_traits& type) {
   if (real == 0 && !std::signbit(real)) return detail::format_scalar(imag, type, false, "") + 'j';
   std::string out = "(";
   out += detail::format_scalar(real, type, false, "");
@@ -96,8 +102,9 @@ inline std::string format_complex_scalar(double real, double imag, const float_t
 }
 
 /// The real parts and the imaginary parts each choose their own notation and width.
-inline std::vector<std::string> format_complex_aligned(std::span<const double> real, std::span<const double> imag,
-                                                       const float_traits& type) {
+template <class = void>
+std::vector<std::string> format_complex_aligned(std::span<const double> real, std::span<const double> imag,
+                                                const float_traits& type) {
   std::vector<std::string> words = detail::format_aligned(real, type, false);
   const std::vector<std::string> imag_words = detail::format_aligned(imag, type, true);
   for (std::size_t i = 0; i < words.size(); ++i) {

@@ -1,4 +1,5 @@
 // Spells floating-point numbers as NumPy does, alone or lined up with the rest of an array.
+// The functions are templates so that only a file that prints compiles the strings and vectors that they use.
 #pragma once
 
 #include <charconv>
@@ -32,11 +33,13 @@ float_traits float_traits_of() {
   return {sizeof(T), round, 1e3, 1e3};
 }
 
-inline std::string pad_left(const std::string& text, std::size_t width, char fill = ' ') {
+template <class = void>
+std::string pad_left(const std::string& text, std::size_t width, char fill = ' ') {
   return text.size() < width ? std::string(width - text.size(), fill) + text : text;
 }
 
-inline std::string pad_right(std::string text, std::size_t width, char fill = ' ') {
+template <class = void>
+std::string pad_right(std::string text, std::size_t width, char fill = ' ') {
   if (text.size() < width) text.resize(width, fill);
   return text;
 }
@@ -61,6 +64,7 @@ struct decimal {
   }
 
   /// The same number, which must have one whole digit, with no exponent.
+  template <class = void>
   decimal positional() const {
     const auto shift = static_cast<std::size_t>(std::abs(exponent));
     if (exponent < 0) return {"0", std::string(shift - 1, '0') + whole + fraction};
@@ -68,13 +72,15 @@ struct decimal {
     return {whole + digits.substr(0, shift), digits.substr(shift)};
   }
 
+  template <class = void>
   std::string exponent_text(std::size_t digits = 2) const {
     return std::string(exponent < 0 ? "e-" : "e+") + detail::pad_left(std::to_string(std::abs(exponent)), digits, '0');
   }
 };
 
 /// The fewest significant digits that read back as `magnitude` in its own type.
-inline decimal shortest_decimal(double magnitude, const float_traits& type) {
+template <class = void>
+decimal shortest_decimal(double magnitude, const float_traits& type) {
   constexpr auto scientific = std::chars_format::scientific;
   if (type.bytes == sizeof(double)) return decimal::from(magnitude, scientific);
   if (type.bytes == sizeof(float)) return decimal::from(static_cast<float>(magnitude), scientific);
@@ -92,17 +98,20 @@ inline decimal shortest_decimal(double magnitude, const float_traits& type) {
 }
 
 /// The sign to write before `x`. NumPy never shows that of a NaN.
-inline std::string sign_text(double x, bool show_plus) {
+template <class = void>
+std::string sign_text(double x, bool show_plus) {
   if (std::signbit(x) && !std::isnan(x)) return "-";
   return show_plus ? "+" : "";
 }
 
-inline std::string non_finite_text(double x, bool show_plus) {
+template <class = void>
+std::string non_finite_text(double x, bool show_plus) {
   return detail::sign_text(x, show_plus) + (std::isnan(x) ? "nan" : "inf");
 }
 
 /// One number with all its digits. `no_fraction` ends a whole number that has no exponent.
-inline std::string format_scalar(double x, const float_traits& type, bool show_plus, const char* no_fraction) {
+template <class = void>
+std::string format_scalar(double x, const float_traits& type, bool show_plus, const char* no_fraction) {
   if (!std::isfinite(x)) return detail::non_finite_text(x, show_plus);
   const double magnitude = std::fabs(x);
   const bool scientific = magnitude != 0 && (magnitude < 1e-4 || magnitude >= type.scalar_limit);
@@ -115,7 +124,8 @@ inline std::string format_scalar(double x, const float_traits& type, bool show_p
   return digits.fraction.empty() ? out + no_fraction : out;
 }
 
-inline bool needs_exponents(std::span<const double> values, const float_traits& type) {
+template <class = void>
+bool needs_exponents(std::span<const double> values, const float_traits& type) {
   double smallest = HUGE_VAL;
   double largest = 0;
   for (const double x : values) {
@@ -128,7 +138,8 @@ inline bool needs_exponents(std::span<const double> values, const float_traits& 
 }
 
 /// The shortest digits of `magnitude`, rounded to `print_precision` places if there are more.
-inline decimal array_digits(double magnitude, const float_traits& type, bool scientific) {
+template <class = void>
+decimal array_digits(double magnitude, const float_traits& type, bool scientific) {
   decimal digits = detail::shortest_decimal(magnitude, type);
   if (!scientific) digits = digits.positional();
   if (digits.fraction.size() <= print_precision) return digits;
@@ -137,8 +148,8 @@ inline decimal array_digits(double magnitude, const float_traits& type, bool sci
 }
 
 /// Numbers in one notation and of one width, with their points lined up.
-inline std::vector<std::string> format_aligned(std::span<const double> values, const float_traits& type,
-                                               bool show_plus) {
+template <class = void>
+std::vector<std::string> format_aligned(std::span<const double> values, const float_traits& type, bool show_plus) {
   const bool scientific = detail::needs_exponents(values, type);
   const auto widen = [](std::size_t& width, std::size_t needed) { width = needed > width ? needed : width; };
 
