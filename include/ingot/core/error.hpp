@@ -1,6 +1,8 @@
 // The exceptions that need no CUDA, and the assembly of their messages.
 #pragma once
 
+#include <cstdio>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -42,29 +44,64 @@ struct INGOT_PROCESS_WIDE io_error : error {
 
 namespace detail {
 
-template <class Part>
-[[gnu::noinline, gnu::cold]] void append(std::string& out, const Part& part) {
-  if constexpr (std::is_arithmetic_v<Part>) {
-    out += std::to_string(part);
-  } else if constexpr (std::is_convertible_v<const Part&, std::string_view>) {
-    out += part;
-  } else {
-    out += part.str();
+/// A string, number or shape in a message, which must outlive it. With the type erased, messages share their code.
+class text_part {
+ public:
+  template <class Part>
+  explicit text_part(const Part& part) : value_(static_cast<const void*>(&part)), append_(&append<Part>) {}
+
+  void append_to(std::string& out) const { append_(out, value_); }
+
+ private:
+  [[gnu::noinline, gnu::cold]] static void append_characters(std::string& out, std::string_view characters) {
+    out.append(characters.data(), characters.size());
   }
+
+  template <class Part>
+  [[gnu::cold]] static void append(std::string& out, const void* value) {
+    const Part& part = *static_cast<const Part*>(value);
+    if constexpr (std::is_integral_v<Part>) {
+      char digits[24];
+      if constexpr (std::is_signed_v<Part>) {
+        std::snprintf(digits, sizeof(digits), "%lld", static_cast<long long>(part));
+      } else {
+        std::snprintf(digits, sizeof(digits), "%llu", static_cast<unsigned long long>(part));
+      }
+      append_characters(out, digits);
+    } else if constexpr (std::is_arithmetic_v<Part>) {
+      append_characters(out, std::to_string(part));
+    } else if constexpr (std::is_convertible_v<const Part&, std::string_view>) {
+      append_characters(out, part);
+    } else {
+      append_characters(out, part.str());
+    }
+  }
+
+  const void* value_;
+  void (*append_)(std::string& out, const void* value);
+};
+
+[[gnu::noinline, gnu::cold]] inline std::string join_text(std::initializer_list<text_part> parts) {
+  std::string out;
+  for (const text_part& part : parts) part.append_to(out);
+  return out;
 }
 
 /// Joins strings, numbers and shapes.
 template <class... Parts>
-[[gnu::cold]] std::string text(Parts... parts) {
-  std::string out;
-  (detail::append(out, parts), ...);
-  return out;
+[[gnu::noinline, gnu::cold]] std::string text(Parts... parts) {
+  return detail::join_text({text_part(parts)...});
+}
+
+template <class Error>
+[[noreturn, gnu::noinline, gnu::cold]] void fail_with(std::initializer_list<text_part> parts) {
+  throw Error(detail::join_text(parts));
 }
 
 /// Throws from out of line, so that a check costs its caller one branch.
 template <class Error, class... Parts>
 [[noreturn, gnu::noinline, gnu::cold]] void fail(Parts... parts) {
-  throw Error(detail::text(parts...));
+  detail::fail_with<Error>({text_part(parts)...});
 }
 
 }  // namespace detail

@@ -28,13 +28,17 @@ class INGOT_PROCESS_WIDE out_of_memory : public cuda_error {
 
 namespace detail {
 
+[[gnu::noinline, gnu::cold]] inline void clear_error(cudaError_t status) noexcept {
+  if (cudaPeekAtLastError() == status) cudaGetLastError();
+}
+
 /// Says whether a call succeeded, and keeps a failure out of the application's `cudaGetLastError`.
 inline bool succeeded(cudaError_t status) noexcept {
-  if (status != cudaSuccess && cudaPeekAtLastError() == status) cudaGetLastError();
+  if (status != cudaSuccess) clear_error(status);
   return status == cudaSuccess;
 }
 
-inline std::string version_text(int version) { return text(version / 1000, ".", version % 1000 / 10); }
+[[gnu::cold]] inline std::string version_text(int version) { return text(version / 1000, ".", version % 1000 / 10); }
 
 /// The newest CUDA version that the driver supports, or 0 when there is no driver.
 inline int driver_version() {
@@ -49,7 +53,7 @@ inline int driver_version() {
   if (!succeeded(cudaGetDevice(&device)) ||
       !succeeded(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device)) ||
       !succeeded(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device))) {
-    return "The program holds no code for this GPU. Rebuild it with -arch=native.";
+    return text("The program holds no code for this GPU. Rebuild it with -arch=native.");
   }
   return text("The program holds no code for this GPU, whose compute capability is ", major, ".", minor,
               ". Rebuild it with -arch=sm_", major, minor, " (in CMake, CMAKE_CUDA_ARCHITECTURES=", major, minor, ").");
@@ -60,27 +64,31 @@ inline int driver_version() {
 [[gnu::cold]] inline std::string setup_advice(cudaError_t status) {
   switch (status) {
     case cudaErrorInsufficientDriver:
-      return driver_version() == 0 ? "No NVIDIA driver is loaded. Install one (the toolkit does not include it); start "
-                                     "a container with --gpus all."
-                                   : "The driver is older than the runtime. Update the driver, or build with an older "
-                                     "toolkit.";
+      return text(driver_version() == 0
+                      ? "No NVIDIA driver is loaded. Install one (the toolkit does not include it); start "
+                        "a container with --gpus all."
+                      : "The driver is older than the runtime. Update the driver, or build with an older "
+                        "toolkit.");
     case cudaErrorStubLibrary:
-      return "The toolkit's stub libcuda.so was loaded in place of the driver. Take the stubs directory out of "
-             "LD_LIBRARY_PATH.";
+      return text(
+          "The toolkit's stub libcuda.so was loaded in place of the driver. Take the stubs directory out of "
+          "LD_LIBRARY_PATH.");
     case cudaErrorSystemDriverMismatch:
     case cudaErrorCompatNotSupportedOnDevice:
-      return "libcuda.so does not match the driver's kernel module. Reboot if the driver was just updated; otherwise "
-             "take cuda-compat and other copies of libcuda.so off the library path.";
+      return text(
+          "libcuda.so does not match the driver's kernel module. Reboot if the driver was just updated; otherwise "
+          "take cuda-compat and other copies of libcuda.so off the library path.");
     case cudaErrorNoDevice:
       if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {  // NOLINT(concurrency-mt-unsafe)
         return text("CUDA_VISIBLE_DEVICES is \"", visible, "\", which hides every GPU. Unset it, or name a GPU in it.");
       }
-      return "The driver finds no GPU. Check that nvidia-smi lists one; start a container with --gpus all.";
+      return text("The driver finds no GPU. Check that nvidia-smi lists one; start a container with --gpus all.");
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorInvalidDeviceFunction: return missing_image_advice();
     case cudaErrorUnsupportedPtxVersion:
-      return "The driver cannot compile PTX from a newer toolkit. Update the driver, or build for this GPU with "
-             "-arch=native.";
+      return text(
+          "The driver cannot compile PTX from a newer toolkit. Update the driver, or build for this GPU with "
+          "-arch=native.");
     default: return {};
   }
 }
@@ -89,13 +97,15 @@ inline int driver_version() {
 [[gnu::cold]] inline std::string advice(cudaError_t status) {
   if (const std::string cause = setup_advice(status); !cause.empty()) {
     const int driver = driver_version();
-    return text(cause, " The program uses runtime ", version_text(CUDART_VERSION),
-                driver == 0 ? "." : "; the driver supports CUDA up to " + version_text(driver) + ".");
+    return text(cause.c_str(), " The program uses runtime ", version_text(CUDART_VERSION).c_str(),
+                driver == 0 ? "" : "; the driver supports CUDA up to ", driver == 0 ? "" : version_text(driver).c_str(),
+                ".");
   }
   switch (status) {
     case cudaErrorStreamCaptureImplicit:
-      return "The legacy default stream cannot be used while a blocking stream captures. Put a stream_guard on the "
-             "capturing stream.";
+      return text(
+          "The legacy default stream cannot be used while a blocking stream captures. Put a stream_guard on the "
+          "capturing stream.");
     case cudaErrorIllegalAddress:
     case cudaErrorLaunchTimeout:
     case cudaErrorAssert:
@@ -105,16 +115,18 @@ inline int driver_version() {
     case cudaErrorInvalidAddressSpace:
     case cudaErrorInvalidPc:
     case cudaErrorLaunchFailure:
-      return "An earlier kernel failed, and CUDA stays unusable until the process ends. compute-sanitizer finds it.";
+      return text(
+          "An earlier kernel failed, and CUDA stays unusable until the process ends. compute-sanitizer finds it.");
     default: return {};
   }
 }
 
 [[noreturn, gnu::noinline, gnu::cold]] inline void fail_cuda(cudaError_t status, const char* operation) {
   succeeded(status);
-  std::string message = text(operation, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ").");
+  const std::string more = advice(status);
+  const std::string message = text(operation, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ").",
+                                   more.empty() ? "" : " ", more.c_str());
   if (status == cudaErrorMemoryAllocation) throw out_of_memory(message);
-  if (const std::string more = advice(status); !more.empty()) message += " " + more;
   throw cuda_error(status, message);
 }
 

@@ -32,7 +32,7 @@ inline std::string describe_system(const std::string& compiler, std::initializer
   std::string built;
   for (int architecture : architectures) built += text(built.empty() ? "sm_" : ", sm_", architecture / 10);
   return text("Ingot:         ", INGOT_VERSION_MAJOR, ".", INGOT_VERSION_MINOR, ".", INGOT_VERSION_PATCH,
-              "\nDriver:        ", driver == 0 ? "none" : "supports CUDA up to " + version_text(driver),
+              "\nDriver:        ", driver == 0 ? "none" : text("supports CUDA up to ", version_text(driver)),
               "\nRuntime:       CUDA ", version_text(runtime), "\nCompiler:      ", compiler,
               "\nArchitectures: ", built.empty() ? "none" : built, "\n", describe_gpus());
 }
