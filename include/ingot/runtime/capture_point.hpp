@@ -1,7 +1,6 @@
 // Where a stream stands in a capture, in one spelling for CUDA 12 and 13.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "check.hpp"
@@ -16,6 +15,12 @@ inline bool is_capturing(cudaStream_t stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
+/// The one way in which lists of nodes grow, since each of a vector's ways is compiled anew.
+[[gnu::noinline, gnu::cold]] inline void append_nodes(std::vector<cudaGraphNode_t>& list, const cudaGraphNode_t* nodes,
+                                                      std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) list.push_back(nodes[i]);
+}
+
 struct capture_point {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   unsigned long long id = 0;  // No two captures of a process have the same.
@@ -25,7 +30,7 @@ struct capture_point {
   bool is_in(unsigned long long capture) const { return status == cudaStreamCaptureStatusActive && id == capture; }
 };
 
-inline capture_point capture_point_of(cudaStream_t stream) {
+[[gnu::noinline, gnu::cold]] inline capture_point capture_point_of(cudaStream_t stream) {
   capture_point point;
   if (stream == cudaStreamLegacy) return point;
   const cudaGraphNode_t* last = nullptr;
@@ -38,17 +43,17 @@ inline capture_point capture_point_of(cudaStream_t stream) {
   check(cudaStreamGetCaptureInfo(stream, &point.status, &point.id, &point.graph, &last, &count),
         "cudaStreamGetCaptureInfo");
 #endif
-  if (point.status == cudaStreamCaptureStatusActive) point.last.assign(last, last + count);
+  if (point.status == cudaStreamCaptureStatusActive) append_nodes(point.last, last, count);
   return point;
 }
 
 /// Makes a capturing stream's next node follow `nodes`, as well as or instead of what it would have.
-inline void follow_nodes(cudaStream_t stream, std::span<cudaGraphNode_t> nodes,
+inline void follow_nodes(cudaStream_t stream, cudaGraphNode_t* nodes, std::size_t count,
                          cudaStreamUpdateCaptureDependenciesFlags how) {
 #if CUDART_VERSION >= 13000
-  const cudaError_t status = cudaStreamUpdateCaptureDependencies(stream, nodes.data(), nullptr, nodes.size(), how);
+  const cudaError_t status = cudaStreamUpdateCaptureDependencies(stream, nodes, nullptr, count, how);
 #else
-  const cudaError_t status = cudaStreamUpdateCaptureDependencies(stream, nodes.data(), nodes.size(), how);
+  const cudaError_t status = cudaStreamUpdateCaptureDependencies(stream, nodes, count, how);
 #endif
   check(status, "cudaStreamUpdateCaptureDependencies");
 }

@@ -3,14 +3,13 @@
 
 #include <array>
 #include <atomic>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
 #include <vector>
 
 #include "../core/fault.hpp"
-#include "recording.hpp"
+#include "history.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -31,7 +30,7 @@ struct queue {
   explicit queue(std::shared_ptr<timeline> stream) : line(std::move(stream)) {}
   queue(const queue&) = delete;
   queue& operator=(const queue&) = delete;
-  ~queue() {
+  [[gnu::noinline, gnu::cold]] ~queue() {
     scratch.reset();
     const std::lock_guard lock(ordering().mutex);
     line->close();
@@ -49,12 +48,19 @@ struct retired_memory {
   history past;
 };
 
+/// The legacy stream of a green context that has been current.
+struct green_queue {
+  void* green;
+  queue legacy;
+  green_queue* next;
+};
+
 struct device_state {
   explicit device_state(int id)
       : device(id),
         multiprocessors(device_attribute(cudaDevAttrMultiProcessorCount, id)),
         cooperative(device_attribute(cudaDevAttrCooperativeLaunch, id) != 0),
-        legacy{std::make_shared<timeline>(id, cudaStreamLegacy)} {}
+        legacy(borrow_timeline(id, cudaStreamLegacy)) {}
 
   const int device;
   const int multiprocessors;
@@ -65,7 +71,7 @@ struct device_state {
   std::shared_mutex captures;  // Each `capture` shares it. A wait for the whole device would spoil them all.
 
   std::mutex green_mutex;
-  std::map<void*, queue> green_legacy;  // The legacy stream of each green context that has been current.
+  green_queue* green_queues = nullptr;
 
   // The rest is guarded by the ordering mutex.
   cudaMemPool_t pool = nullptr;
@@ -82,12 +88,16 @@ INGOT_PROCESS_WIDE inline std::array<std::atomic<device_state*>, max_devices>& d
   return states;
 }
 
-inline device_state& state_of(int device) {
+[[gnu::noinline, gnu::cold]] inline device_state& make_state(int device) {
   std::atomic<device_state*>& slot = device_states().at(static_cast<std::size_t>(device));
-  device_state* state = slot.load(std::memory_order_acquire);
-  if (state != nullptr) return *state;
-  auto made = std::make_unique<device_state>(device);
-  return slot.compare_exchange_strong(state, made.get()) ? *made.release() : *state;
+  const std::lock_guard lock(ordering().making_state);
+  if (slot == nullptr) slot = new device_state(device);
+  return *slot;
+}
+
+inline device_state& state_of(int device) {
+  device_state* state = device_states().at(static_cast<std::size_t>(device)).load(std::memory_order_acquire);
+  return state != nullptr ? *state : make_state(device);
 }
 
 /// The multiprocessors that work on a stream may use: its green context's share, or else all of the device's. The
@@ -97,11 +107,26 @@ inline int multiprocessors_of(cudaStream_t stream, int device) {
   return share != 0 ? share : state_of(device).multiprocessors;
 }
 
+/// Whose memory it is. Ingot's own never comes from the caller's resource, and does not count as in use.
+enum class purpose { array, internal };
+
 /// What `capture` collects while its function runs.
-struct recording {
+class recording {
+ public:
+  recording(std::shared_ptr<timeline> captured, std::shared_ptr<timeline> current)
+      : target(std::move(captured)), outer(std::move(current)) {}
+  recording(const recording&) = delete;
+  recording& operator=(const recording&) = delete;
+  virtual ~recording() = default;
+
+  /// Memory for a new array or temporary. It is real at once, and the graph holds it.
+  virtual std::shared_ptr<buffer> allocate(std::size_t bytes, purpose use) = 0;
+
+  /// Notes a read or write, and keeps its memory alive.
+  virtual void hold(const access& use) = 0;
+
   queue target;
-  std::shared_ptr<timeline> outer;  // The stream that was current, on which the capture's allocations are made.
-  recorded_memory memory = {};
+  const std::shared_ptr<timeline> outer;  // The stream that was current, on which the capture's allocations are made.
 };
 
 struct guard_frame {
@@ -120,19 +145,25 @@ INGOT_PROCESS_WIDE inline thread_state& this_thread() {
   return state;
 }
 
+[[gnu::noinline, gnu::cold]] inline queue& green_legacy_queue(device_state& state, void* green) {
+  const std::lock_guard lock(state.green_mutex);
+  for (green_queue* known = state.green_queues; known != nullptr; known = known->next) {
+    if (known->green == green) return known->legacy;
+  }
+  state.green_queues =
+      new green_queue{green, queue(borrow_timeline(state.device, cudaStreamLegacy, green)), state.green_queues};
+  return state.green_queues->legacy;
+}
+
 /// What `cudaStreamLegacy` means for this thread's work on a device.
 inline queue& legacy_queue(int device) {
   device_state& state = state_of(device);
   void* green = current_green_context();
-  if (green == nullptr || current_device() != device) return state.legacy;
-  const std::lock_guard lock(state.green_mutex);
-  if (const auto known = state.green_legacy.find(green); known != state.green_legacy.end()) return known->second;
-  return state.green_legacy.try_emplace(green, std::make_shared<timeline>(device, cudaStreamLegacy, green))
-      .first->second;
+  return green == nullptr || current_device() != device ? state.legacy : green_legacy_queue(state, green);
 }
 
 /// What this thread's guards have chosen for a device.
-inline queue& guarded_queue(int device) {
+[[gnu::noinline]] inline queue& guarded_queue(int device) {
   for (const guard_frame* frame = this_thread().guards; frame != nullptr; frame = frame->outer) {
     if (frame->chosen->line->device() == device) return *frame->chosen;
   }
@@ -148,7 +179,7 @@ inline queue& current_queue(int device) {
 }
 
 /// Refuses, before CUDA sees it and spoils the capture, an operation that would wait.
-inline void forbid_capture(const char* operation, cudaStream_t stream) {
+[[gnu::noinline]] inline void forbid_capture(const char* operation, cudaStream_t stream) {
   if (this_thread().capture != nullptr || is_capturing(stream)) {
     fail<device_error>(operation, ": cannot wait for the GPU inside a capture, where nothing runs; call it afterwards");
   }
@@ -160,7 +191,7 @@ inline void report_faults(int device) {
 }
 
 /// Where this device's kernels note a bad index.
-inline index_fault* fault_note(int device) {
+[[gnu::noinline]] inline index_fault* fault_note(int device) {
   device_state& state = state_of(device);
   const std::lock_guard lock(ordering().mutex);
   if (state.fault == nullptr) {
@@ -173,7 +204,7 @@ inline index_fault* fault_note(int device) {
   return state.fault;
 }
 
-inline void wait_for_stream(const char* operation, const timeline& line) {
+[[gnu::noinline]] inline void wait_for_stream(const char* operation, const timeline& line) {
   const on_device here(line.device());
   forbid_capture(operation, line.stream());
   const outside_capture allowed;

@@ -1,7 +1,6 @@
 // Counting, describing and choosing GPUs.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "driver.hpp"
@@ -28,7 +27,7 @@ inline int device_count() noexcept {
 }
 
 /// The calling thread's device, on which new arrays and streams are made.
-inline int current_device() {
+[[gnu::noinline]] inline int current_device() {
   int device = 0;
   detail::check(cudaGetDevice(&device), "current_device");
   int& deferred = detail::deferred_device();
@@ -40,7 +39,7 @@ namespace detail {
 
 inline constexpr int max_devices = 64;
 
-inline int checked_device(const char* operation, int device) {
+[[gnu::noinline]] inline int checked_device(const char* operation, int device) {
   int count = 0;
   check(cudaGetDeviceCount(&count), operation);
   if (count > max_devices) count = max_devices;
@@ -57,13 +56,13 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
 }
 
 /// Makes a device's primary context current.
-inline void set_device(const char* operation, int device) {
+[[gnu::noinline]] inline void set_device(const char* operation, int device) {
   check(cudaSetDevice(device), operation);
   deferred_device() = no_device;
 }
 
 /// Goes back to what `current_device` and `current_context` gave.
-inline void restore_device(int device, void* context) noexcept {
+[[gnu::noinline]] inline void restore_device(int device, void* context) noexcept {
   if (runtime_is_gone()) return;
   deferred_device() = no_device;
   if (context != nullptr && driver().set_context(context) == 0) return;
@@ -78,7 +77,7 @@ inline void restore_device(int device, void* context) noexcept {
 /// of the runtime needs one, since it makes a context on the runtime's current device if the thread has none.
 class on_device {
  public:
-  explicit on_device(int device) : previous_(current_device()), switched_(previous_ != device) {
+  [[gnu::noinline]] explicit on_device(int device) : previous_(current_device()), switched_(previous_ != device) {
     if (switched_) context_ = current_context();
     if (switched_ || deferred_device() != no_device) set_device("cudaSetDevice", device);
   }
@@ -97,9 +96,12 @@ class on_device {
 /// For a destructor: calls `release`, which must not throw, with a device current if that can be arranged.
 template <class Release>
 void release_on(int device, const Release& release) noexcept {
-  std::optional<on_device> here;
-  quietly([&] { here.emplace(device); });
-  release();
+  try {
+    const on_device here(device);
+    release();
+  } catch (...) {
+    release();
+  }
 }
 
 /// For a call that any context can serve: the current device, unless it has no context and another has.

@@ -32,10 +32,8 @@ struct driver_calls {
 };
 
 /// Finds a function with the signature that it had in CUDA `version`.
-template <class Function>
-void look_up(Function*& function, const char* name, int version) noexcept {
-  int supported = 0;
-  if (!succeeded(cudaDriverGetVersion(&supported)) || supported < version) return;
+[[gnu::noinline, gnu::cold]] inline void* driver_function(const char* name, int version) noexcept {
+  if (driver_version() < version) return nullptr;
   void* address = nullptr;
 #if CUDART_VERSION >= 12050
   const cudaError_t status =
@@ -43,23 +41,30 @@ void look_up(Function*& function, const char* name, int version) noexcept {
 #else
   const cudaError_t status = cudaGetDriverEntryPoint(name, &address, cudaEnableLegacyStream, nullptr);
 #endif
-  function = succeeded(status) ? reinterpret_cast<Function*>(address) : nullptr;
+  return succeeded(status) ? address : nullptr;
+}
+
+template <class Function>
+void look_up(Function*& function, const char* name, int version) noexcept {
+  function = reinterpret_cast<Function*>(driver_function(name, version));
+}
+
+[[gnu::noinline, gnu::cold]] inline driver_calls find_driver_calls() noexcept {
+  driver_calls found;
+  look_up(found.get_context, "cuCtxGetCurrent", 12000);
+  look_up(found.set_context, "cuCtxSetCurrent", 12000);
+  look_up(found.context_of, "cuStreamGetCtx", 12000);
+  look_up(found.device_handle, "cuDeviceGet", 12000);
+  look_up(found.primary_state, "cuDevicePrimaryCtxGetState", 12000);
+  look_up(found.is_capturing, "cuStreamIsCapturing", 12000);
+  look_up(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", 12000);
+  look_up(found.green_context_of, "cuStreamGetGreenCtx", 12040);
+  look_up(found.resource_of, "cuGreenCtxGetDevResource", 12040);
+  return found;
 }
 
 inline const driver_calls& driver() noexcept {
-  static const driver_calls calls = [] {
-    driver_calls found;
-    look_up(found.get_context, "cuCtxGetCurrent", 12000);
-    look_up(found.set_context, "cuCtxSetCurrent", 12000);
-    look_up(found.context_of, "cuStreamGetCtx", 12000);
-    look_up(found.device_handle, "cuDeviceGet", 12000);
-    look_up(found.primary_state, "cuDevicePrimaryCtxGetState", 12000);
-    look_up(found.is_capturing, "cuStreamIsCapturing", 12000);
-    look_up(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", 12000);
-    look_up(found.green_context_of, "cuStreamGetGreenCtx", 12040);
-    look_up(found.resource_of, "cuGreenCtxGetDevResource", 12040);
-    return found;
-  }();
+  static const driver_calls calls = find_driver_calls();
   return calls;
 }
 
@@ -71,13 +76,13 @@ inline bool runtime_is_gone() noexcept {
 }
 
 /// The calling thread's context, or null if it has none or the driver cannot tell.
-inline void* current_context() noexcept {
+[[gnu::noinline]] inline void* current_context() noexcept {
   void* context = nullptr;
   return driver().knows_contexts() && driver().get_context(&context) == 0 ? context : nullptr;
 }
 
 /// Whether `cudaSetDevice` would have to make a context, which takes hundreds of megabytes of the device.
-inline bool lacks_context(int device) noexcept {
+[[gnu::noinline, gnu::cold]] inline bool lacks_context(int device) noexcept {
   const driver_calls& call = driver();
   int handle = 0;
   unsigned flags = 0;
@@ -87,7 +92,7 @@ inline bool lacks_context(int device) noexcept {
 }
 
 /// A stream's green context, or null if it has none. A default stream has the current context.
-inline void* green_context_of(cudaStream_t stream) noexcept {
+[[gnu::noinline]] inline void* green_context_of(cudaStream_t stream) noexcept {
   const driver_calls& call = driver();
   void* green = nullptr;
   // The driver names no green context for a per-thread stream, even while one is current.
@@ -110,7 +115,7 @@ inline int green_multiprocessors(cudaStream_t stream) noexcept {
 /// Lets this thread allocate, create and query while some stream is capturing.
 class outside_capture {
  public:
-  outside_capture() noexcept : exchanged_(!runtime_is_gone() && exchange()) {}
+  [[gnu::noinline]] outside_capture() noexcept : exchanged_(!runtime_is_gone() && exchange()) {}
   ~outside_capture() {
     if (exchanged_) exchange();
   }
@@ -119,7 +124,7 @@ class outside_capture {
 
  private:
   // The runtime's form makes a context on the current device.
-  bool exchange() noexcept {
+  [[gnu::noinline]] bool exchange() noexcept {
     const auto call = driver().exchange_capture_mode;
     return call != nullptr ? call(&mode_) == 0 : succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
   }

@@ -1,9 +1,9 @@
 // Freeing memory inside the caller's own capture, which may have forks that Ingot cannot see joined.
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "timeline.hpp"
@@ -15,9 +15,11 @@ struct graph_users {
   std::vector<std::shared_ptr<timeline>> lines;  // The first made the allocation.
   bool unknown = false;  // The pointer was taken with no guard, so any stream of the capture may have used it.
 
-  void add(const std::shared_ptr<timeline>& line) {
-    const auto recent = lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), 8);
-    if (std::find(recent, lines.end(), line) != lines.end()) return;
+  [[gnu::noinline, gnu::cold]] void add(const std::shared_ptr<timeline>& line) {
+    constexpr std::size_t recent = 8;
+    for (std::size_t i = lines.size() > recent ? lines.size() - recent : 0; i < lines.size(); ++i) {
+      if (lines[i].get() == line.get()) return;
+    }
     line->keep_capture_point();
     lines.push_back(line);
   }
@@ -31,12 +33,14 @@ class capture_follower {
  public:
   explicit capture_follower(int device) : line_(make_lasting_timeline(device)) {}
 
+  capture_follower* next = nullptr;  // Of the same device.
+
   /// The capture that it joined last.
   unsigned long long capture() const { return capture_; }
   bool is_idle() const { return !is_capturing(line_->stream()); }
   bool still_follows(unsigned long long capture) const { return capture == capture_ && !is_idle(); }
 
-  void join(cudaStream_t capturing, unsigned long long capture) {
+  [[gnu::cold]] void join(cudaStream_t capturing, unsigned long long capture) {
     cudaEvent_t fork = nullptr;
     check(cudaEventCreateWithFlags(&fork, cudaEventDisableTiming), "cudaEventCreate");
     cudaError_t status = cudaEventRecord(fork, capturing);
@@ -44,50 +48,81 @@ class capture_follower {
     succeeded(cudaEventDestroy(fork));
     check(status, "joining a capture");
     capture_ = capture;
-    frees_.clear();
+    for (frees* list = frees_; list != nullptr; list = list->next) list->nodes.clear();
     let_go();
   }
 
   /// Puts a stream after the frees of what it allocated, so that its next allocation can reuse that memory.
-  void prepare_allocation(cudaStream_t stream) {
-    if (auto found = frees_.extract(stream)) {
-      remove_repeats(found.mapped());
-      follow_nodes(stream, found.mapped(), cudaStreamAddCaptureDependencies);
-    }
+  [[gnu::cold]] void prepare_allocation(cudaStream_t stream) {
+    std::vector<cudaGraphNode_t>& nodes = frees_of(stream);
+    if (nodes.empty()) return;
+    std::vector<cudaGraphNode_t> taken;
+    taken.swap(nodes);
+    remove_repeats(taken);
+    follow_nodes(stream, taken.data(), taken.size(), cudaStreamAddCaptureDependencies);
   }
 
   /// Calls `free(stream)` to follow all that `users` have captured.
   template <class Free>
-  void free_after(const graph_users& users, const Free& free) {
+  [[gnu::cold]] void free_after(const graph_users& users, const Free& free) {
     const capture_point own = capture_point_of(line_->stream());
     if (!own.is_in(capture_)) return;  // The capture has failed, so its memory will never exist.
     std::vector<cudaGraphNode_t> uses = last_nodes(users, own.graph);
-    follow_nodes(line_->stream(), uses, cudaStreamSetCaptureDependencies);
+    follow_nodes(line_->stream(), uses.data(), uses.size(), cudaStreamSetCaptureDependencies);
     free(line_->stream());
-    std::vector<cudaGraphNode_t>& frees = frees_[users.lines.front()->stream()];
-    for (cudaGraphNode_t node : capture_point_of(line_->stream()).last) frees.push_back(node);
+    const capture_point freed = capture_point_of(line_->stream());
+    append_nodes(frees_of(users.lines[0]->stream()), freed.last.data(), freed.last.size());
     let_go();
   }
 
  private:
-  static void remove_repeats(std::vector<cudaGraphNode_t>& nodes) {
-    std::sort(nodes.begin(), nodes.end(), std::less<>());
-    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  /// The frees of what one stream allocated, which it does not follow yet. An empty list can serve any stream.
+  struct frees {
+    cudaStream_t stream;
+    std::vector<cudaGraphNode_t> nodes;
+    frees* next;
+  };
+
+  [[gnu::noinline, gnu::cold]] std::vector<cudaGraphNode_t>& frees_of(cudaStream_t stream) {
+    frees* unused = nullptr;
+    for (frees* list = frees_; list != nullptr; list = list->next) {
+      if (list->stream == stream) return list->nodes;
+      if (list->nodes.empty()) unused = list;
+    }
+    if (unused == nullptr) unused = frees_ = new frees{stream, {}, frees_};
+    unused->stream = stream;
+    return unused->nodes;
   }
 
-  std::vector<cudaGraphNode_t> last_nodes(const graph_users& users, cudaGraph_t graph) const {
+  [[gnu::noinline, gnu::cold]] static void remove_repeats(std::vector<cudaGraphNode_t>& nodes) {
+    if (nodes.empty()) return;
+    // Unlike `std::sort`, this leaves nothing to compile.
+    std::qsort(static_cast<void*>(nodes.data()), nodes.size(), sizeof(cudaGraphNode_t),
+               [](const void* a, const void* b) {
+                 const auto left = reinterpret_cast<std::uintptr_t>(*static_cast<const cudaGraphNode_t*>(a));
+                 const auto right = reinterpret_cast<std::uintptr_t>(*static_cast<const cudaGraphNode_t*>(b));
+                 return left < right ? -1 : static_cast<int>(left > right);
+               });
+    std::size_t count = 1;
+    for (std::size_t i = 1; i < nodes.size(); ++i) {
+      if (nodes[i] != nodes[count - 1]) nodes[count++] = nodes[i];
+    }
+    while (nodes.size() > count) nodes.pop_back();
+  }
+
+  [[gnu::cold]] std::vector<cudaGraphNode_t> last_nodes(const graph_users& users, cudaGraph_t graph) const {
     if (users.unknown) return all_nodes(graph);
     std::vector<cudaGraphNode_t> nodes;
     for (const std::shared_ptr<timeline>& user : users.lines) {
       const capture_point point = user->last_capture_point();
       if (!point.is_in(capture_)) return all_nodes(graph);
-      nodes.insert(nodes.end(), point.last.begin(), point.last.end());
+      append_nodes(nodes, point.last.data(), point.last.size());
     }
     remove_repeats(nodes);
     return nodes;
   }
 
-  static std::vector<cudaGraphNode_t> all_nodes(cudaGraph_t graph) {
+  [[gnu::noinline, gnu::cold]] static std::vector<cudaGraphNode_t> all_nodes(cudaGraph_t graph) {
     std::size_t count = 0;
     check(cudaGraphGetNodes(graph, nullptr, &count), "cudaGraphGetNodes");
     std::vector<cudaGraphNode_t> nodes(count);
@@ -95,31 +130,31 @@ class capture_follower {
     return nodes;
   }
 
-  void let_go() { follow_nodes(line_->stream(), {}, cudaStreamSetCaptureDependencies); }
+  void let_go() { follow_nodes(line_->stream(), nullptr, 0, cudaStreamSetCaptureDependencies); }
 
   std::shared_ptr<timeline> line_;
   unsigned long long capture_ = ~0ULL;
-  std::unordered_map<cudaStream_t, std::vector<cudaGraphNode_t>> frees_;  // By the stream that allocated.
+  frees* frees_ = nullptr;
 };
 
-/// A device's followers: as many as there have been captures at once.
+/// A device's followers: as many as there have been captures at once. They are never destroyed.
 class capture_followers {
  public:
   /// The one in the capture of a stream, which joins it if need be.
-  capture_follower& of(const timeline& capturing) {
+  [[gnu::cold]] capture_follower& of(const timeline& capturing) {
     const unsigned long long capture = capture_point_of(capturing.stream()).id;
-    for (const auto& follower : all_) {
+    for (capture_follower* follower = first_; follower != nullptr; follower = follower->next) {
       if (follower->capture() == capture) return *follower;
     }
-    const auto idle = std::find_if(all_.begin(), all_.end(), [](const auto& follower) { return follower->is_idle(); });
-    capture_follower& chosen =
-        idle != all_.end() ? **idle : *all_.emplace_back(std::make_unique<capture_follower>(capturing.device()));
-    chosen.join(capturing.stream(), capture);
-    return chosen;
+    capture_follower** link = &first_;
+    while (*link != nullptr && !(*link)->is_idle()) link = &(*link)->next;
+    if (*link == nullptr) *link = new capture_follower(capturing.device());
+    (*link)->join(capturing.stream(), capture);
+    return **link;
   }
 
  private:
-  std::vector<std::unique_ptr<capture_follower>> all_;
+  capture_follower* first_ = nullptr;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <utility>
-#include <vector>
 
+#include "recording.hpp"
 #include "submission.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -45,8 +46,8 @@ class graph {
     int device;
     cudaGraph_t nodes = nullptr;
     cudaGraphExec_t executable = nullptr;
-    std::vector<detail::access> accesses;
-    std::vector<std::shared_ptr<detail::buffer>> held;
+    std::span<const detail::access> accesses;
+    std::shared_ptr<void> held;  // The list of accesses, and the memory that they touch.
   };
 
   // CUDA cannot capture the launch of a graph, but a capture can take it as a child.
@@ -56,10 +57,10 @@ class graph {
     detail::check(
         cudaGraphAddChildGraphNode(&child, parent.graph, parent.last.data(), parent.last.size(), body_->nodes),
         "graph::launch");
-    detail::follow_nodes(stream, {&child, 1}, cudaStreamSetCaptureDependencies);
+    detail::follow_nodes(stream, &child, 1, cudaStreamSetCaptureDependencies);
   }
 
-  template <class Function>
+  template <class Function, class Recording = detail::graph_recording<>>
   void record(Function&& statements) {
     const int device = current_device();
     const detail::on_device here(device);
@@ -67,7 +68,7 @@ class graph {
     if (detail::is_capturing(outer->stream()))
       detail::fail<device_error>("capture: the current stream is already capturing");
     auto made = std::make_shared<body>(device);
-    detail::recording notes{detail::queue(std::make_shared<detail::timeline>(device)), outer};
+    Recording notes(detail::make_timeline(device), outer);
     cudaStream_t stream = notes.target.line->stream();
 
     std::shared_lock capturing(detail::state_of(device).captures);
@@ -86,8 +87,10 @@ class graph {
     const detail::outside_capture allowed;
     detail::check(cudaGraphInstantiateWithFlags(&made->executable, made->nodes, 0), "capture");
 
-    made->accesses = notes.memory.merged_accesses();
-    made->held = notes.memory.buffers();
+    auto held = std::pair(notes.merged_accesses(), notes.buffers());
+    auto kept = std::make_shared<decltype(held)>(std::move(held));
+    made->accesses = kept->first;
+    made->held = std::move(kept);
     body_ = std::move(made);
   }
 

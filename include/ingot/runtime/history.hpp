@@ -34,6 +34,11 @@ class history {
     bool conflicts(byte_range other, bool other_writes) const { return (write || other_writes) && bytes.meets(other); }
   };
 
+  history() = default;
+  history(history&&) noexcept = default;
+  history& operator=(history&&) noexcept = default;
+  [[gnu::noinline]] ~history() = default;
+
   std::vector<use>& uses() { return uses_; }
 
   /// Makes `line` wait for the uses that conflict with a new one.
@@ -44,50 +49,88 @@ class history {
   }
 
   /// Remembers a use that `order` has cleared, and forgets those that waiting for it would cover.
-  void add(const std::shared_ptr<timeline>& line, moment at, byte_range bytes, bool write) {
+  [[gnu::noinline]] void add(const std::shared_ptr<timeline>& line, moment at, byte_range bytes, bool write) {
     const auto covered = [&](const use& earlier) {
       return bytes.holds(earlier.bytes) && (earlier.line == line ? earlier.at <= at && write >= earlier.write : write);
     };
     // Reusing an entry spares the steady state of one stream any reference counting.
     bool kept = false;
-    std::size_t count = 0;
+    bool gaps = false;
     for (use& earlier : uses_) {
-      if (covered(earlier)) {
-        if (kept || earlier.line != line) continue;
+      if (!covered(earlier)) continue;
+      if (kept || earlier.line != line) {
+        forget(earlier);
+        gaps = true;
+      } else {
         earlier.at = at;
         earlier.bytes = bytes;
         earlier.write = write;
         kept = true;
       }
-      if (&uses_[count] != &earlier) uses_[count] = std::move(earlier);
-      ++count;
     }
-    uses_.resize(count);
-    if (!kept) uses_.push_back({line, at, bytes, write});
+    if (gaps) close_gaps();
+    if (!kept) append(line, at, bytes, write);
     if (uses_.size() > limit_) shorten();
   }
 
+  /// Remembers a use, and forgets none.
+  [[gnu::noinline]] void append(const std::shared_ptr<timeline>& line, moment at, byte_range bytes, bool write) {
+    uses_.push_back({line, at, bytes, write});
+  }
+
+  /// Forgets the uses on a stream up to a moment.
+  void forget_through(const timeline& line, moment at) {
+    for (use& earlier : uses_) {
+      if (earlier.line.get() == &line && earlier.at <= at) forget(earlier);
+    }
+    close_gaps();
+  }
+
   /// Forgets what the GPU has finished, and says whether that was everything.
-  bool settle() {
-    std::erase_if(uses_, [](const use& u) { return u.line->has_passed(u.at); });
+  [[gnu::cold]] bool settle() {
+    try {
+      for (use& earlier : uses_) {
+        if (earlier.line->has_passed(earlier.at)) forget(earlier);
+      }
+    } catch (...) {
+      close_gaps();
+      throw;
+    }
+    close_gaps();
     return uses_.empty();
   }
 
  private:
   static constexpr std::size_t least_limit = 64;
 
+  /// Leaves a gap, for `close_gaps`.
+  [[gnu::noinline]] static void forget(use& earlier) noexcept { earlier.line.reset(); }
+
+  [[gnu::noinline]] void close_gaps() noexcept {
+    std::size_t count = 0;
+    for (use& earlier : uses_) {
+      if (!earlier.line) continue;
+      use& place = uses_[count++];
+      place.line.swap(earlier.line);
+      place.at = earlier.at;
+      place.bytes = earlier.bytes;
+      place.write = earlier.write;
+    }
+    while (uses_.size() > count) uses_.pop_back();
+  }
+
   // Keeps a loop over many rows or streams linear. Merging old uses can only add waits, never lose one.
-  [[gnu::cold]] void shorten() {
+  [[gnu::noinline, gnu::cold]] void shorten() {
     settle();
     for (std::size_t i = 0; i < uses_.size() / 2; ++i) {
       for (std::size_t j = 0; j < i && uses_[i].line; ++j) {
         if (uses_[j].line != uses_[i].line || uses_[j].write != uses_[i].write) continue;
         uses_[j].bytes = uses_[j].bytes.hull(uses_[i].bytes);
         if (uses_[i].at > uses_[j].at) uses_[j].at = uses_[i].at;
-        uses_[i].line = nullptr;
+        forget(uses_[i]);
       }
     }
-    std::erase_if(uses_, [](const use& u) { return !u.line; });
+    close_gaps();
     limit_ = uses_.size() + least_limit / 2;
   }
 
@@ -100,12 +143,20 @@ inline constexpr int host_device = -1;
 
 /// Memory that arrays, views, expressions and graphs share. A derived type gives it back.
 struct buffer : std::enable_shared_from_this<buffer> {
+  buffer() = default;
+  buffer(const buffer&) = delete;
+  buffer& operator=(const buffer&) = delete;
+  [[gnu::noinline]] ~buffer() = default;
+
   void* data = nullptr;
   std::size_t bytes = 0;
   int device = host_device;
   bool ordered = false;  // False for pageable memory, and for wrapped memory, which its owner orders.
   history past;
-  std::unique_ptr<graph_users> of_graph;  // Null unless it was allocated in the caller's own capture.
+  graph_users users;
+
+  /// Whether it was allocated in the caller's own capture.
+  bool of_graph() const { return !users.lines.empty(); }
 
   byte_range whole() const {
     const auto begin = reinterpret_cast<index_t>(data);

@@ -85,7 +85,7 @@ class pinned_buffer : public buffer {
 };
 
 /// Blocks until the host may read or write some bytes of page-locked memory.
-inline void wait_for_host_access(buffer& memory, byte_range bytes, bool write) {
+[[gnu::noinline]] inline void wait_for_host_access(buffer& memory, byte_range bytes, bool write) {
   for (;;) {
     history::use pending{};
     cudaEvent_t event = nullptr;
@@ -103,8 +103,7 @@ inline void wait_for_host_access(buffer& memory, byte_range bytes, bool write) {
     if (event != nullptr) check(cudaEventSynchronize(event), "host access to pinned memory");
     {
       const std::lock_guard lock(ordering().mutex);
-      std::erase_if(memory.past.uses(),
-                    [&](const history::use& u) { return u.line == pending.line && u.at <= pending.at; });
+      memory.past.forget_through(*pending.line, pending.at);
     }
     report_faults(pending.line->device());
   }

@@ -11,7 +11,7 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// The pool is Ingot's own, so that keeping freed memory changes nothing for the application's default pool.
 /// Needs the ordering mutex.
-inline cudaMemPool_t pool_of(device_state& state) {
+[[gnu::cold]] inline cudaMemPool_t pool_of(device_state& state) {
   if (state.pool != nullptr) return state.pool;
   if (device_attribute(cudaDevAttrMemoryPoolsSupported, state.device) == 0) {
     fail<device_error>("device ", state.device, " has no stream-ordered memory pools, which Ingot needs");
@@ -30,7 +30,7 @@ inline cudaMemPool_t pool_of(device_state& state) {
 }
 
 /// The bytes that the pool holds and nothing uses.
-inline std::size_t pooled_bytes(device_state& state) {
+[[gnu::cold]] inline std::size_t pooled_bytes(device_state& state) {
   const std::lock_guard lock(ordering().mutex);
   if (state.pool == nullptr) return 0;
   std::uint64_t reserved = 0;
@@ -76,7 +76,7 @@ inline void free_on(cudaStream_t stream, const retired_memory& memory) {
   if (!freed) state.deferred.push_back(std::move(memory));
 }
 
-inline void retire_deferred(device_state& state) {
+[[gnu::cold]] inline void retire_deferred(device_state& state) {
   std::vector<retired_memory> waiting;
   {
     const std::lock_guard lock(ordering().mutex);
@@ -86,14 +86,14 @@ inline void retire_deferred(device_state& state) {
 }
 
 /// Returns to the driver what the pool does not use. Memory counts as used until a wait has shown that it was freed.
-inline void release_pooled(device_state& state) {
+[[gnu::cold]] inline void release_pooled(device_state& state) {
   const outside_capture allowed;
   const std::lock_guard lock(ordering().mutex);
   if (state.pool != nullptr) check(cudaMemPoolTrimTo(state.pool, 0), "cudaMemPoolTrimTo");
 }
 
 /// Makes what room it can after an allocation has failed. The device is current.
-inline void reclaim_memory(device_state& state) {
+[[gnu::cold]] inline void reclaim_memory(device_state& state) {
   // While some stream captures, the device cannot be waited for; what is already idle can still go.
   if (this_thread().capture == nullptr && !is_capturing(current_queue(state.device).line->stream())) {
     const std::unique_lock no_captures(state.captures, std::try_to_lock);
@@ -101,9 +101,6 @@ inline void reclaim_memory(device_state& state) {
   }
   release_pooled(state);
 }
-
-/// Whose memory it is. Ingot's own never comes from the caller's resource, and does not count as in use.
-enum class purpose { array, internal };
 
 class device_buffer : public buffer {
  public:
@@ -121,7 +118,7 @@ class device_buffer : public buffer {
     }
     bytes = size;
     state_.bytes_in_use += counted_;
-    if (of_graph) return;
+    if (of_graph()) return;
     // Other streams may use the memory only once this one has reached the allocation.
     const std::lock_guard lock(ordering().mutex);
     past.add(line, line->now(), whole(), true);
@@ -135,7 +132,7 @@ class device_buffer : public buffer {
     state_.bytes_in_use -= counted_;
     quietly([&] {
       retired_memory memory{data, bytes, std::move(resource_), std::move(past)};
-      if (of_graph) return free_captured(memory);
+      if (of_graph()) return free_captured(memory);
       retire(state_, std::move(memory));
     });
   }
@@ -146,8 +143,7 @@ class device_buffer : public buffer {
     follower_ = &state_.followers.of(*line);
     follower_->prepare_allocation(line->stream());
     capture_ = follower_->capture();
-    of_graph = std::make_unique<graph_users>();
-    of_graph->add(line);
+    users.add(line);
   }
 
   [[gnu::cold]] bool request(std::size_t size, cudaStream_t stream) {
@@ -157,7 +153,7 @@ class device_buffer : public buffer {
       const std::lock_guard lock(ordering().mutex);
       if (counted_ != 0) resource_ = state_.resource;
       if (!resource_) pool = pool_of(state_);
-      backlog = !of_graph && !state_.deferred.empty();  // Retrying all through a capture would be quadratic.
+      backlog = !of_graph() && !state_.deferred.empty();  // Retrying all through a capture would be quadratic.
     }
     if (backlog) retire_deferred(state_);
     if (resource_) {
@@ -174,7 +170,7 @@ class device_buffer : public buffer {
     return true;
   }
 
-  [[noreturn]] void fail_to_allocate(std::size_t size) const {
+  [[noreturn, gnu::cold]] void fail_to_allocate(std::size_t size) const {
     release_pooled(state_);  // A pool that fails keeps all that it had gathered, which leaves nothing for anyone else.
     std::size_t available = 0;
     std::size_t total = 0;
@@ -193,10 +189,10 @@ class device_buffer : public buffer {
     if (follower_->still_follows(capture_)) {
       // The caller's own kernels may have used the memory on the current stream.
       const std::shared_ptr<timeline>& current = guarded_queue(device).line;
-      if (current->last_capture_point().is_in(capture_)) of_graph->add(current);
-      return follower_->free_after(*of_graph, [&](cudaStream_t stream) { free_on(stream, memory); });
+      if (current->last_capture_point().is_in(capture_)) users.add(current);
+      return follower_->free_after(users, [&](cudaStream_t stream) { free_on(stream, memory); });
     }
-    memory.past.uses().push_back({of_graph->lines.front(), open_moment, whole(), true});
+    memory.past.append(users.lines[0], open_moment, whole(), true);
     if (cudaStream_t stream = stream_after(state_, memory.past)) free_on(stream, memory);
   }
 
@@ -207,18 +203,21 @@ class device_buffer : public buffer {
   unsigned long long capture_ = 0;
 };
 
+[[gnu::noinline]] inline std::shared_ptr<buffer> make_device_buffer(std::size_t bytes,
+                                                                    const std::shared_ptr<timeline>& line,
+                                                                    purpose use) {
+  return std::make_shared<device_buffer>(bytes, line, use);
+}
+
 /// Allocates on a device's current stream. Under `capture` the memory is real at once, and the graph holds it.
 inline std::shared_ptr<buffer> allocate_device(std::size_t bytes, int device, purpose use = purpose::array) {
   const queue& current = current_queue(device);
   recording* capture = this_thread().capture;
-  if (capture == nullptr) return std::make_shared<device_buffer>(bytes, current.line, use);
-  return capture->memory.allocate(bytes, [&](std::size_t size) -> std::shared_ptr<buffer> {
-    return std::make_shared<device_buffer>(size, capture->outer, use);
-  });
+  return capture == nullptr ? make_device_buffer(bytes, current.line, use) : capture->allocate(bytes, use);
 }
 
 /// Lets copies between two devices go directly where the hardware allows. Otherwise CUDA stages them through the host.
-inline void open_peer_access(int owner, int reader) {
+[[gnu::noinline]] inline void open_peer_access(int owner, int reader) {
   device_state& state = state_of(owner);
   const std::lock_guard lock(ordering().mutex);
   const std::uint64_t bit = std::uint64_t{1} << reader;

@@ -1,25 +1,26 @@
-// The memory of a graph that `capture` is recording. Its size, and the time to keep track of it, stay linear.
+// The memory of a graph that `capture` is recording. Its size stays linear, and the time to track it nearly so.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <map>
 #include <memory>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
-#include "history.hpp"
+#include "pool.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-class recorded_memory {
+/// A template, so that only a file that calls `capture` compiles its containers.
+template <class Buffer = buffer, class Access = access>
+class graph_recording final : public recording {
  public:
-  /// Memory for a new array or temporary. The graph runs in order, so what only it still holds can serve a later
-  /// statement. Otherwise `make(size)` allocates.
-  template <class Make>
-  std::shared_ptr<buffer> allocate(std::size_t bytes, const Make& make) {
+  using recording::recording;
+
+  /// The graph runs in order, so what only it still holds can serve a later statement.
+  std::shared_ptr<Buffer> allocate(std::size_t bytes, purpose use) override {
+    const auto make = [&](std::size_t size) { return make_device_buffer(size, outer, use); };
     if (bytes == 0) return make(bytes);
     const std::size_t middle = class_of(bytes);
     for (std::size_t c = middle - 1; c <= middle + 1; ++c) collect(lent_[c]);
@@ -38,20 +39,19 @@ class recorded_memory {
     return lend(make(bytes));
   }
 
-  /// Notes a read or write, and keeps its memory alive.
-  void hold(const access& use) {
+  void hold(const Access& use) override {
     if (use.memory == nullptr) return;
     if (introduce(use.memory)) held_.push_back(use.memory->shared_from_this());
     if (!use.bytes.empty()) accesses_.push_back(use);
   }
 
   /// The reads and writes, with those that touch made one.
-  std::vector<access> merged_accesses() {
-    const auto key = [&](const access& a) { return std::tuple(known_.at(a.memory), a.write, a.bytes.begin); };
-    std::sort(accesses_.begin(), accesses_.end(), [&](const access& a, const access& b) { return key(a) < key(b); });
-    std::vector<access> merged;
-    for (const access& next : accesses_) {
-      access* last = merged.empty() ? nullptr : &merged.back();
+  std::vector<Access> merged_accesses() const {
+    std::multimap<std::tuple<std::size_t, bool, decltype(Access::bytes.begin)>, Access> sorted;
+    for (const Access& use : accesses_) sorted.insert({{known_.at(use.memory), use.write, use.bytes.begin}, use});
+    std::vector<Access> merged;
+    for (const auto& [key, next] : sorted) {
+      Access* last = merged.empty() ? nullptr : &merged.back();
       if (last != nullptr && last->memory == next.memory && last->write == next.write &&
           last->bytes.touches(next.bytes)) {
         last->bytes = last->bytes.hull(next.bytes);
@@ -63,8 +63,8 @@ class recorded_memory {
   }
 
   /// All that the graph must keep alive.
-  std::vector<std::shared_ptr<buffer>> buffers() const {
-    std::vector<std::shared_ptr<buffer>> all = held_;
+  std::vector<std::shared_ptr<Buffer>> buffers() const {
+    std::vector<std::shared_ptr<Buffer>> all = held_;
     for (const loans& some : lent_) all.insert(all.end(), some.blocks.begin(), some.blocks.end());
     for (const auto& [bytes, block] : idle_) all.push_back(block);
     return all;
@@ -73,7 +73,7 @@ class recorded_memory {
  private:
   /// Blocks within a factor of two in size, which may still be in use.
   struct loans {
-    std::vector<std::shared_ptr<buffer>> blocks;
+    std::vector<std::shared_ptr<Buffer>> blocks;
     std::size_t credit = 0;
   };
 
@@ -85,26 +85,26 @@ class recorded_memory {
     some.credit += 32;
     if (some.credit < some.blocks.size()) return;
     some.credit = 0;
-    std::erase_if(some.blocks, [&](const std::shared_ptr<buffer>& block) {
+    std::erase_if(some.blocks, [&](const std::shared_ptr<Buffer>& block) {
       if (block.use_count() > 1) return false;
       idle_.emplace(block->bytes, block);
       return true;
     });
   }
 
-  bool introduce(const buffer* memory) { return known_.try_emplace(memory, known_.size()).second; }
+  bool introduce(const Buffer* memory) { return known_.try_emplace(memory, known_.size()).second; }
 
-  std::shared_ptr<buffer> lend(std::shared_ptr<buffer> block) {
+  std::shared_ptr<Buffer> lend(std::shared_ptr<Buffer> block) {
     introduce(block.get());
     lent_[class_of(block->bytes)].blocks.push_back(block);
     return block;
   }
 
-  std::vector<access> accesses_;
-  std::unordered_map<const buffer*, std::size_t> known_;  // Numbered as they came, so that a launch waits in one order.
-  std::vector<std::shared_ptr<buffer>> held_;             // What was not allocated here.
+  std::vector<Access> accesses_;
+  std::map<const Buffer*, std::size_t> known_;  // Numbered as they came, so that a launch waits in one order.
+  std::vector<std::shared_ptr<Buffer>> held_;   // What was not allocated here.
   std::array<loans, 66> lent_;
-  std::multimap<std::size_t, std::shared_ptr<buffer>> idle_;
+  std::multimap<std::size_t, std::shared_ptr<Buffer>> idle_;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "context.hpp"
 
@@ -36,7 +37,7 @@ inline int device_of_stream(const char* operation, cudaStream_t s) {
 /// A non-blocking stream on the current device. Work that is queued on it may outlive it.
 class stream {
  public:
-  stream() : queue_(std::make_shared<detail::queue>(std::make_shared<detail::timeline>(current_device()))) {
+  stream() : queue_(std::make_shared<detail::queue>(detail::make_timeline(current_device()))) {
     const std::lock_guard lock(detail::ordering().mutex);
     queue_->line->now();
   }
@@ -111,7 +112,7 @@ class [[nodiscard]] stream_guard {
 
   static std::shared_ptr<detail::queue> borrow(cudaStream_t s, int device) {
     if (detail::is_legacy(s)) return {std::shared_ptr<void>(), &detail::legacy_queue(device)};
-    return std::make_shared<detail::queue>(std::make_shared<detail::timeline>(device, s));
+    return std::make_shared<detail::queue>(detail::borrow_timeline(device, s));
   }
 
   device_guard device_;  // First, so that the stream's device is still current when the stream is given back.
@@ -128,14 +129,22 @@ inline void synchronize() {
 /// A point in a stream of the current device, to wait for or to time. Arrays need none to be ordered.
 class event {
  public:
-  event() : device_(current_device()), event_(nullptr, destroy{device_}) {
+  event() : device_(current_device()) {
     const detail::on_device here(device_);
-    cudaEvent_t made = nullptr;
-    detail::check(cudaEventCreate(&made), "event");
-    event_.reset(made);
+    detail::check(cudaEventCreate(&event_), "event");
+  }
+  event(event&& other) noexcept : device_(other.device_), event_(std::exchange(other.event_, nullptr)) {}
+  event& operator=(event&& other) noexcept {
+    event taken(std::move(other));
+    std::swap(device_, taken.device_);
+    std::swap(event_, taken.event_);
+    return *this;
+  }
+  ~event() {
+    if (event_ != nullptr) detail::release_on(device_, [&] { detail::succeeded(cudaEventDestroy(event_)); });
   }
 
-  cudaEvent_t native() const { return event_.get(); }
+  cudaEvent_t native() const { return event_; }
 
   /// Marks the end of what is queued on a stream; by default on the current stream of the event's device.
   void record() { record(current_stream(device_)); }
@@ -170,20 +179,13 @@ class event {
   }
 
  private:
-  struct destroy {
-    int device;
-    void operator()(cudaEvent_t e) const noexcept {
-      detail::release_on(device, [&] { detail::succeeded(cudaEventDestroy(e)); });
-    }
-  };
-
   void wait_on(int device, cudaStream_t s) const {
     const detail::on_device here(device);
     detail::check(cudaStreamWaitEvent(s, native(), 0), "event::wait");
   }
 
   int device_;
-  std::unique_ptr<CUevent_st, destroy> event_;
+  cudaEvent_t event_ = nullptr;
 };
 
 inline float elapsed_ms(const event& start, const event& stop) { return start.elapsed_ms(stop); }

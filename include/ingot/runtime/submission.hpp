@@ -47,7 +47,7 @@ class submission {
   static constexpr std::size_t counter_bytes = 16 << 10;
   static constexpr std::size_t scratch_bytes = 128 << 10;
 
-  explicit submission(int device)
+  [[gnu::noinline]] explicit submission(int device)
       : here_(device),
         queue_(current_queue(device)),
         capture_(this_thread().capture),
@@ -80,13 +80,13 @@ class submission {
   void wait(const char* operation) const { wait_for_stream(operation, *queue_.line); }
 
   /// The stream's scratch memory. A graph gets its own, since it may be launched on any stream.
-  std::shared_ptr<buffer> scratch() {
+  [[gnu::noinline]] std::shared_ptr<buffer> scratch() {
     if (!foreign_capture_) {
       const std::lock_guard lock(ordering().mutex);
       if (queue_.scratch) return queue_.scratch;
     }
     const std::shared_ptr<timeline>& line = capture_ != nullptr ? capture_->outer : queue_.line;
-    std::shared_ptr<buffer> made = std::make_shared<device_buffer>(scratch_bytes, line, purpose::internal);
+    std::shared_ptr<buffer> made = make_device_buffer(scratch_bytes, line, purpose::internal);
     const outside_capture allowed;
     check(cudaMemsetAsync(made->data, 0, counter_bytes, line->stream()), "cudaMemsetAsync");
     if (foreign_capture_) return made;
@@ -98,7 +98,7 @@ class submission {
   }
 
  private:
-  void order(std::span<const access> accesses) {
+  [[gnu::noinline]] void order(std::span<const access> accesses) {
     if (capturing()) return;
     const std::lock_guard lock(ordering().mutex);
     for (const access& use : accesses) {
@@ -106,15 +106,15 @@ class submission {
     }
   }
 
-  void remember(std::span<const access> accesses, bool open) {
+  [[gnu::noinline]] void remember(std::span<const access> accesses, bool open) {
     if (capture_ != nullptr) {
-      for (const access& use : accesses) capture_->memory.hold(use);
+      for (const access& use : accesses) capture_->hold(use);
       return;
     }
     const std::lock_guard lock(ordering().mutex);
     if (foreign_capture_) {
       for (const access& use : accesses) {
-        if (use.memory->of_graph) use.memory->of_graph->add(queue_.line);
+        if (use.memory->of_graph()) use.memory->users.add(queue_.line);
       }
       return;
     }
@@ -122,7 +122,7 @@ class submission {
     bool pinned = false;
     for (const access& use : accesses) {
       if (!use.memory->ordered) continue;
-      if (use.memory->of_graph) use.memory->of_graph->unknown = true;
+      if (use.memory->of_graph()) use.memory->users.unknown = true;
       use.memory->past.add(queue_.line, open ? open_moment : now, use.bytes, use.write);
       pinned = pinned || use.memory->device == host_device;
     }

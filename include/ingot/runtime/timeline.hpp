@@ -13,7 +13,8 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// The state behind all ordering. It is never destroyed, since global arrays die after any other global might.
 struct ordering_state {
-  std::mutex mutex;  // Guards every timeline and every history.
+  std::mutex mutex;         // Guards every timeline and every history.
+  std::mutex making_state;  // Held while a device's state is made.
   std::atomic<std::uint64_t> timelines_made = 0;
   std::atomic<int> timelines_in_use = 0;
   int legacy_in_use = 0;  // Those of them that are legacy streams.
@@ -23,8 +24,10 @@ struct ordering_state {
   int active_timelines() const { return timelines_in_use - (statements_since_legacy > 256 ? legacy_in_use : 0); }
 };
 
+[[gnu::noinline, gnu::cold]] inline ordering_state* make_ordering_state() { return new ordering_state; }
+
 INGOT_PROCESS_WIDE inline ordering_state& ordering() {
-  static auto* const state = new ordering_state;
+  static auto* const state = make_ordering_state();
   return *state;
 }
 
@@ -41,13 +44,16 @@ inline bool legacy_stream_is_barred() {
   return !succeeded(answer);
 }
 
-/// Calls `action` with a device's primary context current.
-template <class Action>
-auto in_primary_context(int device, const Action& action) {
-  const device_guard restores(device);
-  set_device("cudaSetDevice", device);
-  return action();
-}
+/// Makes a device's primary context current until the scope ends.
+class in_primary_context {
+ public:
+  [[gnu::noinline, gnu::cold]] explicit in_primary_context(int device) : restores_(device) {
+    set_device("cudaSetDevice", device);
+  }
+
+ private:
+  device_guard restores_;
+};
 
 /// A moment on a timeline: the number of the first event that is recorded after it.
 using moment = std::uint64_t;
@@ -76,7 +82,7 @@ class timeline {
 
   timeline(const timeline&) = delete;
   timeline& operator=(const timeline&) = delete;
-  ~timeline() {
+  [[gnu::noinline, gnu::cold]] ~timeline() {
     if (used_ && !closed_) --ordering().timelines_in_use;
     if (origin_ != origin::owned && events_[1] == nullptr) return;  // That is the first event to be made.
     release_on(device_, [&] {
@@ -92,7 +98,9 @@ class timeline {
 
   /// Asks that `last_capture_point` still have an answer once the stream has been given back.
   void keep_capture_point() { keeps_capture_point_ = true; }
-  capture_point last_capture_point() const { return closed_ ? closed_at_ : capture_point_of(stream_); }
+  [[gnu::noinline, gnu::cold]] capture_point last_capture_point() const {
+    return closed_ ? closed_at_ : capture_point_of(stream_);
+  }
 
   /// Whether this thread may queue work on the stream now, and have it run. The device is current.
   bool accepts_work() const {
@@ -112,14 +120,14 @@ class timeline {
 
   /// Ends a statement. An event now keeps a later wait from also covering whatever is queued in between. None is spent
   /// while nobody could wait: no second stream is in use, and the host has no part in the statement's memory.
-  void finish_statement(bool host_may_wait) noexcept {
+  [[gnu::noinline]] void finish_statement(bool host_may_wait) noexcept {
     // The work is queued, so this must not throw. A missing event is recorded when it is needed.
     if (host_may_wait || origin_ == origin::borrowed || green_ != nullptr || ordering().active_timelines() > 1)
       quietly([&] { record(stream_); });
   }
 
   /// Ends the use of the stream, which its owner may then destroy. From here on only the events are used.
-  void close() noexcept {
+  [[gnu::noinline, gnu::cold]] void close() noexcept {
     if (keeps_capture_point_) {
       quietly([&] {
         const on_device here(device_);
@@ -141,7 +149,7 @@ class timeline {
   bool can_mark(moment at) const { return at <= recorded_ || out_of_reach() || can_record(); }
 
   /// The earliest event that is known to follow `at`, or null if nothing was ever recorded. Fixes an open moment.
-  cudaEvent_t event_after(moment& at) {
+  [[gnu::noinline]] cudaEvent_t event_after(moment& at) {
     if (at > recorded_) {
       if (!can_mark(at)) {
         fail<device_error>("an array was last used on a stream that is now capturing; end the capture first");
@@ -153,7 +161,7 @@ class timeline {
   }
 
   /// Whether the GPU has passed `at`, as far as can be told without recording an event.
-  bool has_passed(moment at) {
+  [[gnu::noinline, gnu::cold]] bool has_passed(moment at) {
     if (at > recorded_ && !closed_) return false;
     const outside_capture allowed;
     cudaEvent_t event = event_after(at);
@@ -162,11 +170,7 @@ class timeline {
 
   /// Makes this stream wait for a moment on another, unless it already has.
   void wait_for(timeline& other, moment& at) {
-    if (&other == this) return;
-    awaited& known = awaited_[other.id_ % awaited_.size()];
-    if (known.id == other.id_ && at <= known.at) return;
-    if (cudaEvent_t event = other.event_after(at)) check(cudaStreamWaitEvent(stream_, event, 0), "cudaStreamWaitEvent");
-    known = {other.id_, at};
+    if (&other != this) wait_for_another(other, at);
   }
 
  private:
@@ -177,20 +181,24 @@ class timeline {
     moment at = 0;
   };
 
+  [[gnu::noinline]] void wait_for_another(timeline& other, moment& at) {
+    awaited& known = awaited_[other.id_ % awaited_.size()];
+    if (known.id == other.id_ && at <= known.at) return;
+    if (cudaEvent_t event = other.event_after(at)) check(cudaStreamWaitEvent(stream_, event, 0), "cudaStreamWaitEvent");
+    known = {other.id_, at};
+  }
+
   // Only its own thread can name a per-thread stream, but the legacy stream follows all of them.
   cudaStream_t stand_in() const { return stream_ == cudaStreamPerThread ? cudaStreamLegacy : stream_; }
 
   // A green context that is not current may have been destroyed.
-  bool out_of_reach() const {
+  [[gnu::noinline]] bool out_of_reach() const {
     return closed_ || (green_ != nullptr && (runtime_is_gone() || green_ != current_green_context()));
   }
 
-  /// Calls `action` where the stream's handle means this stream.
-  template <class Action>
-  auto at_home(const Action& action) const {
-    const on_device here(device_);
-    const bool hidden = origin_ == origin::legacy && green_ == nullptr && current_green_context() != nullptr;
-    return hidden ? in_primary_context(device_, action) : action();
+  /// Whether the stream's handle now means a green context's legacy stream instead. The device is current.
+  bool is_hidden() const {
+    return origin_ == origin::legacy && green_ == nullptr && current_green_context() != nullptr;
   }
 
   bool is_being_captured() const {
@@ -198,17 +206,28 @@ class timeline {
     return is_capturing(stream_);
   }
 
-  bool can_record() const {
-    return at_home(
-        [&] { return !(stand_in() == cudaStreamLegacy ? legacy_stream_is_barred() : is_capturing(stream_)); });
+  [[gnu::noinline]] bool can_record() const {
+    const on_device here(device_);
+    if (!is_hidden()) return can_record_here();
+    const in_primary_context primary(device_);
+    return can_record_here();
   }
 
-  void record(cudaStream_t stream) {
+  [[gnu::noinline]] bool can_record_here() const {
+    return !(stand_in() == cudaStreamLegacy ? legacy_stream_is_barred() : is_capturing(stream_));
+  }
+
+  [[gnu::noinline]] void record(cudaStream_t stream) {
+    const on_device here(device_);
+    if (!is_hidden()) return record_here(stream);
+    const in_primary_context primary(device_);
+    record_here(stream);
+  }
+
+  [[gnu::noinline]] void record_here(cudaStream_t stream) {
     cudaEvent_t& event = events_[(recorded_ + 1) % ring];
-    at_home([&] {
-      if (event == nullptr) check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
-      check(cudaEventRecord(event, stream), "cudaEventRecord");
-    });
+    if (event == nullptr) check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+    check(cudaEventRecord(event, stream), "cudaEventRecord");
     ++recorded_;
   }
 
@@ -226,9 +245,19 @@ class timeline {
   std::array<awaited, 64> awaited_{};
 };
 
+[[gnu::noinline, gnu::cold]] inline std::shared_ptr<timeline> make_timeline(int device) {
+  return std::make_shared<timeline>(device);
+}
+
+[[gnu::noinline]] inline std::shared_ptr<timeline> borrow_timeline(int device, cudaStream_t stream,
+                                                                   void* green = nullptr) {
+  return std::make_shared<timeline>(device, stream, green);
+}
+
 /// A stream that Ingot keeps for good. It is of the primary context, since the caller may destroy any other.
-inline std::shared_ptr<timeline> make_lasting_timeline(int device) {
-  return in_primary_context(device, [&] { return std::make_shared<timeline>(device); });
+[[gnu::cold]] inline std::shared_ptr<timeline> make_lasting_timeline(int device) {
+  const in_primary_context primary(device);
+  return make_timeline(device);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

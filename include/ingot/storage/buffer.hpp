@@ -45,7 +45,7 @@ struct borrowed_buffer : buffer {
 };
 
 /// Allocates on a device, or in pageable memory for `host_device`.
-inline std::shared_ptr<buffer> allocate(std::size_t bytes, int device) {
+[[gnu::noinline]] inline std::shared_ptr<buffer> allocate(std::size_t bytes, int device) {
   return device == host_device ? std::make_shared<host_buffer>(bytes) : allocate_device(bytes, device);
 }
 

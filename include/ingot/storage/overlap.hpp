@@ -25,7 +25,7 @@ class address_equation {
   explicit address_equation(index_t target) : target_(target) {}
 
   /// Adds `coefficient * x` for an `x` from `low` to `high`.
-  void add(index_t coefficient, index_t low, index_t high) {
+  [[gnu::noinline]] void add(index_t coefficient, index_t low, index_t high) {
     target_ -= coefficient * (coefficient < 0 ? high : low);
     const term next{magnitude(coefficient), high - low};
     if (next.coefficient == 0 || next.bound == 0) return;
@@ -40,7 +40,7 @@ class address_equation {
   }
 
   /// False only if there is certainly no solution. After `steps` tries the answer is true.
-  [[gnu::cold]] bool may_have_solution(int steps) {
+  [[gnu::noinline, gnu::cold]] bool may_have_solution(int steps) {
     reach_[count_] = 0;
     grain_[count_] = 0;
     for (int k = count_ - 1; k >= 0; --k) {
@@ -62,7 +62,8 @@ class address_equation {
   };
 
   // Largest coefficient first: for slices of one array, that leaves each unknown one or two candidates.
-  bool search(int k, index_t rest, int& steps) const {  // NOLINT(misc-no-recursion)
+  // NOLINTNEXTLINE(misc-no-recursion)
+  [[gnu::noinline, gnu::cold]] bool search(int k, index_t rest, int& steps) const {
     if (rest < 0 || rest > reach_[k]) return false;
     if (k == count_) return true;
     if (rest % grain_[k] != 0) return false;

@@ -31,7 +31,8 @@ inline bool is_page_locked(const buffer& memory, const void* pointer) {
 
 /// Runs on the current stream of the destination's device, or else of the source's. Waits if one side is pageable. On a
 /// device the two ranges must not overlap.
-inline void copy_bytes(buffer& to, void* destination, buffer& from, const void* source, std::size_t bytes) {
+[[gnu::noinline]] inline void copy_bytes(buffer& to, void* destination, buffer& from, const void* source,
+                                         std::size_t bytes) {
   const auto range = [&](const void* start) {
     return byte_range{reinterpret_cast<index_t>(start), reinterpret_cast<index_t>(start) + static_cast<index_t>(bytes)};
   };
