@@ -169,4 +169,16 @@ TEST_CASE("events order wrapped memory and measure time") {
   CHECK(elapsed_ms(start, stop) > 0);
 }
 
+TEST_CASE("an event moves with its mark") {
+  event first;
+  first.record();
+  cudaEvent_t marked = first.native();
+  event second(std::move(first));
+  event third;
+  third = std::move(second);
+  CHECK(third.native() == marked);
+  CHECK(second.native() == nullptr);  // NOLINT(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+  third.synchronize();
+}
+
 }  // namespace test
