@@ -26,7 +26,7 @@ def faults_in(path: str) -> list[str]:
         fallback = "1" not in (packed, assured) or (with_loops and statement not in with_loops)
         if (skeleton == "map" or not fallback) and re.search(r"\bSTL\b", code):
             faults.append(f"{name} spills registers")
-        if packed == "1" and "leaf_evaluator" in statement and "LDG.E.128" not in code:
+        if packed == "1" and "leaf_step" in statement and "LDG.E.128" not in code:
             faults.append(f"{name} has no 16-byte load")
     faults += [f"{key[1]} has {count} kernels" for key, count in kernels.items() if count > MOST_KERNELS[key[0]]]
     print(f"{path}: {kernels.total()} kernels for {len(kernels)} statements")

@@ -5,8 +5,8 @@
 
 #include <cuda/std/complex>
 
-#include "expr/complex_math.hpp"
 #include "ingot.hpp"
+#include "scalar/complex_math.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -38,7 +38,7 @@ struct angle_fn : gives_real {
 /// The argument in radians, from -pi to pi.
 template <expression X>
 auto angle(X&& x) {
-  return detail::call_builtin<detail::angle_fn>("angle", std::forward<X>(x));
+  return detail::call_operation<detail::builtin<detail::angle_fn>>("angle", std::forward<X>(x));
 }
 
 }  // namespace ingot::inline INGOT_ABI

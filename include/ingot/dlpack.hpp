@@ -15,7 +15,7 @@ Managed* share([[maybe_unused]] X& x) {
     constexpr bool writable = !std::is_const_v<element_of<X&>>;
     static_assert(writable || std::is_same_v<Managed, DLManagedTensorVersioned>,
                   "Ingot: an unversioned tensor cannot say that it is read-only; pass writable elements or a copy");
-    const auto elements = detail::plain_node(x).ref;
+    const auto elements = detail::node_of(x).ref;
     elements.expose(writable);
     DLDevice device{kDLCPU, 0};
     if constexpr (on_device_side<X>) device = {kDLCUDA, elements.owner ? elements.device() : current_device()};

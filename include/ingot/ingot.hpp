@@ -3,6 +3,11 @@
 
 #include "core/config.hpp"  // First, for its message about C++20.
 
+// Programs written against 0.1.0 may count on getting these three from here.
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+
 #include "array/join.hpp"
 #include "array/print.hpp"
 #include "array/transfer.hpp"

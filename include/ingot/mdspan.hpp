@@ -103,7 +103,7 @@ template <class Layout = cuda::std::layout_stride, expression X>
   static_assert(!detail::owning<X> || std::is_lvalue_reference_v<X>,
                 "Ingot: an mdspan would outlive this temporary array; give the array a name");
   const auto mapping =
-      detail::mdspan_mapping<Layout>(detail::plain_node(x).ref, detail::indices_below<detail::rank_of<X>>{});
+      detail::mdspan_mapping<Layout>(detail::node_of(x).ref, detail::indices_below<detail::rank_of<X>>{});
   return cuda::std::mdspan<detail::element_of<X>, typename decltype(mapping)::extents_type, Layout>(x.data(), mapping);
 }
 

@@ -86,7 +86,7 @@ void save_npy(const std::filesystem::path& path, E&& e) {
 
   elements all;
   if constexpr (detail::stored<E>) {
-    all = detail::plain_node(e).ref;
+    all = detail::node_of(e).ref;
   } else {
     all = detail::dense(std::forward<E>(e));
   }

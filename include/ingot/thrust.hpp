@@ -12,17 +12,14 @@
 #include <thrust/iterator/permutation_iterator.h>
 #include <thrust/system/cuda/execution_policy.h>
 
-#include "algorithm/job.hpp"
+#include "algorithm/formula.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-template <class Args>
-inline constexpr bool any_reduction = false;
-template <class Node>
-inline constexpr bool holds_reduction = is_reduction<Node> || any_reduction<std::remove_cv_t<decltype(Node::args)>>;
-template <class Indices, class... Nodes>
-inline constexpr bool any_reduction<fields<Indices, Nodes...>> = (holds_reduction<Nodes> || ...);
+template <class E>
+inline constexpr bool holds_reduction =
+    !detail::every_step<E>([](const step_facts& step) { return step.kind != step_kind::reduce; });
 
 template <class E>
 auto iterator_at(E&& e, index_t position) {
@@ -47,7 +44,7 @@ auto iterator_at(E&& e, index_t position) {
     }
   } else {
     static_assert(!on_host, "Ingot: only device expressions have iterators; evaluate a host expression first");
-    static_assert(!holds_reduction<typename std::remove_cvref_t<E>::node_type>,
+    static_assert(!holds_reduction<std::remove_cvref_t<E>>,
                   "Ingot: an expression with a reduction has no iterator; store the reduction with eval first");
     job_for<E> work(e);
     const auto reader = work.reader(e);

@@ -14,6 +14,7 @@ endfunction()
 add_build("separate compilation" ${nvcc} -rdc=true)
 add_build("a PyTorch extension" ${nvcc} --expt-relaxed-constexpr -D__CUDA_NO_HALF_OPERATORS__
           -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__)
+add_build("beside a quick build" ${nvcc} -DWITH_QUICK_FILE "${CMAKE_CURRENT_SOURCE_DIR}/quick.cu")
 
 find_program(INGOT_CLANG clang++)
 if(INGOT_CLANG)

@@ -1,6 +1,8 @@
 // Reductions and both 2-byte types, for the builds that users' projects impose. Without a GPU, building it is the test.
 #include <ingot/ingot.hpp>
 
+bool runs_when_built_quickly();
+
 namespace {
 
 #ifdef __CUDACC__
@@ -29,5 +31,8 @@ bool normalises() {
 
 int main() {
   if (ingot::device_count() == 0) return 0;
+#ifdef WITH_QUICK_FILE
+  if (!runs_when_built_quickly()) return 1;
+#endif
   return doubles<ingot::half>() && doubles<ingot::bfloat16>() && normalises() ? 0 : 1;
 }

@@ -65,6 +65,14 @@ using all_cases = detail::joined<cases_for<T FUNCTIONS(LISTED, LISTED, LISTED)>,
 template <class Case, class T>
 using node_for = typename decltype(Case::call(std::declval<array<T, 1>>()))::node_type;
 
+/// The step at the root of a graph.
+template <class... Steps, class Uses, int N, class Terms, int T>
+detail::type_at<sizeof...(Steps) - 1, detail::type_list<Steps...>> root_of(
+    detail::graph<detail::body<detail::type_list<Steps...>, Uses, N>, Terms, T>);
+
+template <class Case, class T>
+using op_for = typename decltype(root_of(typename node_for<Case, T>::graph{}))::operation;
+
 /// A function's operation, as a statement runs it.
 template <class Op, class Result, int Operands>
 struct operation {
@@ -83,8 +91,7 @@ struct operation {
 };
 
 template <class Case, class T>
-using operation_for =
-    operation<decltype(node_for<Case, T>::op), typename node_for<Case, T>::value_type, Case::operands>;
+using operation_for = operation<op_for<Case, T>, typename node_for<Case, T>::value_type, Case::operands>;
 
 /// Computes function number `which` on each sample, or on each pair of them.
 template <class T, class... Operations>
@@ -136,12 +143,14 @@ std::size_t check_functions(types<Cases...>) {
     array<std::uint8_t, 1> room(got.size() * sizeof(cell));
     const auto close = isclose_case::call(samples);
     detail::job_for<array<T, 1>>(samples).for_each(
-        std::ssize(got), run_action<T, operation_for<Cases, T>...>{{detail::internals::node(close).op},
-                                                                   samples.data(),
-                                                                   count,
-                                                                   which++,
-                                                                   pairs,
-                                                                   reinterpret_cast<cell*>(room.data())});
+        std::ssize(got),
+        run_action<T, operation_for<Cases, T>...>{
+            {detail::from_words<op_for<isclose_case, T>>(detail::internals::node(close).values.words + 1)},
+            samples.data(),
+            count,
+            which++,
+            pairs,
+            reinterpret_cast<cell*>(room.data())});
     std::memcpy(got.data(), to_vector(room).data(), got.size() * sizeof(cell));
     CHECK(expected.at(function.label() + suffix).difference(function.dtype(), longs(pairs ? 2 : 1, count), got) ==
           std::string());

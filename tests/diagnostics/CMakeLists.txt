@@ -13,7 +13,7 @@ set_tests_properties("diagnostics: Ingot precompiles" PROPERTIES FIXTURES_SETUP 
 
 # nvcc takes ten times as long, so the ordinary run holds only the mistakes in which its own limits matter, and the
 # integration run the commonest others.
-set(always_with_nvcc SUM_OF_128_VIEWS NVCC_ONLY_GRAPH_TOO_LARGE NVCC_ONLY_UNMARKED_FUNCTOR)
+set(always_with_nvcc TOO_MANY_OPERATIONS NVCC_ONLY_UNMARKED_FUNCTOR)
 set(also_with_nvcc NO_MISTAKE HIGHER_RANK AXIS_OUT_OF_RANGE HOST_WITH_DEVICE FLOAT_INTO_INT ARRAY_AS_CONDITION
                    WRITE_TO_CONST TEMPORARY_INTO_NAMED_VIEW CXX_17)
 

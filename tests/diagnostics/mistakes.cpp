@@ -22,14 +22,15 @@ auto add_all(const View& view, std::index_sequence<K...>) {
   return (... + view(ellipsis, slice(K, _, 128)));
 }
 
-template <int Times, class E>
-auto doubled(const E& e) {
-  if constexpr (Times == 0) {
-    return e;
-  } else {
-    return doubled<Times - 1>(e + e);
-  }
+template <class E, int... K>
+auto add_numbers(const E& e, std::integer_sequence<int, K...>) {
+  return (e + ... + K);
 }
+
+struct look_up {
+  float table[10000];
+  INGOT_FN float operator()(int k) const { return table[k]; }
+};
 
 struct operands {
   array<float, 2> a, b;
@@ -77,8 +78,8 @@ struct operands {
     b = a & b;
 #elif defined(FUNCTION_ARITY)              // needs a const call operator that takes one element of each operand
     b = elementwise(unmarked{}, a, b);
-#elif defined(SUM_OF_128_VIEWS)            // move part of it into elementwise, or store a term with eval
-    cube(newaxis) = add_all(cube(newaxis), std::make_index_sequence<128>{});
+#elif defined(TOO_MANY_OPERATIONS)         // Ingot: this expression has more than 1000 operations
+    b = add_numbers(a, std::make_integer_sequence<int, 1100>{});
 #elif defined(CXX_17)                      // Ingot needs C++20
     // The mistake is on the command line.
 #elif defined(DEVICE_WITHOUT_NVCC)         // evaluating a device expression needs nvcc
@@ -89,11 +90,10 @@ struct operands {
     b = elementwise(plain_function, a);
 #elif defined(NVCC_ONLY_DEVICE_LAMBDA)     // mark the lambda INGOT_FN instead
     b = elementwise([] __device__(float x) { return x; }, a);
-#elif defined(NVCC_ONLY_GRAPH_TOO_LARGE)   // arguments; move part of it into elementwise, or store a term with eval
-    const device_view<float, 8> leaf;
-    leaf(ellipsis) = doubled<9>(leaf);
+#elif defined(NVCC_ONLY_KERNEL_TOO_LARGE)  // Ingot: this statement is too large for one kernel
+    b = elementwise(look_up{}, counts);
 #elif defined(NO_MISTAKE)
-    a = sum(add_all(cube(newaxis), std::make_index_sequence<56>{}), axis<0, 1>);  // As deep as is allowed.
+    a = sum(add_all(cube(newaxis), std::make_index_sequence<56>{}), axis<0, 1>);
     auto whole = a(ellipsis);
     whole = b;
     whole = b(ellipsis);

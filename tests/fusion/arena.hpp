@@ -92,19 +92,28 @@ class arena {
   /// Fills the arena with multiples of `grain` from 0 to below `64 * grain`, which every element type holds exactly.
   void fill(double grain) {
     before.resize(static_cast<std::size_t>(size_));
+    std::vector<T> elements(before.size());
+    T* element = elements.data();
     std::uint64_t state = static_cast<std::uint64_t>(random_.below(1 << 30));
-    for (double& value : before)
-      value = static_cast<double>((state = state * 6364136223846793005U + 1442695040888963407U) >> 58U) * grain;
+    for (double *value = before.data(), *end = value + size_; value != end; ++value) {
+      *value = static_cast<double>((state = state * 6364136223846793005U + 1442695040888963407U) >> 58U) * grain;
+      *element++ = static_cast<T>(*value);
+    }
     expected = before;
-    memory_ = array<T, 1>::from(std::vector<T>(before.begin(), before.end()));
+#ifdef __CUDACC__
+    copy(memory(), wrap_host(elements.data(), shape{size_}));
+#else
+    std::ranges::copy(elements, memory().data());
+#endif
   }
 
+  /// No operand may be placed after this or `fill`.
   template <int N>
   view<T, N> operator[](const spot<N>& at) {
 #ifdef __CUDACC__
-    return wrap_device(memory_.data() + at.offset, shape<N>(at.extent), at.stride);
+    return wrap_device(memory().data() + at.offset, shape<N>(at.extent), at.stride);
 #else
-    return wrap_host(memory_.data() + at.offset, shape<N>(at.extent), at.stride);
+    return wrap_host(memory().data() + at.offset, shape<N>(at.extent), at.stride);
 #endif
   }
 
@@ -115,6 +124,11 @@ class arena {
 
  private:
   static constexpr index_t slack = 8;
+
+  array<T, 1>& memory() {
+    if (memory_.size() == 0) memory_ = array<T, 1>(size_);
+    return memory_;
+  }
 
   bool untidy(index_t odds) { return !tidy_ && random_.one_in(odds); }
 

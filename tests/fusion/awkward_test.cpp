@@ -2,6 +2,9 @@
 #include <algorithm>
 
 #include "support/arrays.hpp"
+#ifndef __CUDACC__
+#include "emulator.hpp"
+#endif
 
 namespace test {
 namespace {
@@ -50,9 +53,24 @@ TEST_CASE("a gradient is applied and cleared in one statement") {
 TEST_CASE("sums are stored across the order in which they are read") {
   for (const index_t rows : {64, 67}) {
     doubles expected;
-    for (index_t k = 0; k < 40 * rows; ++k)
-      expected.push_back(static_cast<double>(k % rows * 360 + k / rows * 3 + 120));
+    for (index_t column = 0; column < 40; ++column) {
+      for (index_t row = 0; row < rows; ++row) expected.push_back(static_cast<double>(row * 360 + column * 3 + 120));
+    }
     CHECK_CLOSE(values(transpose(sum(counting<float>(rows, 3, 40), axis<1>))), expected, 0);
+  }
+}
+
+TEST_CASE("rows past the end repeat the same row in every operand, also in one that is broadcast along the packs") {
+  for (const index_t rows : {3, 5, 7}) {
+    const auto x = counting<float>(rows, 64), column = counting<float>(rows, 1);
+    array<float, 1> least(64);
+    const auto e = min(x - 64 * broadcast_to(column, rows, 64), axis<0>);
+#ifdef __CUDACC__
+    least = e;
+#else
+    outputs(least).take<emulating_backend<>>(nullptr, e);
+#endif
+    CHECK(to_vector(least) == to_vector(x(0)));
   }
 }
 

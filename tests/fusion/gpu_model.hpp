@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <ingot/backend/cuda/plan_launch.hpp>
+#include <ingot/backend/cuda/plan/choose.hpp>
 
 namespace test {
 
@@ -35,17 +35,16 @@ struct gpu_model {
 /// A statement's kernels on such a GPU.
 class modelled_target final : public ingot::detail::launch_target {
  public:
-  modelled_target(const gpu_model& gpu, const ingot::detail::kernel_family& family)
-      : launch_target(gpu.multiprocessors, gpu.whole, gpu.cooperative), gpu_(gpu), family_(family) {}
+  explicit modelled_target(const gpu_model& gpu)
+      : launch_target(gpu.multiprocessors, gpu.whole, gpu.cooperative), gpu_(gpu) {}
 
   bool is_hopper(ingot::detail::variant) override { return gpu_.kind.number >= 90; }
   int resident_blocks(ingot::detail::variant kernel, int threads, int shared_bytes) override {
-    return gpu_.resident_blocks(family_.members[kernel].threads, threads, shared_bytes);
+    return gpu_.resident_blocks(kernels->family.members[kernel].threads, threads, shared_bytes);
   }
 
  private:
   const gpu_model& gpu_;
-  const ingot::detail::kernel_family& family_;
 };
 
 }  // namespace test

@@ -26,18 +26,18 @@ struct event {
 constexpr index_t first_address = index_t{1} << 44;
 constexpr index_t array_room = 4096;  // Elements.
 
-struct listing_backend {
-  static constexpr bool on_device = false;
-  using space = detail::host_space;
+struct listing_backend : planning_backend {
+  template <class T>
+  using copier = listing_backend;
 
   static inline int launches = 0;
   static inline std::map<index_t, std::set<event>> reads, writes;
 
-  template <class>
-  static void launch(void*, detail::statement&, detail::ledger& book, detail::launch_plan& plan, const char*) {
-    for (const detail::operand_entry& operand : book.operands) {
+  static void launch(detail::statement&, const detail::compiled_statement&, detail::statement_tables& tables,
+                     detail::launch_plan& plan, const char*) {
+    for (const detail::operand_entry& operand : tables.operands) {
       const bool temporary = operand.base >= 2 * first_address;
-      if (operand.used && operand.in_memory() && !temporary) list(book, book.scopes[plan.root], operand);
+      if (operand.used && operand.in_memory() && !temporary) list(tables, tables.scopes[plan.root], operand);
     }
     ++launches;
   }
@@ -52,19 +52,20 @@ struct listing_backend {
   }
 
  private:
-  static int meetings_before(const detail::ledger& book, int stage) {
+  static int meetings_before(const detail::statement_tables& tables, int stage) {
     std::set<int> stages;
-    for (int s = 0; s < book.scopes.size(); ++s) {
-      if (book.scopes[s].is_staged() && book.runs(s) && book.scopes[s].stage < stage)
-        stages.insert(book.scopes[s].stage);
+    for (int s = 0; s < tables.scopes.size(); ++s) {
+      if (tables.scopes[s].is_staged() && tables.runs(s) && tables.scopes[s].stage < stage)
+        stages.insert(tables.scopes[s].stage);
     }
     return static_cast<int>(stages.size());
   }
 
-  static void list(const detail::ledger& book, const detail::scope_entry& root, const detail::operand_entry& operand) {
-    const detail::scope_entry& scope = book.scopes[operand.scope];
-    const detail::scope_entry& task = book.scopes[scope.task];
-    const int meetings = meetings_before(book, task.stage);
+  static void list(const detail::statement_tables& tables, const detail::scope_entry& root,
+                   const detail::operand_entry& operand) {
+    const detail::scope_entry& scope = tables.scopes[operand.scope];
+    const detail::scope_entry& task = tables.scopes[scope.task];
+    const int meetings = meetings_before(tables, task.stage);
     auto& all = operand.role == detail::operand_entry::use::read ? reads : writes;
     for (index_t number = 0; number < scope.product(0, operand.rank); ++number) {
       event at{launches, 0, meetings, task.pass, 0};
@@ -73,13 +74,13 @@ struct listing_backend {
       for (int v = 0; v < operand.rank; rest /= scope.extent[v++]) {
         const index_t coordinate = rest % scope.extent[v];
         address += coordinate * operand.stride[v];
-        index_t& place = v < book.outer_rank ? at.team : at.position;
+        index_t& place = v < tables.outer_rank ? at.team : at.position;
         if (v < task.rank) place = place * scope.extent[v] + coordinate;
       }
       if (operand.direct) {
         all[address].insert(at);
       } else {  // Any position of any team may gather it.
-        for (at.position = -1, at.team = 0; at.team < root.product(0, book.outer_rank); ++at.team)
+        for (at.position = -1, at.team = 0; at.team < root.product(0, tables.outer_rank); ++at.team)
           all[address].insert(at);
       }
     }

@@ -1,9 +1,10 @@
 // A back end that only plans, as for a GPU, and checks what each kernel relies on. It touches no element.
 #pragma once
 
-#include <ingot/backend/cuda/tuning.hpp>
+#include <span>
 
 #include "gpu_model.hpp"
+#include "sanitizer.hpp"
 #include "support/arrays.hpp"
 
 namespace test {
@@ -34,11 +35,11 @@ inline void check_launches(const detail::launch_shape& shape, int most_threads, 
 }
 
 /// Neither threads nor prefetches may outnumber the elements by more than a constant factor, nor may a loop repeat.
-inline void check_work(const detail::fitted_launch& launch, const detail::ledger& book) {
+inline void check_work(const detail::fitted_launch& launch, const detail::statement_tables& tables) {
   double elements = 0;
-  for (int s = 0; s < book.scopes.size(); ++s) {
-    const detail::scope_entry& scope = book.scopes[s];
-    if (!book.runs(s)) continue;
+  for (int s = 0; s < tables.scopes.size(); ++s) {
+    const detail::scope_entry& scope = tables.scopes[s];
+    if (!tables.runs(s)) continue;
     elements += static_cast<double>(scope.distinct_values()) * static_cast<double>(scope.own_size());
     if (scope.is_loop()) REQUIRE(scope.repeats() <= 8);
   }
@@ -47,12 +48,12 @@ inline void check_work(const detail::fitted_launch& launch, const detail::ledger
   for (const auto& stream : std::span(launch.ahead.streams, static_cast<std::size_t>(launch.ahead.count))) {
     const auto requests = static_cast<double>(detail::divide_up(stream.bytes, stream.part_step));
     REQUIRE(requests <= 16);
-    REQUIRE(blocks * requests * static_cast<double>(stream.share >> detail::lookahead::fraction_bits) <=
+    REQUIRE(blocks * requests * static_cast<double>(stream.share >> detail::prefetch_plan::fraction_bits) <=
             2 * static_cast<double>(stream.bytes));
   }
 }
 
-inline void check_teams(const detail::launch_plan& plan, const detail::ledger& book,
+inline void check_teams(const detail::launch_plan& plan, const detail::statement_tables& tables,
                         const detail::kernel_family& family) {
   using detail::exchange;
   const detail::team_layout& team = plan.team;
@@ -61,71 +62,101 @@ inline void check_teams(const detail::launch_plan& plan, const detail::ledger& b
   if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.lane_bits);
   if (plan.exchange_bytes() != 0) REQUIRE(plan.teams() <= scratch.counters);
   REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
-  for (const detail::pass_entry& pass : book.passes) {
+  for (const detail::pass_entry& pass : tables.passes) {
     if (!pass.spans) continue;
     const bool packs = is_packed(plan.kernel) && packs_inner(plan.kernel);
     REQUIRE(positions_in(pass.inner, packs ? kernel.lanes : 1) == pass.inner.size);
-    if (is_assured(plan.kernel) && !family.loops) REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.lane_bits);
+    if (is_specialised(plan.kernel) && !family.loops)
+      REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.lane_bits);
   }
 }
 
-inline void check_lookahead(const detail::lookahead& ahead, const detail::ledger& book) {
+inline void check_prefetch(const detail::prefetch_plan& ahead, const detail::statement_tables& tables) {
   for (const auto& stream : std::span(ahead.streams, static_cast<std::size_t>(ahead.count))) {
-    REQUIRE(std::ranges::any_of(book.operands, [&](const detail::operand_entry& operand) {
+    REQUIRE(std::ranges::any_of(tables.operands, [&](const detail::operand_entry& operand) {
       return operand.span.holds({stream.begin, stream.begin + stream.bytes});
     }));
   }
 }
 
-struct planning_backend {
-  static constexpr bool on_device = false;
-  using space = detail::host_space;
-
-  static inline gpu_model gpu;
-
-  template <class Program>
-  static void launch(void* program, detail::statement& run, detail::ledger& book, detail::launch_plan& plan,
-                     const char*) {
-    // On the heap, AddressSanitizer sees the number of a pass that does not exist.
-    std::vector<detail::pass_entry> passes(book.passes.begin(), book.passes.end());
-    detail::ledger own = book;
-    own.passes = detail::table(passes.data());
-    while (own.passes.size() < book.passes.size()) own.passes.add();
-
-    plan_and_check(plan, own, detail::kernel_styles<Program>::family);
-    static_cast<Program*>(program)->bind(own, plan);
-    run.dry->plans.push_back(plan);
+/// While it lasts, AddressSanitizer sees the number of a pass that does not exist.
+class pass_fence {
+ public:
+  explicit pass_fence(detail::statement_tables& tables) {
+    tables.passes.truncate(tables.passes.extend(spare));  // This moves them to the heap.
+    end_ = tables.passes.end();
+    if (&__asan_poison_memory_region != nullptr) __asan_poison_memory_region(end_, spare * sizeof(*end_));
+  }
+  pass_fence(const pass_fence&) = delete;
+  pass_fence& operator=(const pass_fence&) = delete;
+  ~pass_fence() {
+    if (&__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(end_, spare * sizeof(*end_));
   }
 
  private:
-  static void plan_and_check(detail::launch_plan& plan, detail::ledger& book, const detail::kernel_family& family) {
-    modelled_target target(gpu, family);
-    detail::fitted_launch launch;
-    if (family.staged) {
-      launch = fit_staged(plan, book, family, target, scratch, detail::gpu_tuning);
-      check_teams(plan, book, family);
-    } else {
-      plan_map(plan, book, family, detail::gpu_tuning);
-      launch = fit_map(plan, book, family, target, detail::gpu_tuning);
-      if (plan.tiles.width == 0) REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
-    }
+  static constexpr int spare = 8;
+
+  const detail::pass_entry* end_;
+};
+
+/// A launch that is ready to start.
+struct planned_launch : detail::fitted_launch {
+  const detail::kernel_set* kernels;
+  detail::argument_buffer arguments;
+
+  planned_launch(const gpu_model& gpu, detail::statement& run, const detail::compiled_statement& code,
+                 detail::statement_tables& tables, detail::launch_plan& plan) {
+    const pass_fence fence(tables);
+    modelled_target target(gpu);
+    detail::binding matched;
+    const auto& all = *static_cast<const detail::statement_kernels*>(code.kernels);
+    fitted_launch::operator=(choose_kernel(plan, tables, matched, all, target, scratch));
+    kernels = target.kernels;
+
+    const detail::kernel_family& family = kernels->family;
     REQUIRE(family.has(plan.kernel));
-    if (is_packed(plan.kernel) || is_assured(plan.kernel)) REQUIRE(plan.outer.total() <= detail::narrow_limit);
-    check_launches(launch.shape, family.members[plan.kernel].threads, gpu);
-    check_lookahead(launch.ahead, book);
-    check_work(launch, book);
+    REQUIRE(matched.program == kernels->programs[plan.kernel]);
+    if (family.staged) {
+      check_teams(plan, tables, family);
+    } else if (plan.tiles.width == 0) {
+      REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
+    }
+    if (is_packed(plan.kernel) || is_specialised(plan.kernel)) REQUIRE(plan.outer.total() <= detail::narrow_limit);
+    check_launches(shape, family.members[plan.kernel].threads, gpu);
+    check_prefetch(ahead, tables);
+    check_work(*this, tables);
+    detail::argument_writer(run, code, tables, plan).write(arguments.bytes, matched);
+  }
+};
+
+/// For dry runs only.
+struct planning_backend {
+  static constexpr bool on_device = false;
+  using space = detail::host_space;
+  template <class T>
+  using copier = planning_backend;
+
+  static inline gpu_model gpu;
+
+  template <class Kernels, detail::variant...>
+  static void* entries() {
+    return nullptr;
+  }
+
+  template <class Statement>
+  static constexpr detail::statement_kernels kernels = detail::kernels_of<planning_backend, Statement, false>();
+
+  static void launch(detail::statement& run, const detail::compiled_statement& code, detail::statement_tables& tables,
+                     detail::launch_plan& plan, const char* reason) {
+    const planned_launch checked(gpu, run, code, tables, plan);
+    run.dry->note_launch(tables, plan, code.staged, true, reason);
   }
 };
 
 /// Plans, as `assign(outputs(...), e...)` would on a GPU, and adds the plans to a dry run.
 template <class Backend = planning_backend, class... D, class... E>
 void plan_for_gpu(detail::dry_run& dry, detail::output_list<D...> to, E&... e) {
-  detail::statement run(detail::host_device, &dry);
-  [&]<int... K>(detail::indices<K...>) {
-    detail::execute<Backend>(run, "",
-                             detail::make_output(detail::source_node < void, sizeof...(E) == 1 > (e),
-                                                 detail::internals::ref(detail::field_at<K>(to.destinations)))...);
-  }(detail::indices_below<sizeof...(E)>{});
+  to.template take<Backend>(&dry, e...);
 }
 
 }  // namespace test

@@ -6,118 +6,106 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Whether a node is built from nothing but scalar functions, constants and leaves: of type `Leaf`, unless that is
-/// void.
-template <class Node, class Leaf = void>
-inline constexpr bool is_formula = std::is_void_v<Leaf> ? is_leaf<Node> : std::is_same_v<Node, Leaf>;
-template <class T, class Leaf>
-inline constexpr bool is_formula<scalar_node<T>, Leaf> = true;
-template <class Arg, class Leaf>
-inline constexpr bool is_formula<shared_node<Arg>, Leaf> = is_formula<Arg, Leaf>;
-template <class Op, class T, class... Args, class Leaf>
-inline constexpr bool is_formula<apply_node<Op, T, Args...>, Leaf> = (is_formula<Args, Leaf> && ...);
-
-template <class Node, class Test>
-bool every_leaf(const Node& node, const Test& holds) {
-  bool all = true;
-  if constexpr (is_leaf<Node>) all = holds(node.ref);
-  detail::for_each_field(node.args, [&](const auto& arg) { all = all && detail::every_leaf(arg, holds); });
-  return all;
+/// Whether every distinct step of an expression passes a test.
+template <class E, class Test>
+constexpr bool every_step(Test holds) {
+  if constexpr (!is_too_large<E>) {
+    const auto& found = structure_of<typename E::node_type::graph>::table;
+    for (int k = 0; k < found.step_count; ++k) {
+      if (!holds(*found.steps[k].facts)) return false;
+    }
+  }
+  return true;
 }
 
-/// Whether each array in an expression holds its element for a row-major position at that position.
+/// Whether an expression is built from nothing but scalar functions, constants and arrays.
 template <class E>
-bool is_dense(const E& e) {
-  return detail::every_leaf(internals::node(e),
-                            [&](const auto& leaf) { return leaf.contiguous() && leaf.extents.elements() == e.size(); });
+inline constexpr bool is_formula = detail::every_step<E>([](const step_facts& step) {
+  return step.kind <= step_kind::constant || step.kind == step_kind::apply || step.kind == step_kind::term;
+});
+
+/// Whether its arrays all have the type of `Array`.
+template <class E, class Array>
+inline constexpr bool is_formula_of =
+    is_formula<E> && detail::every_step<E>([](const step_facts& step) {
+      return step.kind != step_kind::leaf || same_address(&step, &leaf_step<value_of<Array>, rank_of<Array>>::facts);
+    });
+
+/// Whether each array on a tape holds its element for a row-major position at that position, and unless `only` is null,
+/// starts there.
+inline bool is_dense(const index_t* tape, index_t size, const void* only) {
+  value_graph values;
+  values.read(tape, true);
+  for (int v = 0; v < values.size(); ++v) {
+    const step_facts* step = values[v].step;
+    if (step == nullptr || step->kind != step_kind::leaf) continue;
+    const index_t* extents = values[v].payload + 2;
+    index_t count = 1;
+    for (int a = step->rank - 1; a >= 0; count *= extents[a--]) {
+      if (extents[a] > 1 && extents[step->rank + a] != count) return false;
+    }
+    if (count != size || (only != nullptr && values[v].payload[1] != reinterpret_cast<index_t>(only))) return false;
+  }
+  return true;
 }
 
-struct element_term {
+template <class E>
+bool is_dense(const E& e, const void* only = nullptr) {
+  return is_dense(detail::tape_of(internals::node(e)).words, e.size(), only);
+}
+
+struct dense_position : position<scalar_style, 0> {
+  index_t number;
+
   template <class T>
-  INGOT_INLINE compute_t<T> operator()(T x) const {
-    return detail::convert<compute_t<T>>(x);
+  INGOT_INLINE compute_t<T> element_of(char* first) const {
+    return detail::load_one<T>(first + number * index_t{sizeof(T)});
   }
 };
 
-template <class T>
-struct constant_term {
-  using type = T;
+template <class Element>
+struct known_element : position<scalar_style, 0> {
+  Element element;
 
-  T value;
-
-  template <class X>
-  INGOT_INLINE T operator()(X) const {
-    return value;
-  }
-};
-
-template <class Op, class T, class... Terms>
-struct applied_term {
-  using type = T;
-
-  Op op;
-  record<Terms...> terms;
-
-  template <class X>
-  INGOT_INLINE T operator()(X x) const {
-    return apply(x, indices_below<sizeof...(Terms)>{});
-  }
-  template <class X, int... K>
-  INGOT_INLINE T apply(X x, indices<K...>) const {
-    return detail::convert<T>(op(detail::field_at<K>(terms)(x)...));
-  }
-};
-
-/// Turns a formula into a function for the GPU, in which `term_for(elements)` stands for each leaf.
-template <class TermFor>
-struct formula_builder {
-  static constexpr bool on_device = true;
-  static constexpr bool exact = false;
-
-  TermFor term_for;
-
-  template <class T, int N, class Space>
-  auto build(const leaf_node<T, N, Space>& node) {
-    return term_for(node.ref);
-  }
   template <class T>
-  constant_term<compute_t<T>> build(const scalar_node<T>& node) {
-    return {node.constant.value};
+  INGOT_INLINE compute_t<T> element_of(char*) const {
+    return detail::convert<compute_t<T>>(element);
   }
-  template <class Arg>
-  auto build(const shared_node<Arg>& node) {
-    return build(detail::field_at<0>(node.args));
-  }
-  template <class Op, class T, class... Args>
-  auto build(const apply_node<Op, T, Args...>& node) {
-    return build_apply<compute_t<T>>(node, indices_below<sizeof...(Args)>{});
-  }
+};
 
- private:
-  template <class Op>
-  auto lowered(const Op& op) {
-    return detail::lowered_for(*this, op);
-  }
+template <class Function>
+struct dense_formula {
+  using type = typename Function::type;
 
-  template <class T, class Node, int... K>
-  auto build_apply(const Node& node, indices<K...>) {
-    using result = applied_term<decltype(lowered(node.op)), T, decltype(build(detail::field_at<K>(node.args)))...>;
-    return result{lowered(node.op), {{build(detail::field_at<K>(node.args))}...}};
+  Function function;
+
+  INGOT_INLINE type operator()(index_t number) const { return function(dense_position{{}, number}); }
+};
+
+template <class Function>
+struct element_formula {
+  Function function;
+
+  template <class Element>
+  INGOT_INLINE auto operator()(Element x) const {
+    return function(known_element<Element>{{}, x});
   }
 };
 
 /// A formula of one array as a function of that array's element.
-template <class E>
-auto function_of_element(const E& e) {
-  const auto element = [](const auto&) { return element_term{}; };
-  return formula_builder<decltype(element)>{element}.build(internals::node(e));
+template <class Backend, class E>
+auto function_of_element(job<Backend>& work, const E& e) {
+  return element_formula<decltype(work.function(e))>{work.function(e)};
 }
 
 /// A reader of a dense formula.
 template <class Backend, class E>
 auto dense_reader(job<Backend>& work, const E& e) {
-  const auto load = [&]<class T, int N>(const strided<T, N>& leaf) { return pointer_reader<T>{work.use(leaf, false)}; };
-  return formula_builder<decltype(load)>{load}.build(internals::node(e));
+  if constexpr (stored<E>) {
+    return pointer_reader<value_of<E>>{work.use(internals::ref(e), false)};
+  } else {
+    return dense_formula<decltype(work.function(e))>{work.function(e)};
+  }
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -148,9 +148,8 @@ template <class E, class Low, class High, class... Weights>
 auto count_in_equal_bins(const E& e, index_t bins, const Low& low, const High& high, const Weights&... weights) {
   if (bins < 1) fail<value_error>("histogram: there must be at least 1 bin, not ", bins);
   if (bins >= most_elements) fail<shape_error>("histogram: ", bins, " bins need more than 2^59 edges");
-  const auto edges = detail::as_expression(
-      detail::make_apply<value_of<Low>>("histogram", edge_op{bins}, index_node<1, 1>(shape{bins + 1}),
-                                        detail::plain_node(low), detail::plain_node(high)));
+  const auto edges = detail::as_expression(detail::make_apply<value_of<Low>>(
+      "histogram", edge_op{bins}, index_node<1, 1>(shape{bins + 1}), detail::node_of(low), detail::node_of(high)));
   return detail::count_between(e, detail::evaluate_beside<quotient_t<value_of<E>>>(edges, e, weights...), weights...);
 }
 

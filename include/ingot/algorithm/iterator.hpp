@@ -86,21 +86,42 @@ struct pointer_reader {
   }
 };
 
-/// An expression, lowered as the source of a gather is.
-template <class Source, int N>
-struct expression_reader {
-  using type = typename Source::type;
+/// A graph past the limit is refused, and a constant stands in for it.
+template <class Backend, class Graph>
+using reader_program =
+    sure_program<statement_type<std::conditional_t<detail::within_limit<std::is_same_v<Graph, too_large>>(), Graph,
+                                                   graph_of_step<constant_step<bool>>>,
+                                -1, Backend::on_device, reader_step>>;
 
-  Source source;
+/// An expression, lowered as the source of a gather is, with its arguments.
+template <class T, class Program>
+struct bound_function {
+  using type = T;
+  using program = Program;
+
+  argument_bytes<Program::facts.bytes, Program::facts.alignment> arguments;
+
+  template <class Position>
+  INGOT_INLINE T operator()(const Position& at) const {
+    using code = program_code<Program>;
+    using results = typename code::template results<scalar_style>;
+    results pool;
+    frame<Position, results, typename code::slots> here(at, pool);
+    return code::types::template block<0>::type::evaluate(here, arguments.bytes, nothing{}).value[0][0];
+  }
+};
+
+template <class Function, int N>
+struct expression_reader {
+  using type = typename Function::type;
+
+  Function function;
   unraveller<N> order;
 
-  INGOT_INLINE type operator()(index_t position) const { return read(position, indices_below<N>{}); }
-
-  template <int... A>
-  INGOT_INLINE type read(index_t position, indices<A...>) const {
-    index_t coordinate[at_least_one(N)];
-    order.split(position, coordinate);
-    return source(coordinate[A]...);
+  INGOT_INLINE type operator()(index_t number) const {
+    position<scalar_style, N> at;
+    order.split(number, at.coordinate);
+    return function(at);
   }
 };
 
@@ -116,42 +137,6 @@ struct converting_reader {
 template <class T, class Reader>
 converting_reader<T, Reader> read_as(const Reader& reader) {
   return {reader};
-}
-
-/// Lowers a node, and calls `note` on each access that reading it will make. Any reductions in it are evaluated now,
-/// into temporaries that `note` must keep.
-template <class Backend, class Node, class Note>
-auto lower_reader(statement& run, const Node& node, const Note& note) {
-  using target_type = lowering<Backend, survey_of<Node>.exact>;
-  using place_type = decltype(detail::source_place(std::declval<ledger&>(), 0, shape<Node::rank>{}));
-  using source_type =
-      source_evaluator<false, decltype(std::declval<target_type&>().lower(node, std::declval<place_type>()))>;
-  const shape<Node::rank> extents = node.extents();
-
-  ledger_storage<at_least_one(source_type::total.operands), source_type::scopes::size + 1, source_type::total.terms>
-      room;
-  for (;;) {
-    ledger book = room.open(0, 0);
-    std::vector<statement::request> requests;
-    target_type target{run, book, requests};
-    const int root = detail::output_place<0, 0, 0>(book, shape<0>{}).scope;
-    source_type source{{{{target.lower(node, detail::source_place(book, root, extents))}}}};
-    for (scope_entry& scope : book.scopes) {
-      scope.stage = 0;
-      scope.spans = false;
-    }
-    if (requests.empty()) {
-      schedule(book, root);
-      const launch_plan no_plan{};
-      binder from(book, no_plan);
-      from.next_scope();
-      source.bind(from);
-      for (const access& use : std::span(book.accesses, list_accesses(book))) note(use);
-      run.reductions.clear();  // They point into `node`.
-      return expression_reader<source_type, Node::rank>{source, unraveller<Node::rank>(extents)};
-    }
-    fulfil(run, book, requests);
-  }
 }
 
 #ifdef __CUDACC__

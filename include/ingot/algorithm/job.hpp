@@ -29,18 +29,6 @@ __global__ void __launch_bounds__(algorithm_threads)
 /// CUDA has no call that puts one back.
 inline void clear_error_for_cub() noexcept { cudaGetLastError(); }
 
-template <class Space>
-struct backend_of {
-#ifdef __CUDACC__
-  using type = cuda_backend;
-#else
-  static_assert(never<Space>, "Ingot: evaluating a device expression needs nvcc; move this statement to a .cu file");
-  using type = host_backend;
-#endif
-};
-template <>
-struct backend_of<host_space> : std::type_identity<host_backend> {};
-
 template <class Backend>
 class job {
  public:
@@ -62,10 +50,26 @@ class job {
   template <expression E>
   auto reader(const E& e) {
     if constexpr (owning<E>) {
-      return pointer_reader<value_of<E>>{use(detail::plain_node(e).ref, false)};
+      return pointer_reader<value_of<E>>{use(detail::node_of(e).ref, false)};
     } else {
-      return detail::lower_reader<Backend>(run_, detail::plain_node(e), [&](const access& read) { note(read); });
+      return expression_reader<function_for<E>, rank_of<E>>{function(e), unraveller<rank_of<E>>(e.shape())};
     }
+  }
+
+  template <class E>
+  using function_for = bound_function<compute_t<value_of<E>>, reader_program<Backend, typename E::node_type::graph>>;
+
+  /// An operand as a function of a position. Any reductions in it are evaluated now.
+  template <expression E>
+  function_for<E> function(const E& e) {
+    using program = typename function_for<E>::program;
+    function_for<E> made;
+    table<access, 8> accesses;
+    const auto extents = e.shape();
+    bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view,
+                detail::tape_of(detail::node_in(e)).words, extents.data(), made.arguments.bytes, accesses);
+    for (const access& read : accesses) note(read);
+    return made;
   }
 
   /// Orders the steps to come after other uses of some elements, and keeps those alive.
@@ -81,7 +85,7 @@ class job {
   strided<T, rank_of<E>> in_memory(const E& e, [[maybe_unused]] const Serves& serves) {
     constexpr bool may_serve = stored<E> && std::is_same_v<value_of<E>, T>;
     strided<T, rank_of<E>> values;
-    if constexpr (may_serve) values = detail::plain_node(e).ref;
+    if constexpr (may_serve) values = detail::node_of(e).ref;
     if constexpr (!may_serve || !owning<E>) {
       if (!may_serve || !serves(values)) {
         values = values.allocate(e.shape(), device());
@@ -235,7 +239,7 @@ using operand_space = typename source_traits<std::remove_cvref_t<X>>::space;
 
 /// The job for some operands. With no array among them it runs on the current device, as `eval` does.
 template <class... X>
-using job_for = job<typename backend_of<typename common_space<operand_space<X>...>::type>::type>;
+using job_for = job<typename backend_in<typename common_space<operand_space<X>...>::type>::type>;
 
 /// An operand as an expression. A host scalar becomes a `T` of rank 0.
 template <class T, class X>

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "../expr/arithmetic.hpp"
+#include "../scalar/arithmetic.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 

@@ -240,8 +240,8 @@ void scatter_add(D&& destination, const Indices& indices, const Values& values, 
   if constexpr (detail::may_scatter<std::remove_reference_t<D>, Values, n - 1 + Indices::rank>()) {
     using added = detail::added_t<detail::value_of<D>>;
     const auto addends = detail::addends_along<detail::normal_axis<Axis, n>(), added>(
-        destination.shape(), detail::plain_node(indices),
-        detail::operand_node<detail::value_of<D>>("scatter_add", values), detail::indices_below<n>{});
+        destination.shape(), detail::node_of(indices), detail::operand_node<detail::value_of<D>>("scatter_add", values),
+        detail::indices_below<n>{});
     detail::job_for<D, Indices, Values> work(destination, addends);
     const auto reader = work.reader(addends);
     detail::write_through<added>("scatter_add", work, detail::internals::ref(destination),
@@ -259,9 +259,9 @@ void put(D&& destination, const Indices& indices, const Values& values) {
     const index_t size = destination.size();
     const index_t count = given.size() == 0 ? 0 : indices.size();
     detail::job_for<D, Indices, Values> work(destination, indices, given);
-    auto positions = work.reader(detail::as_expression(detail::checked_indices(detail::plain_node(indices), size)));
+    auto positions = work.reader(detail::as_expression(detail::checked_indices(detail::node_of(indices), size)));
     auto reader = work.reader(given);
-    detail::write_through<value>("put", work, detail::plain_node(destination).ref, [&](const auto& to) {
+    detail::write_through<value>("put", work, detail::node_of(destination).ref, [&](const auto& to) {
       detail::put_action<decltype(positions), decltype(reader), value, detail::rank_of<D>> write{
           positions, reader, detail::divider::by(given.size()), detail::locate(to), nullptr};
       index_t steps = count;

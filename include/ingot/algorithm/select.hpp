@@ -74,14 +74,14 @@ auto select_masked(job<Backend>& work, const E& e, const Mask& mask) {
   const auto run = [&](const auto& values, const auto& flags) {
     return detail::select<value_of<E>>("compress", work, values, flags, e.size());
   };
-  if constexpr (Backend::on_device && is_formula<typename E::node_type> && is_formula<typename Mask::node_type>) {
+  if constexpr (Backend::on_device && is_formula<E> && is_formula<Mask>) {
     if (detail::is_dense(e) && detail::is_dense(mask)) {
       const auto values = detail::dense_reader(work, e);
       // CUB would load a bool as if its byte were 0 or 1.
       constexpr bool cub_may_load = stored<E> && !std::is_same_v<value_of<E>, bool>;
-      if constexpr (cub_may_load && !stored<Mask> && is_formula<typename Mask::node_type, typename E::node_type>) {
-        if (detail::every_leaf(internals::node(mask), [&](const auto& leaf) { return leaf.data == values.data; })) {
-          auto formula = detail::function_of_element(mask);
+      if constexpr (cub_may_load && !stored<Mask> && is_formula_of<Mask, E>) {
+        if (detail::is_dense(mask, values.data)) {
+          auto formula = detail::function_of_element(work, mask);
           return run(values, flags_by_value<decltype(formula)>{formula});
         }
       }
@@ -96,7 +96,7 @@ auto true_positions(const char* operation, job<Backend>& work, const E& e) {
   const auto run = [&](const auto& flags) {
     return work.finish(detail::select<index_t>(operation, work, position_reader{}, flags, e.size()));
   };
-  if constexpr (Backend::on_device && is_formula<typename E::node_type>) {
+  if constexpr (Backend::on_device && is_formula<E>) {
     if (detail::is_dense(e)) return run(detail::dense_reader(work, e));
   }
   return run(work.reader(e));

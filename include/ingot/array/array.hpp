@@ -187,8 +187,7 @@ class array : public stored_base<T, N, Space> {
 
   /// A copy on a device, made on that device's current stream.
   device_array<T, N> to(int device) const {
-    return detail::as_array<device_space>(
-        detail::duplicate(detail::plain_node(*this).ref, checked_device("to", device)));
+    return detail::as_array<device_space>(detail::duplicate(detail::node_of(*this).ref, checked_device("to", device)));
   }
 
   void swap(array& other) noexcept { std::swap(this->node_.ref, other.node_.ref); }

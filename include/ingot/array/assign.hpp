@@ -2,8 +2,9 @@
 #pragma once
 
 #include "../backend/host/launch.hpp"
+#include "../expr/elementwise.hpp"
 #include "../expr/operators.hpp"
-#include "../fusion/execute.hpp"
+#include "../schedule/compiled.hpp"
 #ifdef __CUDACC__
 #include "../backend/cuda/launch.hpp"
 #endif
@@ -11,19 +12,29 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-template <class Space, class... Outputs>
-void run_statement(int device, dry_run* dry, const Outputs&... outputs) {
+/// Writes the values on some tapes, one for each output.
+[[gnu::noinline]] inline void run_compiled(const compiled_statement& code, int device, dry_run* dry,
+                                           const index_t* const* tapes, const destination* to) {
   statement run(device, dry);
-  if constexpr (std::is_same_v<Space, host_space>) {
-    detail::execute<host_backend>(run, "", outputs...);
-    run.host_fault.report();
-  } else {
+  table<int, 8> values;
+  for (int k = 0; k < code.output_count; ++k) values.add() = run.values.read(tapes[k], code.may_repeat);
+  execute(run, code, values.begin(), to, "");
+  run.host_fault.report();
+}
+
+template <class Space>
+struct backend_in : std::type_identity<host_backend> {
+  static_assert(std::is_same_v<Space, host_space>,
+                "Ingot: evaluating a device expression needs nvcc; move this statement to a .cu file");
+};
 #ifdef __CUDACC__
-    detail::execute<cuda_backend>(run, "", outputs...);
-#else
-    static_assert(never<Space>, "Ingot: evaluating a device expression needs nvcc; move this statement to a .cu file");
+template <>
+struct backend_in<device_space> : std::type_identity<cuda_backend<quick_build>> {};
 #endif
-  }
+
+template <class Backend, class Graph, class... Stores>
+const compiled_statement& compiled_for() {
+  return detail::compiled<Backend, statement_type<Graph, -1, Backend::on_device, Stores...>>();
 }
 
 /// An array, as opposed to a view. One that holds no memory takes the shape of what is assigned to it.
@@ -49,7 +60,7 @@ class target {
     if (!own_->owner && owning<D>) {
       const shape<rank> taken = detail::broadcast<rank>("assign", extents);
       const std::size_t bytes = fresh_.bytes_for(taken);
-      fresh_ = fresh_.over(dry != nullptr ? statement(device, dry).imaginary(bytes) : allocate(bytes, device), taken);
+      fresh_ = fresh_.over(dry != nullptr ? dry->imaginary(bytes, device) : allocate(bytes, device), taken);
       return fresh_;
     }
     if (rank == 0 && !own_->owner) fail<value_error>("assign: the destination is a view of nothing");
@@ -58,6 +69,8 @@ class target {
     }
     return *own_;
   }
+
+  const strided<value_type, rank>& opened() const { return fresh_.owner ? fresh_ : *own_; }
 
   void commit() {
     if constexpr (owning<D> && !std::is_const_v<D>) {
@@ -88,11 +101,12 @@ template <class T, bool Alone, class X>
 decltype(auto) source_node(X&& x) {
   if constexpr (!expression<X>) {
     static_cast<void>(detail::scalar_as<T>("assign", x));
-    return scalar_node<T>{{cast_op<T>{}(x)}};
+    return scalar_node<T>(cast_op<T>{}(x));
   } else if constexpr (stored<X> || !Alone) {
     return detail::node_of(std::forward<X>(x));
   } else {
-    return internals::node(std::as_const(x));
+    using node = typename std::remove_cvref_t<X>::node_type;
+    return borrowed_node<typename node::values_type, typename node::graph>(internals::node(x));
   }
 }
 
@@ -101,21 +115,25 @@ struct source_traits {
   using parts = type_list<X>;
   using space = any_space;
   static constexpr int rank = 0;
-  static constexpr bool fits = true;
 };
 template <expression X>
 struct source_traits<X> {
   using parts = parts_of<value_of<X>>;
   using space = space_of<X>;
   static constexpr int rank = X::rank;
-  static constexpr bool fits = nesting<typename X::node_type>::fits;
 };
 
+template <class X>
+inline constexpr bool is_too_large = false;
+template <expression X>
+inline constexpr bool is_too_large<X> = std::is_same_v<typename X::node_type::graph, too_large>;
+
 /// A statement's destinations `D...` and right sides `X...`, of which one that gives tuples takes several destinations.
-template <class Destinations, class... X>
+/// A `Backend` of void is that of their space.
+template <class Backend, class Destinations, class... X>
 class assignment;
-template <class... D, class... X>
-class assignment<type_list<D...>, X...> {
+template <class Backend, class... D, class... X>
+class assignment<Backend, type_list<D...>, X...> {
   using parts = joined<typename source_traits<X>::parts...>;
 
   static constexpr int first_of(int source) { return detail::sum_of_first(source, source_traits<X>::parts::size...); }
@@ -133,33 +151,55 @@ class assignment<type_list<D...>, X...> {
       using spaces = common_space<space_of<D>..., typename source_traits<X>::space...>;
       return (detail::may_assign<D, type_at<K, parts>, source_traits<type_at<source_of(K), type_list<X...>>>::rank>() &&
               ...) &&
-             !(spaces::host && spaces::device) && (source_traits<X>::fits && ...);
+             !(spaces::host && spaces::device) && detail::within_limit<(is_too_large<X> || ...)>();
     } else {
       return false;
     }
   }
 
-  template <int First, class Node, int... K>
-  static auto open(record<target<D>...>& targets, const Node& node, int device, dry_run* dry, indices<K...>) {
-    const auto out = detail::make_output(
-        node, detail::field_at<First + K>(targets).open(shape<Node::rank>(node.extents()), device, dry)...);
-    const auto& extents = detail::field_at<0>(out.to)->extents;
-    if (((detail::field_at<K>(out.to)->extents != extents) || ...))
-      fail<shape_error>("assign: the outputs of one tuple must all have shape ", extents);
-    return out;
+  template <int First, class Traits, int... K>
+  static auto store_for(indices<K...>) {
+    constexpr int rank = rank_of<type_at<First, type_list<D...>>>;
+    static_assert(((rank_of<type_at<First + K, type_list<D...>>> == rank) && ...),
+                  "Ingot: the outputs of one tuple must all have the same rank");
+    return store_step<rank, detail::short_extents(Traits::fixed, rank),
+                      value_of<type_at<First + K, type_list<D...>>>...>{};
+  }
+
+  template <int First, int N, int... K>
+  static void open(record<target<D>...>& targets, destination* to, const shape<N>& extents, int device, dry_run* dry,
+                   indices<K...>) {
+    const auto& first = detail::field_at<First>(targets).open(extents, device, dry);
+    const auto add = [&](const auto& elements) {
+      if (elements.extents != first.extents)
+        fail<shape_error>("assign: the outputs of one tuple must all have shape ", first.extents);
+      *to++ = destination::of(elements);
+    };
+    (add(K == 0 ? detail::field_at<First + K>(targets).opened()
+                : detail::field_at<First + K>(targets).open(extents, device, dry)),
+     ...);
   }
 
   template <int... K, int... S, class... Nodes>
   static void run_nodes(dry_run* dry, record<target<D>...> targets, indices<K...>, indices<S...>,
                         const Nodes&... nodes) {
     using space = typename common_space<space_of<D>...>::type;
+    using backend =
+        typename std::conditional_t<std::is_void_v<Backend>, backend_in<space>, std::type_identity<Backend>>::type;
     int device = host_device;
     (detail::field_at<K>(targets).find_device(device), ...);
     (detail::find_device(nodes, device), ...);
     if (device == host_device) device = detail::default_device<space>();
     [[maybe_unused]] const profiler_range range("ingot statement", nodes.extents()...);
-    detail::run_statement<space>(
-        device, dry, open<first_of(S)>(targets, nodes, device, dry, indices_below<source_traits<X>::parts::size>{})...);
+    destination to[sizeof...(D)];
+    (open<first_of(S)>(targets, to + first_of(S), shape<Nodes::rank>(nodes.extents()), device, dry,
+                       indices_below<source_traits<X>::parts::size>{}),
+     ...);
+    const compiled_statement& code =
+        detail::compiled_for<backend, typename graphs_together<typename Nodes::graph...>::type,
+                             decltype(store_for<first_of(S), typename Nodes::traits>(
+                                 indices_below<source_traits<X>::parts::size>{}))...>();
+    run_compiled(code, device, dry, std::initializer_list<const index_t*>{detail::tape_of(nodes).words...}.begin(), to);
     if (dry == nullptr) (detail::field_at<K>(targets).commit(), ...);
   }
 
@@ -180,7 +220,7 @@ class assignment<type_list<D...>, X...> {
 
 template <class D, class X>
 void assign_one(dry_run* dry, D& destination, X&& x) {
-  assignment<type_list<D>, std::remove_cvref_t<X>>::run(dry, destination, std::forward<X>(x));
+  assignment<void, type_list<D>, std::remove_cvref_t<X>>::run(dry, destination, std::forward<X>(x));
 }
 
 /// What `outputs` returns. It refers to named destinations, and holds the others.
@@ -188,15 +228,15 @@ template <class... D>
 struct output_list {
   record<D...> destinations;
 
-  template <class... X>
+  template <class Backend = void, class... X>
   void take(dry_run* dry, X&&... x) {
-    take_at(indices_below<sizeof...(D)>{}, dry, std::forward<X>(x)...);
+    take_at<Backend>(indices_below<sizeof...(D)>{}, dry, std::forward<X>(x)...);
   }
 
  private:
-  template <int... K, class... X>
+  template <class Backend, int... K, class... X>
   void take_at(indices<K...>, dry_run* dry, X&&... x) {
-    assignment<type_list<std::remove_reference_t<D>...>, std::remove_cvref_t<X>...>::run(
+    assignment<Backend, type_list<std::remove_reference_t<D>...>, std::remove_cvref_t<X>...>::run(
         dry, static_cast<field<K, D>&>(destinations).value..., std::forward<X>(x)...);
   }
 };

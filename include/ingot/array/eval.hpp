@@ -16,7 +16,7 @@ auto evaluate_into(type_list<Arrays...>, dry_run* dry, E&&... e) {
   std::tuple<Arrays...> results{internals::make<Arrays>(typename Arrays::node_type{})...};
   std::apply(
       [&](Arrays&... each) {
-        assignment<type_list<Arrays...>, std::remove_cvref_t<E>...>::run(dry, each..., std::forward<E>(e)...);
+        assignment<void, type_list<Arrays...>, std::remove_cvref_t<E>...>::run(dry, each..., std::forward<E>(e)...);
       },
       results);
   return results;

@@ -45,7 +45,7 @@ std::string printed(const strided<T, N>& values) {
 template <class Traits, expression E>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const E& e) {
   if constexpr (detail::stored<E>) {
-    return out << detail::printed(detail::plain_node(e).ref);
+    return out << detail::printed(detail::node_of(e).ref);
   } else {
     return out << std::get<0>(detail::evaluate_all<detail::host_space>(nullptr, e));
   }

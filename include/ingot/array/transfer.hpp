@@ -24,8 +24,12 @@ template <class T, int N, class U, int M>
 void copy_by_kernel([[maybe_unused]] int device, [[maybe_unused]] const strided<T, N>& to,
                     [[maybe_unused]] const strided<U, M>& from) {
 #ifdef __CUDACC__
-  const leaf_node<U, M, device_space> source{from};
-  detail::run_statement<device_space>(device, nullptr, detail::make_output(source, to));
+  const auto source = detail::tape_of(leaf_node<U, M, device_space>(from));
+  const index_t* words = source.words;
+  const destination written = destination::of(to);
+  using backend = typename backend_in<device_space>::type;
+  run_compiled(detail::compiled_for<backend, graph_of_step<leaf_step<U, M>>, store_step<N, 0, T>>(), device, nullptr,
+               &words, &written);
 #else
   fail<value_error>(
       "copy: without nvcc, device views must be contiguous, apart, and of one shape and type; move this call to a .cu "
@@ -38,7 +42,7 @@ template <class E>
 strided<value_of<E>, rank_of<E>> dense(E&& e) {
   using result = strided<value_of<E>, rank_of<E>>;
   if constexpr (stored<E>) {
-    const result elements = detail::plain_node(e).ref;
+    const result elements = detail::node_of(e).ref;
     if (elements.contiguous()) return elements;
   }
   if constexpr (stored<E> && on_device_side<E>) {

@@ -26,7 +26,8 @@ class stored_base : public expression_base<leaf_node<T, N, Space>> {
 
  protected:
   stored_base() = default;
-  explicit stored_base(strided<T, N> elements) : expression_base<leaf_node<T, N, Space>>({std::move(elements)}) {}
+  explicit stored_base(strided<T, N> elements)
+      : expression_base<leaf_node<T, N, Space>>(leaf_node<T, N, Space>(std::move(elements))) {}
 
   const strided<T, N>& ref() const { return this->node_.ref; }
 

@@ -44,6 +44,9 @@
 #define INGOT_OUT_OF_LINE __device__ __noinline__
 #endif
 
+// Host code that every file with a statement compiles. Optimised for size, it compiles in half the time.
+#define INGOT_COMPACT [[gnu::noinline, gnu::cold]]
+
 // State that all the shared libraries of a process must agree on, and code that each must keep to itself.
 #define INGOT_PROCESS_WIDE __attribute__((visibility("default")))
 #define INGOT_LIBRARY_LOCAL __attribute__((visibility("hidden")))

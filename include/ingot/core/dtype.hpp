@@ -4,6 +4,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <cstring>
 #include <type_traits>
 
 #include "config.hpp"
@@ -156,6 +157,15 @@ INGOT_INLINE To convert(From x) {
     return static_cast<To>(x);
   }
 }
+
+/// Compares by representation, which tells the two zeros apart and finds a NaN equal to itself.
+template <class T>
+struct bitwise {
+  T value;
+  bool operator==(const bitwise& other) const {
+    return std::memcmp(&value, &other.value, sizeof(T)) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
+  }
+};
 
 /// NumPy's name for `T`.
 template <class T>

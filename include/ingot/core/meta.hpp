@@ -123,4 +123,8 @@ INGOT_FN constexpr int sum_of_first([[maybe_unused]] int count, Values... values
 template <class... T>
 inline char type_tag = 0;
 
+/// For constant expressions only. With -fsanitize=undefined, GCC can tell there that two addresses are equal, but not
+/// that they differ.
+constexpr bool same_address(const void* a, const void* b) { return __builtin_constant_p(a == b) && a == b; }
+
 }  // namespace ingot::inline INGOT_ABI::detail

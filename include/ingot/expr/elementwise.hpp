@@ -1,13 +1,12 @@
 // The user's own scalar functions in expressions.
 #pragma once
 
-#include <atomic>
-
 // A host compiler sees libcu++ only when told where it is, and needs it only for functions that return its tuple.
 #if __has_include(<cuda/std/tuple>)
 #include <cuda/std/tuple>
 #endif
 
+#include "../scalar/user.hpp"
 #include "function.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -28,76 +27,14 @@ constexpr bool all_elements(type_list<T...>) {
   return (is_element<T> && ...);
 }
 
-// Through a host-device wrapper, a function that lacks an annotation would be a warning and an empty kernel. Through
-// these it is an error.
-#ifdef __CUDA_ARCH__
-template <class Result, class Function, class... Args>
-__device__ __forceinline__ Result function_needs_INGOT_FN_to_run_on_the_gpu(const Function& function, Args... args) {
-  return function(args...);
+/// An operation of the user's function and some more members. The function moves to the heap, since it need not be
+/// trivially copyable as a tape is.
+template <class Op, class Function, class... More>
+keeping<Op> keep_function(Function function, More... more) {
+  const auto* kept = new Function(std::move(function));
+  void (*const destroy)(const void*) = [](const void* own) { delete static_cast<const Function*>(own); };
+  return {Op{{kept}, more...}, keeper(static_cast<const void*>(kept), destroy)};
 }
-#else
-template <class Result, class Function, class... Args>
-Result function_cannot_run_on_the_host(const Function& function, Args... args) {
-  return function(args...);
-}
-#endif
-
-template <bool OnDevice, class Result, class Function, class... Args>
-INGOT_INLINE Result call_user([[maybe_unused]] const Function& function, [[maybe_unused]] Args... args) {
-#ifdef __CUDA_ARCH__
-  if constexpr (OnDevice) {
-    return detail::function_needs_INGOT_FN_to_run_on_the_gpu<Result>(function, args...);
-#else
-  if constexpr (!OnDevice) {
-    return detail::function_cannot_run_on_the_host<Result>(function, args...);
-#endif
-  } else {
-    __builtin_unreachable();
-  }
-}
-
-INGOT_PROCESS_WIDE inline std::uint64_t next_function_id() {
-  static std::atomic<std::uint64_t> count = 0;
-  return ++count;
-}
-
-/// A function object whose state cannot be inspected. Copies of one are equal, and so are those with no state.
-template <class Function>
-struct user_function {
-  Function function;
-  std::uint64_t id = std::is_empty_v<Function> ? 0 : next_function_id();
-
-  bool operator==(const user_function& other) const { return id == other.id; }
-};
-
-template <class Function, class Result, bool OnDevice, bool Exact>
-struct lowered_user_op {
-  /// The function may have effects, so it is not called for the idle lanes of a pack.
-  static constexpr bool only_valid_lanes = true;
-
-  Function function;
-
-  template <class... Args>
-  INGOT_INLINE compute_t<Result> operator()(Args... args) const {
-    const auto result = detail::convert<compute_t<Result>>(detail::call_user<OnDevice, Result>(function, args...));
-    if constexpr (Exact) {
-      return scalar::sealed(result);
-    } else {
-      return result;
-    }
-  }
-};
-
-template <class Function, class Result>
-struct user_op : user_function<Function> {
-  template <class Target>
-  auto lowered(Target&) const {
-    static_assert(
-        !Target::on_device || !std::is_pointer_v<Function>,
-        "Ingot: a function pointer cannot run on the GPU; wrap the call in a functor or lambda marked INGOT_FN");
-    return lowered_user_op<Function, Result, Target::on_device, Target::exact>{this->function};
-  }
-};
 
 template <class Function, class... Args>
 struct user_result {
@@ -120,10 +57,10 @@ auto apply_user(Function function, Nodes... nodes) {
   using call = user_result<Function, compute_t<typename Nodes::value_type>...>;
   using result = typename call::type;
   if constexpr (call::callable) {
-    return detail::apply_expression<result>("elementwise", user_op<Function, result>{{std::move(function)}},
-                                            std::move(nodes)...);
+    return detail::apply_expression<result>(
+        "elementwise", detail::keep_function<user_op<Function, result>>(std::move(function)), std::move(nodes)...);
   } else {
-    return detail::as_expression(scalar_node<bool>{});  // Fits anywhere, so that no second error follows.
+    return detail::refused_expression();
   }
 }
 

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <utility>
 
-#include "nesting.hpp"
+#include "nodes.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -60,10 +60,6 @@ struct internals {
   static X make(Node&& node) {
     return X(std::forward<Node>(node), internals{});
   }
-  template <class X, class Build>
-  static X build(const Build& build_node) {
-    return X(internals{}, build_node);
-  }
 };
 
 /// A reference to an operand's node. An array is shared rather than moved from, even when it is an rvalue.
@@ -77,23 +73,20 @@ auto&& node_in(X&& x) {
   }
 }
 
-/// An operand's node as it stands.
-template <expression X>
-typename std::remove_cvref_t<X>::node_type plain_node(X&& x) {
-  return detail::node_in(std::forward<X>(x));
-}
-
 template <class X>
-inline constexpr bool is_named_term =
-    std::is_lvalue_reference_v<X> && worth_sharing<typename std::remove_cvref_t<X>::node_type>;
+inline constexpr bool is_named_term = false;
+template <expression X>
+inline constexpr bool is_named_term<X&> = !stored<X>;
 
-/// An operand's node, marked as shared if it has a name.
+/// An operand's node. That of a named formula only refers to it.
 template <expression X>
 auto node_of(X&& x) {
   if constexpr (is_named_term<X>) {
-    return shared_node<typename std::remove_cvref_t<X>::node_type>{{{detail::node_in(x)}}};
+    using node = typename std::remove_cvref_t<X>::node_type;
+    return borrowed_node<typename node::values_type, typename graph_as_term<typename node::graph>::type>(
+        internals::node(x));
   } else {
-    return detail::plain_node(std::forward<X>(x));
+    return typename std::remove_cvref_t<X>::node_type(detail::node_in(std::forward<X>(x)));
   }
 }
 
@@ -116,7 +109,7 @@ class expression_base : public expression_tag {
 
   /// The only element, or `shape_error`. Waits for the GPU.
   value_type item() const {
-    if (size() != 1) fail<shape_error>("item: shape ", shape(), " does not hold exactly one element");
+    require_one_element();
     return detail::read_item(node_);
   }
 
@@ -129,25 +122,33 @@ class expression_base : public expression_tag {
   friend struct internals;
   expression_base() = default;
   explicit expression_base(Node&& node) : node_(std::move(node)) {}
-  template <class Build>
-  expression_base(internals, const Build& build_node) : node_(build_node()) {}
+  expression_base(internals, const ingot::shape<rank>& extents) : node_(extents) {}
+
+  void require_one_element() const {
+    if (size() != 1) fail<shape_error>("item: shape ", shape(), " does not hold exactly one element");
+  }
 
   Node node_;
 };
 
-template <class Node>
-class lazy_expression;
-
-template <class Node>
-lazy_expression<Node> as_expression(Node node) {
-  return internals::make<lazy_expression<Node>>(std::move(node));
+template <class Recorded, class Graph>
+auto as_expression(formula<Recorded, Graph> node) {
+  return typename formula_of<Recorded, Graph>::lazy(internals{}, static_cast<Recorded&&>(node));
 }
 
-/// An `apply_node` that is built where it stays, since moving a node moves every leaf in it.
+template <class Recorded>
+class outline;
+
+/// As `make_apply`, but built where it stays, since moving a formula moves all its tape.
 template <class T, class Op, class... Args>
-auto apply_expression(const char* operation, Op op, Args&&... args) {
-  return internals::build<lazy_expression<apply_node<Op, T, std::remove_cvref_t<Args>...>>>(
-      [&] { return detail::make_apply<T>(operation, std::move(op), std::forward<Args>(args)...); });
+auto apply_expression(const char* operation, const Op& op, Args&&... args) {
+  using made = apply_on<T, Op, std::remove_cvref_t<Args>...>;
+  typename made::lazy result(internals{}, detail::broadcast<made::values::rank>(operation, args.extents()...));
+  tape_writer out = detail::begin_tape<made::boxed_words, made::keepers>(
+      internals::node(static_cast<outline<typename made::values>&>(result)).values, made::step::facts);
+  out.put_object(op);
+  (detail::write_node(out, static_cast<Args&&>(args)), ...);
+  return result;
 }
 
 /// Rearranges an operand: a view of an array or view, and an expression of an expression.
@@ -159,26 +160,43 @@ auto rearranged(X&& x, const Map& map) {
     using result = view<element, decltype(map.extents)::rank, space_of<X>>;
     return internals::make<result>(typename result::node_type{std::move(ref)});
   } else {
-    return detail::as_expression(detail::make_view(detail::plain_node(std::forward<X>(x)), map));
+    return detail::as_expression(detail::make_view(detail::node_of(std::forward<X>(x)), map));
   }
 }
 
-/// A formula that has not run. It owns its operands, and reads their values when it is evaluated.
-template <class Node>
-class [[nodiscard]] lazy_expression : public expression_base<Node> {
-  // Measured as it is built, since measuring it from the root would nest as deeply as it does.
-  static_assert(nesting<Node>::depth > 0);
-
+/// A lazy expression with a hole for its graph.
+template <class Recorded>
+class outline : public expression_base<formula<Recorded, hole>> {
  public:
+  outline(internals, Recorded&& values)
+      : expression_base<formula<Recorded, hole>>(formula<Recorded, hole>(std::move(values))) {}
+  outline(internals key, const ingot::shape<Recorded::rank>& extents)
+      : expression_base<formula<Recorded, hole>>(key, extents) {}
+};
+
+/// A formula that has not run. It owns its operands, and reads their values when it is evaluated.
+template <class Recorded, class Graph>
+class [[nodiscard]] lazy_expression<formula<Recorded, Graph>> : public outline<Recorded> {
+ public:
+  using node_type = formula<Recorded, Graph>;
+
+  lazy_expression(internals key, Recorded&& values) : outline<Recorded>(key, static_cast<Recorded&&>(values)) {}
+  lazy_expression(internals key, const ingot::shape<Recorded::rank>& extents) : outline<Recorded>(key, extents) {}
   lazy_expression(const lazy_expression&) = default;
-  lazy_expression(lazy_expression&&) noexcept(std::is_nothrow_move_constructible_v<Node>) = default;
+  lazy_expression(lazy_expression&&) noexcept = default;
   lazy_expression& operator=(const lazy_expression&) & = default;
-  lazy_expression& operator=(lazy_expression&&) & noexcept(std::is_nothrow_move_assignable_v<Node>) = default;
+  lazy_expression& operator=(lazy_expression&&) & noexcept = default;
   ~lazy_expression() = default;
 
   template <class X>
   void operator=(X&&) && {  // NOLINT(misc-unconventional-assign-operator)
     static_assert(never<X>, "Ingot: a lazy expression is read-only; assign to an array or a view");
+  }
+
+  /// The only element, or `shape_error`. Waits for the GPU.
+  typename Recorded::value_type item() const {
+    this->require_one_element();
+    return detail::read_item(node_type(this->node_));
   }
 
   template <class... Index>
@@ -189,13 +207,52 @@ class [[nodiscard]] lazy_expression : public expression_base<Node> {
   auto operator()(const Index&... index) && {
     return detail::rearranged(std::move(*this), detail::index_map(this->shape(), index...));
   }
-
- private:
-  friend struct internals;
-  lazy_expression(Node&& node, internals) : expression_base<Node>(std::move(node)) {}
-  template <class Build>
-  lazy_expression(internals key, const Build& build_node) : expression_base<Node>(key, build_node) {}
 };
+
+/// An operand as its outline if it is lazy, and the graph that then fills the hole.
+template <class X>
+struct outlined {
+  using type = X&&;
+  using filling = type_list<>;
+  static constexpr bool is_long = false;
+};
+template <class Recorded, class Graph>
+struct outlined<lazy_expression<formula<Recorded, Graph>>> {
+  using type = outline<Recorded>&&;
+  using filling = type_list<Graph>;
+  static constexpr bool is_long = detail::is_long<Graph>;
+};
+template <class Recorded, class Graph>
+struct outlined<const lazy_expression<formula<Recorded, Graph>>> : outlined<lazy_expression<formula<Recorded, Graph>>> {
+  using type = const outline<Recorded>&;
+};
+template <class Recorded, class Graph>
+struct outlined<lazy_expression<formula<Recorded, Graph>>&> {
+  using type = const outline<Recorded>&;
+  using filling = type_list<typename graph_as_term<Graph>::type>;
+  static constexpr bool is_long = detail::is_long<Graph>;
+};
+template <class Node>
+struct outlined<const lazy_expression<Node>&> : outlined<lazy_expression<Node>&> {};
+
+/// The expression that an operation makes of some operands, from the one that it makes of their outlines.
+template <class Outlined, class Fillings>
+struct grafted;
+template <class Recorded, class Steps, int N, class... Fillings>
+struct grafted<lazy_expression<formula<Recorded, graph<body<Steps, indices<>, N>, type_list<>, 0>>>,
+               type_list<Fillings...>> : formula_of<Recorded, typename graft<empty_graph, Steps, Fillings...>::type> {};
+
+/// Calls `Operation::apply`, with no template of the long operands' types but this one.
+template <class Operation, class... X>
+auto call_operation(const char* name, X&&... x) {
+  if constexpr ((outlined<X>::is_long || ...)) {
+    auto made = Operation::apply(name, static_cast<typename outlined<X>::type>(x)...);
+    using result = typename grafted<decltype(made), joined<typename outlined<X>::filling...>>::lazy;
+    return result(internals{}, internals::node(std::move(made)));
+  } else {
+    return Operation::apply(name, static_cast<X&&>(x)...);
+  }
+}
 
 }  // namespace detail
 
@@ -203,7 +260,7 @@ class [[nodiscard]] lazy_expression : public expression_base<Node> {
 template <expression E>
 auto lazy(E&& e) {
   if constexpr (detail::stored<E>) {
-    return detail::as_expression(detail::make_view(detail::plain_node(e), detail::index_map(e.shape())));
+    return detail::as_expression(detail::make_view(detail::node_of(e), detail::index_map(e.shape())));
   } else {
     return std::remove_cvref_t<E>(std::forward<E>(e));
   }

@@ -1,7 +1,7 @@
 // How a scalar function becomes a function of expressions: promotion, weak scalars, and the rules for result types.
 #pragma once
 
-#include "arithmetic.hpp"
+#include "../scalar/arithmetic.hpp"
 #include "expression.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -39,11 +39,13 @@ compute_t<T> scalar_as(const char* operation, Scalar value) {
 template <class T, class X>
 decltype(auto) operand_node([[maybe_unused]] const char* operation, X&& x) {
   if constexpr (!expression<X>) {
-    return scalar_node<T>{{detail::scalar_as<T>(operation, x)}};
-  } else if constexpr (is_named_term<X>) {
-    return detail::node_of(x);
+    return scalar_node<T>(detail::scalar_as<T>(operation, x));
+  } else if constexpr (stored<X>) {
+    return detail::node_in(x);
+  } else if constexpr (is_named_term<X> || std::is_const_v<X>) {
+    return detail::node_of(std::forward<X>(x));
   } else {
-    return detail::node_in(std::forward<X>(x));
+    return expiring_node<typename X::node_type::values_type, typename X::node_type::graph>(internals::node(x));
   }
 }
 
@@ -131,6 +133,12 @@ struct rule : Rule, Limits... {};
 /// A function of the library, which converts its operands to `Input`. `Exact` picks its version that never contracts.
 template <class Function, class Input, bool Exact = false>
 struct builtin_op {
+  static constexpr bool costly =
+      std::is_base_of_v<gives_inexact, Function> || std::is_base_of_v<gives_quotient, Function>;
+  static constexpr bool quick = !costly;
+  static constexpr bool multiplies = requires { requires Function::multiplies; };
+  static constexpr bool exact = Exact;
+
   template <class... Args>
   INGOT_INLINE auto operator()(Args... args) const {
     if constexpr (Exact) {
@@ -149,6 +157,12 @@ struct builtin_op {
   bool operator==(const builtin_op&) const = default;
 };
 
+/// Fits anywhere, so that no second error follows the one that refused an operation.
+template <class T = bool>
+auto refused_expression() {
+  return detail::as_expression(detail::make_view(scalar_node<T>(), detail::index_map(shape<0>{})));
+}
+
 template <class Function, class... X>
 struct function_input : std::type_identity<typename Function::template input<common_t<X...>>> {};
 /// NumPy makes each array inexact before it promotes them, so `hypot` of int8 and uint8 is half rather than float.
@@ -160,8 +174,15 @@ struct function_input<Function, X, Y> : std::type_identity<promote_t<inexact_t<v
 template <class Function, class... X>
 using input_t = typename function_input<Function, std::remove_cvref_t<X>...>::type;
 
-template <class Function, class... X>
-auto call_builtin(const char* name, X&&... x) {
+template <class Function>
+struct builtin {
+  template <class... X>
+  static auto apply(const char* name, X&&... x);
+};
+
+template <class Function>
+template <class... X>
+auto builtin<Function>::apply(const char* name, X&&... x) {
   using input = input_t<Function, X...>;
   constexpr bool not_integer = std::is_base_of_v<integers_only, Function> && !std::is_integral_v<input>;
   constexpr bool is_bool = std::is_base_of_v<not_for_bool, Function> && std::is_same_v<input, bool>;
@@ -170,7 +191,7 @@ auto call_builtin(const char* name, X&&... x) {
   static_assert(!is_bool, "Ingot: this operation is not defined for bool; use ^ or !, or cast to an integer first");
   static_assert(!not_real, "Ingot: this operation is not defined for complex numbers");
   if constexpr (not_integer || is_bool || not_real) {
-    return detail::as_expression(scalar_node<bool>{});  // Fits anywhere, so that no second error follows.
+    return detail::refused_expression();
   } else if constexpr (std::is_base_of_v<classifies, Function>) {
     return detail::apply_expression<typename Function::template output<input>>(
         name, builtin_op<Function, compute_t<input>>{},
@@ -202,41 +223,45 @@ decltype(auto) compared_node(const char* name, X&& x) {
   if constexpr (expression<X> || is_integer<Promoted>) {
     return detail::operand_node<own>(name, std::forward<X>(x));
   } else {
-    return scalar_node<Promoted>{{cast_op<Promoted>{}(x)}};
+    return scalar_node<Promoted>(cast_op<Promoted>{}(x));
   }
 }
 
-template <class Function, class A, class B>
-auto call_comparison(const char* name, A&& a, B&& b) {
-  using promoted = common_t<A, B>;
-  return detail::apply_expression<bool>(name, compare_op<Function, promoted>{},
-                                        detail::compared_node<promoted>(name, std::forward<A>(a)),
-                                        detail::compared_node<promoted>(name, std::forward<B>(b)));
-}
+template <class Function>
+struct comparison {
+  template <class A, class B>
+  static auto apply(const char* name, A&& a, B&& b) {
+    using promoted = common_t<A, B>;
+    return detail::apply_expression<bool>(name, compare_op<Function, promoted>{},
+                                          detail::compared_node<promoted>(name, std::forward<A>(a)),
+                                          detail::compared_node<promoted>(name, std::forward<B>(b)));
+  }
+};
 
 }  // namespace ingot::inline INGOT_ABI::detail
 
 // Stamp out a public function of one or two operands. `formula` computes one element from `x`, or from `x` and `y`, of
 // type `T`. NOLINTBEGIN(bugprone-macro-parentheses)
-#define INGOT_DETAIL_UNARY(name, formula, ...)                                 \
-  namespace detail {                                                           \
-  struct name##_fn : rule<__VA_ARGS__> {                                       \
-    template <class T>                                                         \
-    static INGOT_INLINE output<T> compute([[maybe_unused]] T x) {              \
-      return static_cast<output<T>>(formula);                                  \
-    }                                                                          \
-  };                                                                           \
-  }                                                                            \
-  template <expression X>                                                      \
-  auto name(X&& x) {                                                           \
-    return detail::call_builtin<detail::name##_fn>(#name, std::forward<X>(x)); \
+#define INGOT_DETAIL_UNARY(name, formula, ...)                                                     \
+  namespace detail {                                                                               \
+  struct name##_fn : rule<__VA_ARGS__> {                                                           \
+    template <class T>                                                                             \
+    static INGOT_INLINE output<T> compute([[maybe_unused]] T x) {                                  \
+      return static_cast<output<T>>(formula);                                                      \
+    }                                                                                              \
+  };                                                                                               \
+  }                                                                                                \
+  template <expression X>                                                                          \
+  auto name(X&& x) {                                                                               \
+    return detail::call_operation<detail::builtin<detail::name##_fn>>(#name, static_cast<X&&>(x)); \
   }
 
-#define INGOT_DETAIL_BINARY_NAME(name, function, call)                                             \
-  template <class X, class Y>                                                                      \
-    requires detail::operands<X, Y>                                                                \
-  auto name(X&& x, Y&& y) {                                                                        \
-    return detail::call<detail::function##_fn>(#function, std::forward<X>(x), std::forward<Y>(y)); \
+#define INGOT_DETAIL_BINARY_NAME(name, function, call)                                                 \
+  template <class X, class Y>                                                                          \
+    requires detail::operands<X, Y>                                                                    \
+  auto name(X&& x, Y&& y) {                                                                            \
+    return detail::call_operation<detail::call<detail::function##_fn>>(#function, static_cast<X&&>(x), \
+                                                                       static_cast<Y&&>(y));           \
   }
 
 #define INGOT_DETAIL_BINARY(name, formula, ...)       \
@@ -248,5 +273,5 @@ auto call_comparison(const char* name, A&& a, B&& b) {
     }                                                 \
   };                                                  \
   }                                                   \
-  INGOT_DETAIL_BINARY_NAME(name, name, call_builtin)
+  INGOT_DETAIL_BINARY_NAME(name, name, builtin)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -3,7 +3,7 @@
 
 #include "../core/divider.hpp"
 #include "../core/fault.hpp"
-#include "arithmetic.hpp"
+#include "../scalar/arithmetic.hpp"
 #include "expression.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -12,8 +12,21 @@ namespace detail {
 template <bool Guarded, int N, class Source, class... Coordinates>
 auto make_gather(const shape<N>& extents, Source source, Coordinates... coordinates) {
   static_assert(sizeof...(Coordinates) == Source::rank);
-  return detail::as_expression(
-      gather_node<N, Guarded, Source, Coordinates...>{extents, {{std::move(source)}, {std::move(coordinates)}...}});
+  using value = typename Source::value_type;
+  using space = typename common_space<typename Source::space, typename Coordinates::space...>::type;
+  using step = gather_step<compute_t<value>, Source::rank, N, Guarded>;
+  using made = step_on<traits_from<value, space, open_extents<N, low_bits(N)>>, step, 0, Source, Coordinates...>;
+  typename made::node node(extents);
+  tape_writer out = detail::begin_tape<made::boxed_words, made::keepers>(node.values, step::facts);
+  out.put(source.extents());
+  detail::write_node(out, std::move(source));
+  (detail::write_node(out, std::move(coordinates)), ...);
+  return node;
+}
+
+template <bool Guarded, int N, class Source, class... Coordinates>
+auto gathered(const shape<N>& extents, Source source, Coordinates... coordinates) {
+  return detail::as_expression(detail::make_gather<Guarded>(extents, std::move(source), std::move(coordinates)...));
 }
 
 /// Each element's own index along one axis.
@@ -58,7 +71,7 @@ struct check_index_op {
 
   template <class Target>
   check_index_op lowered(Target& target) const {
-    return {extent, target.fault_note()};
+    return {extent, target.fault};
   }
   bool operator==(const check_index_op&) const = default;
 };
@@ -83,14 +96,14 @@ auto rolled_coordinate(const shape<N>& extents, const shape<N>& shifts) {
 template <unsigned Rolled, class Node, int... A>
 auto roll_node(Node node, [[maybe_unused]] const shape<Node::rank>& shifts, indices<A...>) {
   const shape<Node::rank> extents = node.extents();
-  return detail::make_gather<false>(extents, std::move(node), detail::rolled_coordinate<A, Rolled>(extents, shifts)...);
+  return detail::gathered<false>(extents, std::move(node), detail::rolled_coordinate<A, Rolled>(extents, shifts)...);
 }
 
 template <class Node, int M, int... A>
 auto reshape_node(Node node, const shape<M>& to, indices<A...>) {
   [[maybe_unused]] const shape<Node::rank> from = node.extents();
   [[maybe_unused]] const shape<Node::rank> strides = detail::row_major_strides(from);
-  return detail::make_gather<false>(
+  return detail::gathered<false>(
       to, std::move(node),
       detail::make_apply<index_t>("reshape", unravel_op{divider::by(strides[A]), divider::by(from[A])},
                                   index_node<M, low_bits(M)>(to))...);
@@ -118,7 +131,7 @@ template <int Axis, class Node, class Chosen, int... A>
 auto take_node(Node node, const Chosen& chosen, indices<A...>) {
   const shape<Node::rank> from = node.extents();
   const auto to = detail::taken_shape<Axis>("take", from, chosen.extents());
-  return detail::make_gather<true>(to, std::move(node), detail::taken_coordinate<A, Axis>(to, chosen, from[Axis])...);
+  return detail::gathered<true>(to, std::move(node), detail::taken_coordinate<A, Axis>(to, chosen, from[Axis])...);
 }
 
 /// `along` on axis `Axis`, and each element's own index on the others.
@@ -135,7 +148,7 @@ auto coordinate_or(const shape<N>& extents, [[maybe_unused]] const Along& along)
 template <int Axis, class Node, class Along, int... A>
 auto gather_along(const shape<Node::rank>& to, Node node, const Along& along, indices<A...>) {
   const shape<Node::rank> from = node.extents();
-  return detail::make_gather<true>(to, std::move(node), detail::coordinate_or<A, Axis>(from, along)...);
+  return detail::gathered<true>(to, std::move(node), detail::coordinate_or<A, Axis>(from, along)...);
 }
 
 }  // namespace detail
@@ -147,10 +160,9 @@ auto reshape(E&& e, const shape<M>& extents) {
   const shape<M> to = detail::resolve_reshape(e.shape(), extents);
   if constexpr (detail::stored<E>) {
     using result = detail::view<detail::element_of<E>, M, detail::space_of<E>>;
-    return detail::internals::make<result>(typename result::node_type{detail::plain_node(e).ref.reshaped(to)});
+    return detail::internals::make<result>(typename result::node_type{detail::node_of(e).ref.reshaped(to)});
   } else {
-    return detail::reshape_node(detail::plain_node(std::forward<E>(e)), to,
-                                detail::indices_below<detail::rank_of<E>>{});
+    return detail::reshape_node(detail::node_of(std::forward<E>(e)), to, detail::indices_below<detail::rank_of<E>>{});
   }
 }
 template <expression E, std::integral... Extents>
@@ -165,7 +177,7 @@ auto roll(E&& e, const shape<sizeof...(Axes)>& shifts, axis_t<Axes...>) {
   shape<n> by_axis;
   [[maybe_unused]] int k = 0;
   ((by_axis[detail::normal_axis<Axes, n>()] = shifts[k++]), ...);
-  return detail::roll_node<detail::axis_mask<n, Axes...>()>(detail::plain_node(std::forward<E>(e)), by_axis,
+  return detail::roll_node<detail::axis_mask<n, Axes...>()>(detail::node_of(std::forward<E>(e)), by_axis,
                                                             detail::indices_below<n>{});
 }
 template <expression E, std::integral Shift, int... Axes>
@@ -201,9 +213,8 @@ auto roll(E&& e, index_t shift) {
 template <expression E, expression Indices, int Axis>
 auto take(E&& e, Indices&& indices, axis_t<Axis>) {
   constexpr int n = detail::rank_of<E>;
-  return detail::take_node<detail::normal_axis<Axis, n>()>(detail::plain_node(std::forward<E>(e)),
-                                                           detail::node_of(std::forward<Indices>(indices)),
-                                                           detail::indices_below<n>{});
+  return detail::take_node<detail::normal_axis<Axis, n>()>(
+      detail::node_of(std::forward<E>(e)), detail::node_of(std::forward<Indices>(indices)), detail::indices_below<n>{});
 }
 
 /// Picks from the elements in row-major order.
@@ -222,7 +233,7 @@ auto take_along_axis(E&& e, Indices&& indices, axis_t<Axis> = {}) {
   shape<n> to = e.shape();
   const index_t extent = std::exchange(to[a], 1);
   if (!detail::stretch(to, indices.shape())) detail::fail_to_broadcast("take_along_axis", e.shape(), indices.shape());
-  return detail::gather_along<a>(detail::checked("take_along_axis", to), detail::plain_node(std::forward<E>(e)),
+  return detail::gather_along<a>(detail::checked("take_along_axis", to), detail::node_of(std::forward<E>(e)),
                                  detail::checked_indices(detail::node_of(std::forward<Indices>(indices)), extent),
                                  detail::indices_below<n>{});
 }

@@ -79,7 +79,7 @@ auto full(Value value, const shape<N>& extents) {
   static_assert(detail::is_element<T>,
                 "Ingot: a generator needs an element type: bool, an integer, a floating-point or a complex type");
   static_cast<void>(detail::scalar_as<T>("full", value));
-  const detail::scalar_node<T> constant{{detail::cast_op<T>{}(value)}};
+  const detail::scalar_node<T> constant(detail::cast_op<T>{}(value));
   return detail::as_expression(
       detail::make_view(constant, detail::broadcast_map(shape<0>{}, detail::checked("full", extents))));
 }

@@ -55,7 +55,7 @@ auto concatenated(const char* operation, indices<K...>, const First& first, cons
   const auto position = detail::coordinate<a>(joined);
   const auto placed = [&](index_t start, const auto& part) {
     const auto along = detail::make_apply<index_t>(operation, within_part_op{start, start + part.shape()[a]}, position);
-    return detail::plain_node(detail::gather_along<a>(joined, detail::plain_node(part), along, indices_below<n>{}));
+    return detail::node_of(detail::gather_along<a>(joined, detail::node_of(part), along, indices_below<n>{}));
   };
   return detail::apply_expression<result>(operation, choose, position, placed(0, first),
                                           placed(choose.starts[K + 1], rest)...);

@@ -1,8 +1,8 @@
 // NumPy's elementwise functions.
 #pragma once
 
+#include "../scalar/math.hpp"
 #include "function.hpp"
-#include "scalar_math.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -70,12 +70,13 @@ INGOT_DETAIL_ALIAS(arcsinh, asinh)
 INGOT_DETAIL_ALIAS(arccosh, acosh)
 INGOT_DETAIL_ALIAS(arctanh, atanh)
 #undef INGOT_DETAIL_ALIAS
-INGOT_DETAIL_BINARY_NAME(arctan2, atan2, call_builtin)
-INGOT_DETAIL_BINARY_NAME(power, pow, call_builtin)
+INGOT_DETAIL_BINARY_NAME(arctan2, atan2, builtin)
+INGOT_DETAIL_BINARY_NAME(power, pow, builtin)
 
 namespace detail {
 
 struct square_fn : counts_bool {
+  static constexpr bool multiplies = true;
   static constexpr bool contracts = true;
   template <class T>
   static INGOT_INLINE T compute(T x) {
@@ -143,27 +144,38 @@ struct where_op {
   bool operator==(const where_op&) const = default;
 };
 
+struct choice {
+  template <class Condition, class A, class B>
+  static auto apply(const char* name, Condition&& condition, A&& a, B&& b) {
+    using result = common_t<A, B>;
+    return detail::apply_expression<result>(
+        name, where_op<compute_t<result>>{},
+        detail::operand_node<bool>(name, detail::as_stored(std::forward<Condition>(condition))),
+        detail::operand_node<result>(name, std::forward<A>(a)), detail::operand_node<result>(name, std::forward<B>(b)));
+  }
+};
+
 }  // namespace detail
 
 template <expression X>
 auto square(X&& x) {
-  return detail::call_builtin<detail::square_fn>("square", std::forward<X>(x));
+  return detail::call_operation<detail::builtin<detail::square_fn>>("square", std::forward<X>(x));
 }
 
 template <class X, class Low, class High>
   requires detail::operands<X, Low, High>
 auto clip(X&& x, Low&& low, High&& high) {
   using result = detail::common_t<X, Low, High>;
-  return detail::call_builtin<detail::clip_fn>("clip", std::forward<X>(x),
-                                               detail::clip_limit<result, false>(std::forward<Low>(low)),
-                                               detail::clip_limit<result, true>(std::forward<High>(high)));
+  return detail::call_operation<detail::builtin<detail::clip_fn>>(
+      "clip", std::forward<X>(x), detail::clip_limit<result, false>(std::forward<Low>(low)),
+      detail::clip_limit<result, true>(std::forward<High>(high)));
 }
 
 template <class X, class Y>
   requires detail::operands<X, Y>
 auto nextafter(X&& x, Y&& y) {
   using function = detail::nextafter_fn<detail::input_t<detail::gives_inexact, X, Y>>;
-  return detail::call_builtin<function>("nextafter", std::forward<X>(x), std::forward<Y>(y));
+  return detail::call_operation<detail::builtin<function>>("nextafter", std::forward<X>(x), std::forward<Y>(y));
 }
 
 /// Whether `|a - b| <= atol + rtol * |b|`, or the two are the same infinity.
@@ -183,12 +195,8 @@ auto isclose(A&& a, B&& b, double rtol = 1e-5, double atol = 1e-8, bool equal_na
 template <class Condition, class A, class B>
   requires detail::operands<Condition, A, B>
 auto where(Condition&& condition, A&& a, B&& b) {
-  using result = detail::common_t<A, B>;
-  return detail::apply_expression<result>(
-      "where", detail::where_op<detail::compute_t<result>>{},
-      detail::operand_node<bool>("where", detail::as_stored(std::forward<Condition>(condition))),
-      detail::operand_node<result>("where", std::forward<A>(a)),
-      detail::operand_node<result>("where", std::forward<B>(b)));
+  return detail::call_operation<detail::choice>("where", std::forward<Condition>(condition), std::forward<A>(a),
+                                                std::forward<B>(b));
 }
 
 /// NumPy's `astype`. It rounds to `T` even in the middle of a fused expression.

@@ -32,6 +32,7 @@ struct subtract_fn : rule<keeps_type, not_for_bool> {
 };
 
 struct multiply_fn : keeps_type {
+  static constexpr bool multiplies = true;
   static constexpr bool contracts = true;
   template <class T>
   static INGOT_INLINE T compute(T x, T y) {
@@ -63,11 +64,11 @@ INGOT_INLINE T inverted(T x) {
     }                                            \
   };                                             \
   }                                              \
-  INGOT_DETAIL_BINARY_NAME(name, name, call_comparison)
+  INGOT_DETAIL_BINARY_NAME(name, name, comparison)
 
-INGOT_DETAIL_BINARY_NAME(add, add, call_builtin)
-INGOT_DETAIL_BINARY_NAME(subtract, subtract, call_builtin)
-INGOT_DETAIL_BINARY_NAME(multiply, multiply, call_builtin)
+INGOT_DETAIL_BINARY_NAME(add, add, builtin)
+INGOT_DETAIL_BINARY_NAME(subtract, subtract, builtin)
+INGOT_DETAIL_BINARY_NAME(multiply, multiply, builtin)
 INGOT_DETAIL_BINARY(divide, scalar::divide(x, y), gives_quotient)
 INGOT_DETAIL_BINARY(remainder, scalar::floored_remainder(x, y), counts_bool, not_for_complex)
 INGOT_DETAIL_BINARY(bitwise_and, (x & y), keeps_type, integers_only)
@@ -90,24 +91,24 @@ INGOT_DETAIL_COMPARISON(less_equal, scalar::less(x, y) || scalar::equal(x, y))
 INGOT_DETAIL_COMPARISON(greater_equal, scalar::less(y, x) || scalar::equal(x, y))
 #undef INGOT_DETAIL_COMPARISON
 
-INGOT_DETAIL_BINARY_NAME(operator+, add, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator-, subtract, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator*, multiply, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator/, divide, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator%, remainder, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator&, bitwise_and, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator|, bitwise_or, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator^, bitwise_xor, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator<<, bitwise_left_shift, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator>>, bitwise_right_shift, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator&&, logical_and, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator||, logical_or, call_builtin)
-INGOT_DETAIL_BINARY_NAME(operator==, equal, call_comparison)
-INGOT_DETAIL_BINARY_NAME(operator!=, not_equal, call_comparison)
-INGOT_DETAIL_BINARY_NAME(operator<, less, call_comparison)
-INGOT_DETAIL_BINARY_NAME(operator>, greater, call_comparison)
-INGOT_DETAIL_BINARY_NAME(operator<=, less_equal, call_comparison)
-INGOT_DETAIL_BINARY_NAME(operator>=, greater_equal, call_comparison)
+INGOT_DETAIL_BINARY_NAME(operator+, add, builtin)
+INGOT_DETAIL_BINARY_NAME(operator-, subtract, builtin)
+INGOT_DETAIL_BINARY_NAME(operator*, multiply, builtin)
+INGOT_DETAIL_BINARY_NAME(operator/, divide, builtin)
+INGOT_DETAIL_BINARY_NAME(operator%, remainder, builtin)
+INGOT_DETAIL_BINARY_NAME(operator&, bitwise_and, builtin)
+INGOT_DETAIL_BINARY_NAME(operator|, bitwise_or, builtin)
+INGOT_DETAIL_BINARY_NAME(operator^, bitwise_xor, builtin)
+INGOT_DETAIL_BINARY_NAME(operator<<, bitwise_left_shift, builtin)
+INGOT_DETAIL_BINARY_NAME(operator>>, bitwise_right_shift, builtin)
+INGOT_DETAIL_BINARY_NAME(operator&&, logical_and, builtin)
+INGOT_DETAIL_BINARY_NAME(operator||, logical_or, builtin)
+INGOT_DETAIL_BINARY_NAME(operator==, equal, comparison)
+INGOT_DETAIL_BINARY_NAME(operator!=, not_equal, comparison)
+INGOT_DETAIL_BINARY_NAME(operator<, less, comparison)
+INGOT_DETAIL_BINARY_NAME(operator>, greater, comparison)
+INGOT_DETAIL_BINARY_NAME(operator<=, less_equal, comparison)
+INGOT_DETAIL_BINARY_NAME(operator>=, greater_equal, comparison)
 
 template <expression X>
 auto operator+(X&& x) {

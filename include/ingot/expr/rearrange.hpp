@@ -13,9 +13,10 @@ auto reversing_map(const shape<N>& source, indices<A...>) {
 
 template <int Axis, index_t Extent, class Node, int... A>
 auto fix_extent(Node node, indices<A...>) {
+  constexpr map_pattern all = index_pattern<Node::rank>::value;
   const auto map = detail::index_map(node.extents());
-  return view_node<Node, index_pattern<Node::rank>::value.follows, (A == Axis ? Extent : Node::fixed[A])...>{
-      map, {{std::move(node)}}};
+  return detail::make_fixed_view<all.follows, all.whole, (A == Axis ? Extent : Node::fixed[A])...>(std::move(node),
+                                                                                                   map);
 }
 
 /// Keeps the axes outside `Dropped`, in order. If `Joined`, one more axis moves along all the dropped ones at once.
@@ -222,8 +223,8 @@ auto with_extent(E&& e) {
   constexpr int a = detail::normal_axis<Axis, detail::rank_of<E>>();
   if (e.shape()[a] != Extent)
     detail::fail<shape_error>("with_extent: axis ", a, " of shape ", e.shape(), " is not ", Extent);
-  return detail::as_expression(detail::fix_extent<a, Extent>(detail::plain_node(std::forward<E>(e)),
-                                                             detail::indices_below<detail::rank_of<E>>{}));
+  return detail::as_expression(
+      detail::fix_extent<a, Extent>(detail::node_of(std::forward<E>(e)), detail::indices_below<detail::rank_of<E>>{}));
 }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -1,9 +1,10 @@
 // The reductions. Each is lazy, and takes `axis<...>` (by default all axes) and `keepdims` after its operand.
 #pragma once
 
+#include "../scalar/variance.hpp"
+#include "elementwise.hpp"
 #include "math.hpp"
 #include "operators.hpp"
-#include "variance.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -58,8 +59,8 @@ struct reduction_spec {
   }
 
   template <class Reducer, class Node>
-  static auto build(Reducer reducer, Node node) {
-    reduce_node<Reducer, axes, Node> reduced{std::move(reducer), {{std::move(node)}}};
+  static auto build(const Reducer& reducer, Node node) {
+    auto reduced = detail::make_reduction<axes>(reducer, std::move(node));
     if constexpr (keep) {
       const auto map = detail::spread_map < N, low_bits(N) & ~axes > (reduced.extents());
       return detail::as_expression(detail::make_view(std::move(reduced), map));
@@ -70,8 +71,8 @@ struct reduction_spec {
 };
 
 template <class... Options, class Reducer, class E>
-auto reduce_with(Reducer reducer, E&& e) {
-  return reduction_spec<rank_of<E>, Options...>::build(std::move(reducer), detail::node_of(std::forward<E>(e)));
+auto reduce_with(const Reducer& reducer, E&& e) {
+  return reduction_spec<rank_of<E>, Options...>::build(reducer, detail::node_of(std::forward<E>(e)));
 }
 
 /// Bool and the integers add up and multiply in 64 bits.
@@ -212,8 +213,8 @@ auto logsumexp(E&& e, Options...) {
 /// The Euclidean norm.
 template <expression E, detail::reduction_option... Options>
 auto norm(E&& e, Options... options) {
-  return ingot::sqrt(
-      ingot::sum(detail::call_builtin<detail::absolute_square_fn>("norm", std::forward<E>(e)), options...));
+  return ingot::sqrt(ingot::sum(
+      detail::call_operation<detail::builtin<detail::absolute_square_fn>>("norm", std::forward<E>(e)), options...));
 }
 
 /// Folds with the user's `join`, which must be associative and commutative, with `identity` as its neutral value. For
@@ -223,8 +224,9 @@ auto reduce(E&& e, Identity identity, Join join, Options...) {
   using promoted = detail::common_t<E, Identity>;
   using returned = typename detail::user_result<Join, detail::compute_t<promoted>, detail::compute_t<promoted>>::type;
   using result = std::conditional_t<std::is_same_v<returned, detail::compute_t<promoted>>, promoted, returned>;
-  detail::user_reducer<result, Join> reducer{{std::move(join)}, {detail::scalar_as<result>("reduce", identity)}};
-  return detail::reduce_with<Options...>(std::move(reducer), std::forward<E>(e));
+  const detail::bitwise<detail::compute_t<result>> neutral{detail::scalar_as<result>("reduce", identity)};
+  return detail::reduce_with<Options...>(
+      detail::keep_function<detail::user_reducer<result, Join>>(std::move(join), neutral), std::forward<E>(e));
 }
 
 /// NumPy's `dot` as a fused reduction: over the last axis of `a`, and the only or the second-to-last axis of `b`.

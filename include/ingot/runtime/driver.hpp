@@ -95,9 +95,19 @@ inline bool runtime_is_gone() noexcept {
 [[gnu::noinline]] inline void* green_context_of(cudaStream_t stream) noexcept {
   const driver_calls& call = driver();
   void* green = nullptr;
+  if (call.green_context_of == nullptr) return nullptr;
   // The driver names no green context for a per-thread stream, even while one is current.
-  if (stream == cudaStreamPerThread) stream = cudaStreamLegacy;
-  return call.green_context_of != nullptr && call.green_context_of(stream, &green) == 0 ? green : nullptr;
+  if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread)
+    return call.green_context_of(stream, &green) == 0 ? green : nullptr;
+
+  thread_local const void* primary = nullptr;
+  const void* context = current_context();
+  // A question about the legacy stream would spoil the capture of any blocking stream.
+  cudaStreamCaptureStatus status{};
+  if (context == nullptr || context == primary || call.is_capturing(cudaStreamLegacy, &status) != 0) return nullptr;
+  if (call.green_context_of(cudaStreamLegacy, &green) != 0) return nullptr;
+  if (green == nullptr) primary = context;
+  return green;
 }
 
 inline void* current_green_context() noexcept { return green_context_of(cudaStreamLegacy); }

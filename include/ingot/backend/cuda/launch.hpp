@@ -3,9 +3,9 @@
 
 #include <atomic>
 
-#include "../../fusion/statement.hpp"
-#include "kernels.hpp"
-#include "plan_launch.hpp"
+#include "../../schedule/compiled.hpp"
+#include "kernels/kernels.hpp"
+#include "plan/choose.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -14,7 +14,7 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// A kernel, and what each device has said about it.
 struct kernel_entry {
-  struct alignas(4) facts {  // Less aligned, Clang would call libatomic for it.
+  struct alignas(4) facts {        // Less aligned, Clang would call libatomic for it.
     std::int16_t resident_blocks;  // Of the usual size, on one multiprocessor; 0 until the device has been asked.
     std::int16_t ptx_version;      // Of the code that was loaded, which may be older than the GPU.
   };
@@ -23,21 +23,14 @@ struct kernel_entry {
   std::atomic<facts> known[max_devices]{};
 };
 
-/// All that the launch of a program needs from its type.
-struct compiled_program {
-  const kernel_family& family;
-  kernel_entry* kernels;
-  void* program;
-  void (*bind)(void* program, const ledger&, const launch_plan&);
-};
-
-/// A program's kernels on the current device.
-class loaded_program final : public launch_target {
+/// A statement's kernels on the current device.
+class loaded_kernels final : public launch_target {
  public:
-  loaded_program(const compiled_program& code, int device, int share)
+  loaded_kernels(int device, int share)
       : launch_target(share, share == state_of(device).multiprocessors, state_of(device).cooperative),
-        code_(code),
         device_(device) {}
+
+  kernel_entry& entry_of(variant kernel) const { return static_cast<kernel_entry*>(kernels->entries())[kernel]; }
 
   bool is_hopper(variant kernel) override { return facts_of(kernel).ptx_version >= 90; }
 
@@ -47,19 +40,19 @@ class loaded_program final : public launch_target {
   }
 
  private:
-  int usual_shared_bytes() const { return shared_bytes_of_rooms(gpu_tuning.block_threads, code_.family); }
+  int usual_shared_bytes() const { return shared_bytes_of_rooms(gpu_tuning.block_threads, kernels->family); }
 
-  int ask_occupancy(variant kernel, int threads, int shared_bytes) const {
+  INGOT_COMPACT int ask_occupancy(variant kernel, int threads, int shared_bytes) const {
     const outside_capture allowed;
     int blocks = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, code_.kernels[kernel].function, threads,
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, entry_of(kernel).function, threads,
                                                         static_cast<std::size_t>(shared_bytes)),
           "loading a kernel");
     return blocks;
   }
 
   kernel_entry::facts facts_of(variant kernel) const {
-    kernel_entry& entry = code_.kernels[kernel];
+    kernel_entry& entry = entry_of(kernel);
     kernel_entry::facts found = entry.known[device_].load(std::memory_order_relaxed);
     if (found.resident_blocks != 0) return found;
     const outside_capture allowed;
@@ -71,7 +64,6 @@ class loaded_program final : public launch_target {
     return found;
   }
 
-  const compiled_program& code_;
   int device_;
 };
 
@@ -101,104 +93,102 @@ inline void launch_kernel(const void* function, const launch_shape& shape, bool 
   check(cudaLaunchKernelExC(&config, function, arguments), "launching a kernel");
 }
 
-[[gnu::noinline]] inline void launch_map(const compiled_program& code, statement& run, ledger& book, launch_plan& plan,
-                                         const char* reason) {
-  submission queue(run.device);
-  plan_map(plan, book, code.family, gpu_tuning);
-  if (run.dry != nullptr) return run.dry->note_launch(book, plan, false, true, reason);
-  // A map's blocks are independent, so it fits any part of the device.
-  loaded_program target(code, run.device, state_of(run.device).multiprocessors);
-  const fitted_launch fitted = fit_map(plan, book, code.family, target, gpu_tuning);
-  code.bind(code.program, book, plan);
-
-  map_arguments map{plan.tiles, divider::by(plan.turns), static_cast<unsigned>(plan.grid / plan.turns), fitted.ahead};
-  void* arguments[] = {code.program, &map};
-  queue.run({book.accesses, list_accesses(book)}, [&](cudaStream_t stream) {
-    launch_kernel(code.kernels[plan.kernel].function, fitted.shape, target.is_hopper(plan.kernel), arguments, stream);
-  });
+/// Gives teams of several blocks their counters and room for partial results. They are held until the launch is queued.
+INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, int device, submission& queue,
+                                       statement_tables& tables, std::shared_ptr<buffer> (&held)[2]) {
+  held[0] = queue.scratch();
+  team.counters = static_cast<unsigned*>(held[0]->data);
+  team.partials = static_cast<char*>(held[0]->data) + submission::counter_bytes;
+  if (bytes > submission::scratch_bytes - submission::counter_bytes) {
+    held[1] = allocate_device(bytes, device, purpose::internal);
+    team.partials = static_cast<char*>(held[1]->data);
+  }
+  for (const std::shared_ptr<buffer>& used : held) {
+    if (used) tables.accesses.add() = {used.get(), used->whole(), true};
+  }
 }
 
-[[gnu::noinline]] inline void launch_staged(const compiled_program& code, statement& run, ledger& book,
-                                            launch_plan& plan, const char* reason) {
+inline void launch_on_gpu(statement& run, const compiled_statement& code, statement_tables& tables, launch_plan& plan,
+                          const char* reason) {
   submission queue(run.device);
-  loaded_program target(code, run.device, multiprocessors_of(queue.stream(), run.device));
-  constexpr int partial_bytes = submission::scratch_bytes - submission::counter_bytes;
-  constexpr int counters = submission::counter_bytes / (2 * sizeof(unsigned));
-  const fitted_launch fitted = fit_staged(plan, book, code.family, target, {counters, partial_bytes}, gpu_tuning);
-  if (run.dry != nullptr) return run.dry->note_launch(book, plan, true, true, reason);
-  code.bind(code.program, book, plan);
+  // A map's blocks are independent, so it fits any part of the device.
+  loaded_kernels target(
+      run.device, code.staged ? multiprocessors_of(queue.stream(), run.device) : state_of(run.device).multiprocessors);
+  constexpr scratch_limits scratch{submission::counter_bytes / (2 * sizeof(unsigned)),
+                                   submission::scratch_bytes - submission::counter_bytes};
+  binding matched;
+  const fitted_launch fitted =
+      choose_kernel(plan, tables, matched, *static_cast<const statement_kernels*>(code.kernels), target, scratch);
+  if (run.dry != nullptr) return run.dry->note_launch(tables, plan, code.staged, true, reason);
+  argument_buffer own;
+  argument_writer(run, code, tables, plan).write(own.bytes, matched);
+  list_accesses(tables);
 
-  const unsigned lanes = plan.team.lane_mask();
-  team_arguments team{plan.team,
-                      lanes & 31U,
-                      lanes & ~31U,
-                      fitted.shape.room_bytes,
-                      fitted.shape.table_bytes,
-                      fitted.shape.turn_room,
-                      plan.partial_bytes,
-                      nullptr,
-                      nullptr,
-                      fitted.ahead};
-  std::size_t accesses = list_accesses(book);
-  std::shared_ptr<buffer> scratch;
-  std::shared_ptr<buffer> partials;
-  if (const std::size_t bytes = plan.exchange_bytes(); bytes != 0) {
-    scratch = queue.scratch();
-    if (bytes > partial_bytes) partials = allocate_device(bytes, run.device, purpose::internal);
-    team.counters = static_cast<unsigned*>(scratch->data);
-    team.partials =
-        partials ? static_cast<char*>(partials->data) : static_cast<char*>(scratch->data) + submission::counter_bytes;
-    for (buffer* used : {scratch.get(), partials.get()}) {
-      if (used != nullptr) book.accesses[accesses++] = {used, used->whole(), true};
-    }
+  const auto enqueue = [&](void* skeleton) {
+    void* arguments[] = {own.bytes, skeleton};
+    queue.run({tables.accesses.begin(), tables.accesses.end()}, [&](cudaStream_t stream) {
+      launch_kernel(target.entry_of(plan.kernel).function, fitted.shape, target.is_hopper(plan.kernel), arguments,
+                    stream);
+    });
+  };
+  if (!code.staged) {
+    map_arguments map = map_arguments::of(plan, fitted.ahead);
+    return enqueue(&map);
   }
-
-  void* arguments[] = {code.program, &team};
-  queue.run({book.accesses, accesses}, [&](cudaStream_t stream) {
-    launch_kernel(code.kernels[plan.kernel].function, fitted.shape, target.is_hopper(plan.kernel), arguments, stream);
-  });
+  const unsigned lanes = plan.team.lane_mask();
+  const launch_shape& shape = fitted.shape;
+  team_arguments team{
+      plan.team,          lanes & 31U, lanes & ~31U, shape.room_bytes, shape.table_bytes, shape.transpose_buffer,
+      plan.partial_bytes, nullptr,     nullptr,      fitted.ahead};
+  std::shared_ptr<buffer> held[2];
+  if (const std::size_t bytes = plan.exchange_bytes(); bytes != 0)
+    lend_scratch(team, bytes, run.device, queue, tables, held);
+  enqueue(&team);
 }
 
 #pragma GCC visibility pop
 
+#ifdef INGOT_QUICK_BUILD
+constexpr bool quick_build = true;
+#else
+constexpr bool quick_build = false;
+#endif
+
+/// With `Quick`, a statement has only its general kernel.
+template <bool Quick>
 struct INGOT_LIBRARY_LOCAL cuda_backend {
   static constexpr bool on_device = true;
   using space = device_space;
+  /// Four single elements of four bytes move as fast as a pack.
+  template <class T>
+  using copier = cuda_backend<Quick || sizeof(T) >= 4>;
 
-  template <class Program>
-  static void launch(void* program, statement& run, ledger& book, launch_plan& plan, const char* reason) {
-    static_assert(sizeof(Program) <= max_program_bytes,
-                  "Ingot: this expression is too large for a kernel's arguments; move part of it into elementwise, or "
-                  "store a term with eval");
-    if constexpr (sizeof(Program) <= max_program_bytes) {
-      constexpr auto start = Program::stages::staged ? &launch_staged : &launch_map;
-      start({kernel_styles<Program>::family, kernels<Program>(indices_below<variant_count>{}), program, &bind<Program>},
-            run, book, plan, reason);
-    }
-  }
+  static constexpr auto launch = launch_on_gpu;
 
- private:
-  template <class Program>
-  static void bind(void* program, const ledger& book, const launch_plan& plan) {
-    static_cast<Program*>(program)->bind(book, plan);
-  }
-
-  template <class Program, int... V>
-  static kernel_entry* kernels(indices<V...>) {
-    static kernel_entry all[] = {{kernel<static_cast<variant>(V), Program>()}...};
+  template <class Kernels, variant... V>
+  static void* entries() {
+    static kernel_entry all[] = {{kernel<Kernels, V>()}...};
     return all;
   }
 
-  template <variant V, class Program>
+  template <class Statement>
+  static constexpr statement_kernels kernels = detail::kernels_of<cuda_backend, Statement, Quick>();
+
+ private:
+  template <class Kernels, variant V>
   static const void* kernel() {
-    using styles = kernel_styles<Program>;
-    if constexpr (styles::lanes(V) == 0) {
-      return nullptr;
-    } else if constexpr (styles::staged) {
-      return reinterpret_cast<const void*>(
-          &staged_kernel<typename styles::template style_of<V>, styles::threads(V), styles::least_blocks(V), Program>);
+    if constexpr (Kernels::template is_compiled<V>()) {
+      using program = typename Kernels::template program<V>;
+      constexpr kernel_family::member own = Kernels::family.members[V];
+      constexpr int bytes = program::facts.bytes, alignment = program::facts.alignment;
+      if constexpr (Kernels::family.staged) {
+        return reinterpret_cast<const void*>(
+            &staged_kernel<style_of<Kernels, V>, own.threads, own.least_blocks, program, bytes, alignment>);
+      } else {
+        return reinterpret_cast<const void*>(&map_kernel<style_of<Kernels, V>, program, bytes, alignment>);
+      }
     } else {
-      return reinterpret_cast<const void*>(&map_kernel<typename styles::template style_of<V>, Program>);
+      return nullptr;
     }
   }
 };

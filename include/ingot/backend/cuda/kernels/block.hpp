@@ -1,0 +1,97 @@
+// How the threads of one block come to one result: by shuffles in a warp, and shared memory between warps. The layout
+// fixes every order of combining, so results repeat.
+#pragma once
+
+#include <cstring>
+
+#include "../../../eval/reductions.hpp"
+#include "../plan/fit.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+struct team_arguments {
+  team_layout layout;
+  unsigned in_warp, across_warps;                 // The bits of a thread's index that number its lane.
+  int room_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
+  int partial_bytes;
+  char* partials;
+  unsigned* counters;  // For each team: the blocks that have arrived, and the barriers that have opened.
+  prefetch_plan ahead;
+
+  __device__ __forceinline__ unsigned lane() const {
+    return (threadIdx.x & (in_warp | across_warps)) >> layout.lane_shift;
+  }
+  __device__ __forceinline__ unsigned slot() const {
+    return threadIdx.x >> layout.slot_shift & low_bits(layout.slot_bits);
+  }
+};
+
+/// Combines a thread's state with that of the thread `distance` away, so that both get the same bits.
+template <class Reducer, class State>
+__device__ __forceinline__ State combine_pair(const Reducer& reducer, const State& own, unsigned members,
+                                              unsigned distance) {
+  constexpr int count = (sizeof(State) + 3) / 4;
+  const bool first = sizeof(State) <= 8 || (threadIdx.x & distance) == 0;  // One number combines the same either way.
+  unsigned word[2][count]{};
+  std::memcpy(word[0], &own, sizeof(State));
+  INGOT_UNROLL
+  for (int k = 0; k < count; ++k) {
+    const unsigned other = __shfl_xor_sync(members, word[0][k], static_cast<int>(distance));
+    word[1][k] = first ? other : word[0][k];
+    word[0][k] = first ? word[0][k] : other;
+  }
+  State pair[2];
+  std::memcpy(static_cast<void*>(&pair[0]), word[0], sizeof(State));
+  std::memcpy(static_cast<void*>(&pair[1]), word[1], sizeof(State));
+  return reducer.combine(pair[0], pair[1]);
+}
+
+/// Combines the states of the threads in a warp whose numbers differ in some bits.
+template <class Reducer, class States>
+__device__ __forceinline__ void butterfly(const Reducer& reducer, States& states, unsigned members, unsigned bits) {
+  const auto exchange = [&](unsigned distance) {
+    INGOT_UNROLL
+    for (auto& row : states.value) {
+      INGOT_UNROLL
+      for (auto& own : row) own = detail::combine_pair(reducer, own, members, distance);
+    }
+  };
+  // A test for each of the unrolled steps would take five predicates at once, on which ptxas 13.0 can give up.
+  if (sizeof(States) <= 8 && bits == 31) {
+    INGOT_UNROLL
+    for (unsigned distance = 1; distance < 32; distance *= 2) exchange(distance);
+  } else {
+    INGOT_NO_UNROLL
+    for (unsigned distance = bits & -bits; (distance & bits) != 0; distance *= 2) exchange(distance);
+  }
+}
+
+/// Leaves in each thread the result of its slot's lanes. With `Quick`, whole warps of lanes shuffle a second time.
+/// With `first_lanes`, only the first eight lanes need the result.
+template <bool Quick, class Reducer, class States>
+__device__ __forceinline__ void combine_block(const team_arguments& team, int& turn, const Reducer& reducer,
+                                              States& states, bool first_lanes = false) {
+  detail::butterfly(reducer, states, ~0U, team.in_warp);
+  const unsigned warps = team.across_warps;
+  if (warps == 0) return;
+  INGOT_UNROLL
+  for (auto& own : states.value[0]) {
+    turn = team.room_bytes - turn;
+    auto* room = detail::shared_at<typename Reducer::state>(barriers_bytes + turn);
+    room[threadIdx.x] = own;
+    __syncthreads();
+    if (first_lanes && (threadIdx.x & warps) >> team.layout.lane_shift >= 8) continue;
+    room += threadIdx.x & ~warps;
+    if (Quick && team.in_warp == 31) {
+      own = room[threadIdx.x << 5U & warps];
+      detail::butterfly(reducer, states, ~0U, warps >> 5U);
+    } else {
+      const unsigned step = warps & -warps;
+      own = room[0];
+      INGOT_NO_UNROLL
+      for (unsigned warp = step; warp <= warps; warp += step) own = reducer.combine(own, room[warp]);
+    }
+  }
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,48 @@
+// The two skeletons: a map, and the stages of a team.
+#pragma once
+
+#include "map.hpp"
+#include "team.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// The first thread of each of the first warps takes one stream. The L2 cache is coherent, so this need not wait.
+__device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan& ahead) {
+#if __CUDA_ARCH__ >= 900
+  if ((threadIdx.x & 31U) != 0 || threadIdx.x >= 32U * ahead.count) return;
+  const prefetch_plan::stream& own = ahead.streams[threadIdx.x / 32];
+  const index_t from = (blockIdx.x + index_t{ahead.distance}) * own.share >> prefetch_plan::fraction_bits;
+  const auto bytes = (static_cast<unsigned>(own.share >> prefetch_plan::fraction_bits) + 15) & ~15U;
+  if (from >= own.part_step) return;
+  INGOT_NO_UNROLL
+  for (index_t at = from; at + bytes <= own.bytes; at += own.part_step)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(own.begin + (at & ~index_t{15})), "r"(bytes));
+#endif
+}
+
+// Each shared library keeps its own kernels, which may be for another architecture. An attribute would be an error for
+// a program that holds a type of internal linkage.
+#pragma GCC visibility push(hidden)
+
+template <class Style, class Program, int Bytes, int Alignment>
+__global__ void __launch_bounds__(map_threads)
+    map_kernel(const __grid_constant__ argument_bytes<Bytes, Alignment> arguments,
+               const __grid_constant__ map_arguments map) {
+  detail::fetch_ahead(map.ahead);
+  detail::run_map_thread<Style>(program_code<Program>{arguments.bytes}, map, blockIdx.x, threadIdx.x);
+}
+
+template <class Style, int MostThreads, int LeastBlocks, class Program, int Bytes, int Alignment>
+__global__ void __launch_bounds__(MostThreads, LeastBlocks)
+    staged_kernel(const __grid_constant__ argument_bytes<Bytes, Alignment> arguments,
+                  const __grid_constant__ team_arguments teams) {
+  using code = program_code<Program>;
+  detail::fetch_ahead(teams.ahead);
+  detail::wait_for_earlier_kernels<Style::resident>();
+  gpu_team<Style, code::any_loop && !Style::specialised> team(teams);
+  detail::run_stages<Style>(code{arguments.bytes}, team.outer_number(), team, indices_below<code::stages>{});
+}
+
+#pragma GCC visibility pop
+
+}  // namespace ingot::inline INGOT_ABI::detail

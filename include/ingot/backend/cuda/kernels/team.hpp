@@ -1,0 +1,113 @@
+// A team of GPU threads: which of a statement's work is each one's, and how they come to one result.
+#pragma once
+
+#include "cluster.hpp"
+#include "grid.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// The team of a resident kernel is one block or one cluster.
+template <class Style, bool HasLoops>
+class gpu_team {
+ public:
+  __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)
+      : arguments_(arguments), layout_(arguments.layout), blocks_(static_cast<unsigned>(layout_.blocks)) {
+    if (blocks_ == 1) return;
+    if (Style::resident || layout_.how == exchange::cluster) {
+      detail::open_cluster(number_, block_);
+    } else {
+      number_ = blockIdx.x / blocks_;
+      block_ = blockIdx.x - number_ * blocks_;
+    }
+  }
+
+  __device__ __forceinline__ index_t outer_number() const {
+    return (index_t{number_} << layout_.slot_bits) + arguments_.slot();
+  }
+
+  __device__ __forceinline__ unsigned lane() const { return (block_ << layout_.lane_bits) + arguments_.lane(); }
+  __device__ __forceinline__ unsigned lanes() const { return blocks_ << layout_.lane_bits; }
+  __device__ __forceinline__ int helper() const {
+    return HasLoops ? static_cast<int>(threadIdx.x) & (helpers() - 1) : 0;
+  }
+  __device__ __forceinline__ int helpers() const { return HasLoops ? 1 << layout_.helper_bits : 1; }
+  /// The lanes of one slot sit together, since their runs continue each other.
+  __device__ __forceinline__ transpose_place cells() const {
+    if (arguments_.transpose_buffer == 0) return {};
+    const int slot_bits = smallest(layout_.slot_bits, 5);
+    const unsigned cell = (threadIdx.x << (5 - slot_bits) | threadIdx.x % 32 >> slot_bits) % 32;
+    const unsigned warp = arguments_.transpose_buffer + (threadIdx.x & ~31U) * sizeof(transpose_cell);
+    return {static_cast<int>(warp + cell * sizeof(transpose_cell)), static_cast<int>(warp)};
+  }
+  __device__ __forceinline__ bool leads() const { return block_ == 0 && leads_block(); }
+
+  /// One of a lane's helpers stores, once all of them have read.
+  __device__ __forceinline__ bool writes() const {
+    if (helpers() > 1) __syncwarp(fellow_helpers());
+    return helper() == 0;
+  }
+
+  template <class Reducer, class States>
+  __device__ __forceinline__ void combine_helpers(const Reducer& reducer, States& states) const {
+    detail::butterfly(reducer, states, fellow_helpers(), static_cast<unsigned>(helpers() - 1));
+  }
+
+  /// Leaves the team's result in every thread's states. False means that another block carries on alone.
+  template <class Stage>
+  __device__ __forceinline__ bool combine(Stage& stage) {
+    __syncwarp();
+    stage.for_each_reduction([&](const auto& reducer, auto& states, const task_control&) {
+      detail::combine_block<Style::lane_level == 1>(arguments_, room_, reducer, states, blocks_ > 1);
+    });
+    if (blocks_ == 1) return true;
+    if constexpr (!Style::resident) {
+      if (layout_.how != exchange::cluster) return combine_in_grid(stage);
+    }
+    stage.for_each_reduction([&](const auto& reducer, auto& states, const task_control&) {
+      INGOT_UNROLL
+      for (auto& own : states.value[0]) {
+        const int table =
+            barriers_bytes + 2 * arguments_.room_bytes + static_cast<int>(round_ % 2) * arguments_.table_bytes;
+        own = detail::combine_cluster(reducer, own, round_++, table, block_, blocks_, arguments_.slot(),
+                                      1U << layout_.slot_bits, helper() == 0 ? arguments_.lane() : blocks_);
+      }
+    });
+    return true;
+  }
+
+ private:
+  __device__ __forceinline__ bool leads_block() const { return arguments_.lane() == 0 && helper() == 0; }
+  __device__ __forceinline__ unsigned fellow_helpers() const {
+    return ~0U >> (32 - helpers()) << (threadIdx.x % 32 - helper());
+  }
+
+  template <class Stage>
+  __device__ __forceinline__ bool combine_in_grid(Stage& stage) {
+    stage.for_each_reduction([&](const auto&, auto& states, const task_control& control) {
+      if (leads_block()) detail::leave_partial(arguments_, control.partials, block_, states);
+    });
+    const bool last = detail::arrive_last(arguments_, number_);
+    const bool ticket = layout_.how == exchange::ticket;
+    if (ticket && !last) return false;
+    stage.for_each_reduction([&]<class States>(const auto& reducer, States& states, const task_control& control) {
+      states = detail::gather_partials<States>(arguments_, control.partials, reducer, last);
+    });
+    if (ticket) {
+      block_ = 0;
+      blocks_ = 1;
+    } else if (last) {
+      detail::open_barrier(arguments_, number_);
+    }
+    return true;
+  }
+
+  const team_arguments& arguments_;
+  const team_layout& layout_;
+  unsigned blocks_;
+  unsigned number_ = blockIdx.x;
+  unsigned block_ = 0;
+  unsigned round_ = 0;
+  int room_ = 0;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

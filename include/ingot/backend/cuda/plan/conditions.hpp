@@ -1,0 +1,110 @@
+// Whether a launch keeps the promises on which a specialised kernel is compiled.
+#pragma once
+
+#include "family.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+inline constexpr index_t narrow_limit = std::numeric_limits<int>::max();
+
+/// Whether the steps that an operand takes over a level fit an `int`, with `rows` those between a thread's rows too.
+inline bool takes_narrow_steps(const operand_entry& operand, const arrangement& space, bool rows) {
+  for (int k = 0; k < space.rank; ++k) {
+    index_t apart = k == space.lanes.axis ? largest(space.lanes.spacing, space.lanes.scale) : 1;
+    if (rows && k == space.rows.axis) apart = space.extent[k];  // Sizing the teams may yet move them apart.
+    if (magnitude(operand.stride[space.variable[k]]) * apart > narrow_limit) return false;
+  }
+  return true;
+}
+
+/// Whether the plan's kernel, which is packed or specialised, may count in 32 bits.
+INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch_plan& plan) {
+  const auto fits = [](const arrangement& space) {
+    return space.total() <= narrow_limit && space.size <= narrow_limit * space.lanes.scale;
+  };
+  if (!fits(plan.outer)) return false;
+  for (const pass_entry& pass : tables.passes) {
+    if (pass.spans && !fits(pass.inner)) return false;
+  }
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.span.end - operand.span.begin <= narrow_limit / 16) continue;
+    if (!operand.in_memory() || !operand.direct) continue;
+    if (has_bit(operand.levels, 0) && !takes_narrow_steps(operand, plan.outer, false)) return false;
+    if (operand.swept() && !takes_narrow_steps(operand, tables.passes[operand.pass].inner, is_specialised(plan.kernel)))
+      return false;
+    for (int v = tables.outer_rank + tables.inner_rank; v < operand.rank; ++v) {
+      if (magnitude(operand.stride[v]) > narrow_limit) return false;
+    }
+  }
+  return true;
+}
+
+/// Whether the loops are brief and run along memory, as any components do, and each of their operands belongs to the
+/// rows or to the lanes.
+inline bool can_specialise_loops(const statement_tables& tables, const launch_plan& plan, const tuning& tune) {
+  for (const scope_entry& scope : tables.scopes) {
+    if (scope.is_loop() && scope.own_size() > tune.brief_loop) return false;
+  }
+  for (const operand_entry& operand : tables.operands) {
+    const int depth = depth_of(operand.levels);
+    if (!operand.in_memory() || !operand.used) continue;
+    if (plan.components && operand.role == operand_entry::use::read && has_bit(operand.levels, component_level)) {
+      const index_t step = operand.stride[tables.outer_rank - 1];
+      if (step != 0 && step != operand.element_bytes) return false;
+    }
+    if (depth <= 2) continue;
+    int loop = operand.scope;
+    while (tables.scopes[loop].level + 2 > depth) loop = tables.scopes[loop].home;
+    if (operand.stride[tables.scopes[loop].first_own] != operand.element_bytes) return false;
+    const arrangement& inner = tables.passes[operand.pass].inner;
+    const auto moves = [&](const arrangement& space, int axis) {
+      return space.rank > 0 && operand.stride[space.variable[axis]] != 0;
+    };
+    if (!plan.components && moves(plan.outer, plan.outer.lanes.axis) && moves(inner, inner.rows.axis)) return false;
+  }
+  return is_narrow(tables, plan);
+}
+
+/// Whether the operands that vary over the inner variables have components just where the types know them to.
+inline bool is_as_hinted(const statement_tables& tables) {
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.in_memory() && operand.role != operand_entry::use::write && has_bit(operand.levels, 1) &&
+        has_bit(operand.levels, component_level) &&
+        (operand.stride[tables.outer_rank - 1] != 0) != has_bit(operand.levels, hinted_bit))
+      return false;
+  }
+  return true;
+}
+
+inline bool broadcasts_along_packs(const statement_tables& tables, const arrangement& outer) {
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.in_memory() && moves_with(operand, outer_level) && operand.stride[outer.variable[0]] == 0) return true;
+  }
+  return false;
+}
+
+/// Whether an operand that every team reads is broadcast along the inner packs.
+inline bool broadcasts_common_row(const statement_tables& tables) {
+  for (const operand_entry& operand : tables.operands) {
+    if (!operand.swept() || has_bit(operand.levels, 0)) continue;
+    const pass_entry& pass = tables.passes[operand.pass];
+    if (pass.spans && pass.inner.rank > 0 && operand.stride[pass.inner.variable[0]] == 0) return true;
+  }
+  return false;
+}
+
+/// Whether each stage is one pass over the same positions.
+inline bool can_reside(const statement_tables& tables) {
+  const arrangement& first = tables.passes[0].inner;
+  for (int p = 0; p < tables.passes.size(); ++p) {
+    const pass_entry& pass = tables.passes[p];
+    if (!pass.spans) continue;
+    if (pass.stage != p || pass.inner.rank != first.rank) return false;
+    for (int k = 0; k < first.rank; ++k) {
+      if (pass.inner.variable[k] != first.variable[k] || pass.inner.extent[k] != first.extent[k]) return false;
+    }
+  }
+  return first.size > 0;
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,57 @@
+// What the planner is given: a statement's kernels, what the device allows them, and the numbers by which to decide.
+#pragma once
+
+#include "../../../schedule/plan.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// What the planner needs to know of the kernels that a statement has.
+struct kernel_family {
+  struct member {
+    int rows = 0;     // Along the inner variables.
+    int lanes = 0;    // 0 if the statement has no such kernel.
+    int threads = 0;  // The most in a block.
+    int least_blocks = 0;
+    int lane_level = 0;
+    bool resident = false;
+  };
+  bool staged = false;
+  bool loops = false;
+  int state_bytes = 0;      // Of the widest reduction that a team computes.
+  bool components = false;  // They are the lanes of the specialised kernel.
+  bool common_row = false;  // Peeled rows would be out of step with it, so the resident kernel takes none.
+  bool copies =
+      false;  // The general packed map has them, and so no room for operands that are broadcast along its packs.
+  member members[variant_count];
+
+  /// They cost too much to combine for a cluster whose threads take one trip.
+  bool wide_states() const { return state_bytes > 8; }
+  constexpr bool has(variant v) const { return members[v].lanes > 0; }
+};
+
+/// What the device allows one kernel.
+struct kernel_limits {
+  int resident_blocks;  // Of `tuning::block_threads` threads.
+  bool clusters;
+  bool cooperative;
+  int counters;       // The most teams that can have several blocks.
+  int partial_bytes;  // Partial results of up to this size need no allocation.
+};
+
+/// The numbers by which the planner decides. tuning.hpp gives their values and reasons.
+struct tuning {
+  int block_threads, wide_block_threads, cluster_blocks;
+  int line_bytes;
+  int short_inner, brief_row, brief_crossed, brief_column;
+  int peeled_packs, abreast_row;
+  int packed_slots, cached_slots, crossed_slots, transposing_slots, transposing_blocks;
+  int lone_trips, least_row_lanes;
+  int waves, long_trips, balanced_trips, kept_trips, kept_strided_trips, kept_wide_trips, trips_to_split;
+  int small_pass;
+  int values_per_helper, loop_lanes, brief_loop;
+  int solo_threads;
+  int tile_width, stencil_width, brick_width, brick_operands;
+  int reused_bytes, ahead_bytes, fetched_bytes;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,121 @@
+// The planner for statements with no reduction: which kernel, and along which axis its packs lie.
+#pragma once
+
+#include "conditions.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// The axis along which an operand takes the shortest steps, if it takes any.
+inline int densest_axis(const operand_entry& operand, const arrangement& space) {
+  int best = 0;
+  for (int k = 1; k < space.rank; ++k) {
+    const index_t step = magnitude(operand.stride[space.variable[k]]);
+    const index_t least = magnitude(operand.stride[space.variable[best]]);
+    if (step != 0 && (least == 0 || step < least)) best = k;
+  }
+  return best;
+}
+
+/// Makes the destination's densest axis axis 0. If an operand moves along that but is denser along another, makes that
+/// axis 1 and returns true.
+inline bool find_crossing(const statement_tables& tables, arrangement& space) {
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.role != operand_entry::use::write || !moves_with(operand, outer_level)) continue;
+    swap_axes(space, 0, densest_axis(operand, space));
+    break;
+  }
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.same_strides || !operand.in_memory() || !moves_with(operand, outer_level) ||
+        operand.stride[space.variable[0]] == 0)
+      continue;
+    if (const int own = densest_axis(operand, space); own != 0) {
+      swap_axes(space, 1, own);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Numbers tiles instead of packs. If there is room a warp is 16 by 2, or 8 by 4 for wide elements, so that it
+/// writes whole sectors and touches few cache lines either way.
+inline void lay_tiles(launch_plan& plan, const statement_tables& tables, int lanes, const tuning& tune) {
+  arrangement& space = plan.outer;
+  const int block_bits = bits_for(tune.block_threads);
+  const int wanted =
+      largest(bits_for(tune.tile_width * lanes / 4), block_bits - bits_for(divide_up(space.extent[1], lanes)));
+  const int bits = smallest(wanted, bits_for(space.extent[0]));
+  const index_t rows = index_t{1} << (block_bits - bits);
+  const int warp_bits = tables.last_destination().element_bytes > 4 ? 3 : 4;
+  plan.tiles = {space.extent[0], space.extent[1], bits, smallest(bits, largest(warp_bits, bits + 5 - block_bits))};
+  lay_singly(space);
+  space.steps[0] = divide_up(space.extent[0], index_t{1} << bits);
+  space.steps[1] = divide_up(space.extent[1], rows * lanes);
+  space.lanes = {1, rows};
+}
+
+/// A stencil in three dimensions is bound by the L2 cache, unless a block holds neighbours along all of them. Its
+/// warps start where the destination's sectors do.
+inline void lay_bricks(launch_plan& plan, const statement_tables& tables, int lanes, const tuning& tune) {
+  arrangement& space = plan.outer;
+  const operand_entry& written = tables.last_destination();
+  const auto shift = static_cast<int>(written.base % 32 / written.element_bytes);
+  plan.tiles = {space.extent[0], space.extent[1], bits_for(tune.brick_width), 5, shift, true};
+  lay_adjacent(space, lanes, 2);
+  space.steps[0] = divide_up(space.extent[0] + shift, tune.brick_width);
+  space.steps[1] = divide_up(space.extent[1], tune.block_threads / tune.brick_width);
+}
+
+/// A large operand that is read again for each step of the slowest axis, as a field is for each of its channels, would
+/// have left the cache by then. So the blocks take those steps in turn.
+inline void interleave_blocks(launch_plan& plan, const statement_tables& tables, const tuning& tune) {
+  const arrangement& space = plan.outer;
+  if (space.rank < 2 || space.steps[space.rank - 1] > plan.grid / 16) return;
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.span.end - operand.span.begin > tune.reused_bytes && operand.in_memory() &&
+        moves_with(operand, outer_level) && operand.stride[space.variable[space.rank - 1]] == 0)
+      plan.interleaved = space.steps[space.rank - 1];
+  }
+  plan.grid = divide_up(plan.grid, plan.interleaved) * plan.interleaved;
+}
+
+INGOT_COMPACT inline void lay_strided(launch_plan& plan, const statement_tables& tables, int lanes,
+                                      const tuning& tune) {
+  arrangement& space = plan.outer;
+  if (space.rank > 1 && find_crossing(tables, space) && 2 * space.extent[1] >= lanes) {
+    lay_tiles(plan, tables, lanes, tune);
+  } else if (space.rank > 2 && tables.operands.size() >= tune.brick_operands &&
+             4 * space.extent[0] >= 7 * tune.brick_width && smallest(space.extent[1], space.extent[2]) >= 4 * lanes) {
+    lay_bricks(plan, tables, lanes, tune);
+  } else if (space.rank > 1 && space.extent[0] >= tune.stencil_width && space.extent[1] >= 4 * lanes) {
+    lay_adjacent(space, lanes, 1);  // Neighbouring rows of a stencil then meet in one thread's cache lines.
+  } else {
+    lay_singly(space);
+    spread_lanes(space, lanes, roomy_axis(space, lanes));
+  }
+}
+
+/// Takes a packed kernel, if the layout allows one that the statement has.
+inline bool try_packed_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family) {
+  const bool may_specialise = family.has(outer_packed_specialised);
+  const int lanes = family.members[may_specialise ? outer_packed_specialised : outer_packed].lanes;
+  if (lanes == 0 || !can_pack(tables, plan.outer, outer_level, lanes)) return false;
+  const bool broadcasts = (may_specialise || family.copies) && broadcasts_along_packs(tables, plan.outer);
+  if (broadcasts && family.copies) return false;
+  plan.kernel = may_specialise && !broadcasts ? outer_packed_specialised : outer_packed;
+  lay_adjacent(plan.outer, lanes, 0);
+  return family.has(plan.kernel) && is_narrow(tables, plan);
+}
+
+INGOT_COMPACT inline void plan_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
+                                   const tuning& tune) {
+  if (!try_packed_map(plan, tables, family)) {
+    lay_strided(plan, tables, family.members[outer_strided].lanes, tune);
+    plan.kernel = outer_strided_specialised;
+    if (!family.has(plan.kernel) || !is_narrow(tables, plan)) plan.kernel = outer_strided;
+  }
+  plan.grid = plan.tiles.width != 0 ? plan.outer.total() : divide_up(plan.outer.total(), tune.block_threads);
+  if (plan.tiles.width == 0 && plan.grid > tune.reused_bytes / (16 * tune.block_threads))
+    interleave_blocks(plan, tables, tune);
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

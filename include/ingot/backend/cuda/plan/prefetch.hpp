@@ -1,0 +1,73 @@
+// Which operands a launch streams through in address order, so that its blocks can have them fetched ahead.
+#pragma once
+
+#include "family.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Whether an operand uses nearly all of its span.
+inline bool fills_its_span(const statement_tables& tables, const operand_entry& operand, index_t span) {
+  const scope_entry& scope = tables.scopes[operand.scope];
+  auto used = static_cast<double>(operand.element_bytes);
+  for (int v = 0; v < operand.rank; ++v) used *= operand.stride[v] != 0 ? static_cast<double>(scope.extent[v]) : 1;
+  return used >= 0.9 * static_cast<double>(span);
+}
+
+/// The bytes between the places that one block reads in an operand, which is its whole span if there is only one, or 0
+/// if the blocks do not read it in their order.
+inline index_t part_step(const launch_plan& plan, const statement_tables& tables, const operand_entry& operand,
+                         index_t span, const tuning& tune) {
+  const arrangement& outer = plan.outer;
+  const int slowest = outer.rank - 1;
+  const index_t step = operand.stride[outer.variable[slowest]];
+  const bool spread = outer.lanes.axis == slowest && outer.lanes.spacing > 1 && plan.tiles.width == 0;
+  if (step * (outer.lanes.axis == slowest ? outer.lanes.scale : 1) > tune.ahead_bytes) return 0;
+  const index_t swept = step * outer.extent[slowest];
+  if (swept >= span - span / 64) return spread ? step * outer.lanes.spacing : span;
+  if (spread || !operand.swept()) return 0;
+  // A few planes, one for each inner index.
+  const arrangement& inner = tables.passes[operand.pass].inner;
+  const bool planes = inner.rank == 1 && inner.size <= tune.brief_column && swept * inner.size >= span;
+  return planes && operand.stride[inner.variable[0]] == swept && swept > 0 ? swept : 0;
+}
+
+INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const statement_tables& tables,
+                                                 index_t resident_blocks, const tuning& tune) {
+  prefetch_plan out;
+  const arrangement& outer = plan.outer;
+  if (outer.rank == 0 || plan.interleaved > 1 || plan.grid < 3 * resident_blocks) return out;
+  // These store a line in pieces, which the cache must keep until they meet.
+  if (plan.kernel == inner_packed_specialised && plan.team.lane_bits < 2) return out;
+  const int slowest = outer.rank - 1;
+
+  index_t bytes_a_block = 0;
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.role != operand_entry::use::read || !operand.in_memory() || !moves_with(operand, outer_level)) continue;
+    const byte_range span = operand.span;
+    const index_t bytes = span.end - span.begin;
+    const index_t step = operand.stride[outer.variable[slowest]];
+    if (bytes < 4 * index_t{tune.ahead_bytes}) continue;  // It stays in the cache anyway.
+    const index_t part = part_step(plan, tables, operand, bytes, tune);
+    if (part == 0 || !fills_its_span(tables, operand, bytes)) continue;
+    const index_t begin = (span.begin + 15) & ~index_t{15};
+    bool known = false;
+    for (int s = 0; s < out.count; ++s) {
+      // Of the neighbours in a stencil, only the foremost reads anything new.
+      if (magnitude(out.streams[s].begin - begin) > 4 * step + 256) continue;
+      known = true;
+      if (begin < out.streams[s].begin) continue;
+      out.streams[s].begin = begin;
+      out.streams[s].bytes = bytes - 16;
+    }
+    if (known || out.count == prefetch_plan::most_streams) continue;
+
+    out.streams[out.count++] = {begin, bytes - 16, (part << prefetch_plan::fraction_bits) / plan.grid, part};
+    bytes_a_block += bytes / plan.grid;
+  }
+  // Blocks that read much live long, and would push what they fetch out of the cache again.
+  if (bytes_a_block == 0 || bytes_a_block * resident_blocks > tune.fetched_bytes) return {};
+  out.distance = static_cast<int>(tune.ahead_bytes / bytes_a_block);
+  return out;
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,209 @@
+// The planner for statements with reductions: which kernel, and along which axes its rows and lanes lie.
+#pragma once
+
+#include <utility>
+
+#include "conditions.hpp"
+#include "peel.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// The pass with the most positions among those that read along the inner variables, or pass 0 if there is none.
+inline int longest_pass(const statement_tables& tables) {
+  int best = 0;
+  for (int p = 1; p < tables.passes.size(); ++p) {
+    const pass_entry& pass = tables.passes[p];
+    if (pass.spans && (!tables.passes[best].spans || pass.inner.size > tables.passes[best].inner.size)) best = p;
+  }
+  return best;
+}
+
+/// The bytes of cache lines that a step along a variable costs the operands that `counts` picks.
+template <class Filter>
+index_t step_cost(const statement_tables& tables, int variable, const tuning& tune, const Filter& counts) {
+  index_t cost = 0;
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.in_memory() && variable < operand.rank && counts(operand)) {
+      cost += smallest<index_t>(magnitude(operand.stride[variable]), tune.line_bytes);
+    }
+  }
+  return cost;
+}
+
+/// Makes the outer axis along which all the passes touch the fewest cache lines the fastest, if that halves them. The
+/// axes start out in the order of the largest strides, which may be those of results that are touched only once.
+inline void follow_the_passes(arrangement& outer, const statement_tables& tables, index_t inner_size,
+                              const tuning& tune) {
+  const auto cost = [&](int axis) {
+    const auto swept = [](const operand_entry& operand) { return operand.swept(); };
+    const auto once = [](const operand_entry& operand) { return operand.direct && !operand.swept(); };
+    return step_cost(tables, outer.variable[axis], tune, swept) * smallest<index_t>(inner_size, tune.line_bytes) +
+           step_cost(tables, outer.variable[axis], tune, once);
+  };
+  for (int axis = 1; axis < outer.rank; ++axis) {
+    if (outer.extent[axis] >= tune.short_inner && 2 * cost(axis) < cost(0)) swap_axes(outer, 0, axis);
+  }
+}
+
+/// The outer axis past the fastest along which the results are neighbours, or 0.
+inline int axis_of_results(const arrangement& outer, const statement_tables& tables) {
+  const operand_entry& written = tables.last_destination();
+  for (int axis = 1; axis < outer.rank && written.used; ++axis) {
+    if (written.stride[outer.variable[axis]] == written.element_bytes) return axis;
+  }
+  return 0;
+}
+
+inline bool packs_fill(const statement_tables& tables, const arrangement& space, int pass, int lanes) {
+  return lanes > 0 && can_pack(tables, space, pass, lanes) && space.extent[0] % lanes == 0;
+}
+
+/// Numbers the steps of every level for the chosen kernel. A thread's inner steps are a multiple of `threads` apart, so
+/// that each trip of a team is full.
+INGOT_COMPACT inline void lay_levels(launch_plan& plan, statement_tables& tables, kernel_family::member kernel,
+                                     index_t threads) {
+  const bool inner = packs_inner(plan.kernel);
+  lay_singly(plan.outer);
+  if (plan.kernel == outer_packed) {
+    lay_adjacent(plan.outer, kernel.lanes, 0);
+  } else if (!inner && !plan.components) {
+    if (const int axis = axis_of_results(plan.outer, tables);
+        axis != 0 && plan.outer.extent[axis] >= 4 * kernel.lanes) {
+      lay_adjacent(plan.outer, kernel.lanes, axis);  // A thread then stores its lanes at once.
+    } else {
+      spread_lanes(plan.outer, kernel.lanes, roomy_axis(plan.outer, kernel.lanes));
+    }
+  }
+  for (pass_entry& pass : tables.passes) {
+    arrangement& space = pass.inner;
+    lay_singly(space);
+    if (!pass.spans) continue;
+    const bool transposing = plan.transposing && inner;
+    if (plan.aligning_operand >= 0) {
+      lay_peeled(space, tables, tables.operands[plan.aligning_operand], kernel.lanes);
+    } else if (inner && (is_packed(plan.kernel) || transposing)) {
+      lay_adjacent(space, kernel.lanes, 0);
+    }
+    if (transposing) continue;
+    if (plan.abreast && space.rank == 1 && space.size % kernel.rows == 0) {
+      lay_adjacent(space, kernel.rows, 0);
+      std::swap(space.lanes, space.rows);
+      continue;
+    }
+
+    const bool by_lanes = inner && !is_packed(plan.kernel);
+    const int count = by_lanes ? kernel.lanes : kernel.rows;
+    (by_lanes ? space.lanes : space.rows) =
+        lay_spread(space, count, roomy_axis(space, count), space.rank == 1 ? threads : 1);
+  }
+}
+
+/// The roles, as a mask, of the operands that are dense along one level and jump along the other.
+INGOT_COMPACT inline unsigned dense_along(const launch_plan& plan, const statement_tables& tables, bool outer) {
+  unsigned roles = 0;
+  for (const operand_entry& operand : tables.operands) {
+    if (!operand.swept() || !has_bit(operand.levels, 0)) continue;
+    const arrangement& inner = tables.passes[operand.pass].inner;
+    if (plan.outer.rank == 0 || inner.rank == 0) continue;
+    const index_t along = magnitude(operand.stride[(outer ? plan.outer : inner).variable[0]]);
+    const index_t across = magnitude(operand.stride[(outer ? inner : plan.outer).variable[0]]);
+    if (along == operand.element_bytes && across >= 4 * along) roles |= 1U << static_cast<int>(operand.role);
+  }
+  return roles;
+}
+
+/// The neighbouring outer indices in a block whose warps lie across them.
+inline int crossed_slots(const launch_plan& plan, const tuning& tune) {
+  return plan.transposing ? tune.transposing_slots : tune.crossed_slots;
+}
+
+/// Rows and lanes along different levels make a tile, whose positions share the loads of a loop.
+INGOT_COMPACT inline void choose_tile_kernel(launch_plan& plan, statement_tables& tables, const kernel_family& family,
+                                             const tuning& tune) {
+  plan.crossed = true;
+  plan.kernel = outer_strided;
+  if (!family.has(outer_strided_specialised)) return;
+  launch_plan tried = plan;
+  tried.kernel = outer_strided_specialised;
+  tried.components = family.components;
+  if (tried.components) arrange_outer(tried.outer, tables, plan.root, true);
+  tried.as_hinted = tried.components && is_as_hinted(tables);
+  lay_levels(tried, tables, family.members[tried.kernel], 1);
+  if (can_specialise_loops(tables, tried, tune)) plan = tried;
+}
+
+/// Changes to a kernel that keeps its terms in registers, if one trip of a block or a cluster covers the inner
+/// variables.
+INGOT_COMPACT inline bool try_resident(launch_plan& plan, statement_tables& tables, variant wanted,
+                                       const kernel_family& family, int most_blocks, const tuning& tune) {
+  const kernel_family::member kernel = family.members[wanted];
+  const arrangement& inner = tables.passes[0].inner;
+  const variant general = std::exchange(plan.kernel, wanted);
+  const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
+  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(tables) &&
+      !(is_packed(wanted) && family.common_row && (plan.aligning_operand >= 0 || broadcasts_common_row(tables)))) {
+    lay_levels(plan, tables, kernel, 1);
+    if (inner.total() <= lanes && is_narrow(tables, plan)) return true;
+  }
+  plan.kernel = general;
+  return false;
+}
+
+/// Takes the packed kernel along the level that the threads follow, if the layout allows.
+INGOT_COMPACT inline bool try_packed(launch_plan& plan, statement_tables& tables, const kernel_family& family,
+                                     const tuning& tune) {
+  plan.kernel = plan.slots_first ? outer_packed : inner_packed;
+  const int lanes = family.members[plan.kernel].lanes;
+  bool packs = plan.slots_first ? packs_fill(tables, plan.outer, outer_level, lanes) : lanes > 0;
+  for (int p = 0; p < tables.passes.size() && !plan.slots_first; ++p)
+    packs = packs && (!tables.passes[p].spans || packs_fill(tables, tables.passes[p].inner, p, lanes));
+  if (!packs && !plan.slots_first && lanes > 1) plan.aligning_operand = find_aligning_operand(tables, lanes, tune);
+  if (packs || plan.aligning_operand >= 0) {
+    lay_levels(plan, tables, family.members[plan.kernel], 1);
+    if (is_narrow(tables, plan)) return true;
+  }
+  plan.aligning_operand = -1;
+  return false;
+}
+
+/// Puts neighbouring threads, and if it can their packs, along the level that is denser in memory.
+INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, statement_tables& tables, const kernel_family& family,
+                                               bool clusters, const tuning& tune) {
+  const int longest = longest_pass(tables);
+  const arrangement& inner = tables.passes[longest].inner;
+  const auto swept = [&](const operand_entry& operand) {
+    return operand.direct && depth_of(operand.levels) > 1 && operand.pass == longest;
+  };
+  if (!family.loops) follow_the_passes(plan.outer, tables, inner.size, tune);
+  const unsigned along_inner = dense_along(plan, tables, false);
+  plan.crossed = along_inner != 0 && dense_along(plan, tables, true) != 0;
+  plan.transposing = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write);
+  plan.slots_first = plan.outer.rank > 0 && (inner.size < tune.short_inner || plan.crossed ||
+                                             step_cost(tables, plan.outer.variable[0], tune, swept) <
+                                                 step_cost(tables, inner.variable[0], tune, swept));
+
+  plan.aligning_operand = -1;
+  if (!try_packed(plan, tables, family, tune)) plan.kernel = inner_strided;
+
+  const bool many = plan.outer.size >= tune.short_inner;
+  if (family.loops) {
+    if (many && family.has(outer_strided)) choose_tile_kernel(plan, tables, family, tune);
+  } else if (plan.kernel != outer_packed || (inner.size < tune.short_inner && tables.passes.size() > 2)) {
+    const int most = plan.kernel == inner_packed ? family.members[inner_packed].lanes
+                     : plan.crossed              ? tune.brief_crossed
+                     : plan.slots_first          ? tune.brief_column
+                                                 : tune.brief_row;
+    const bool brief = many && inner.size <= most;
+    plan.abreast = brief && tables.passes.size() > 2 && (plan.transposing || inner.size <= tune.abreast_row);
+    if (try_resident(plan, tables, specialised(brief ? outer_strided : plan.kernel), family,
+                     !clusters || family.wide_states() ? 1
+                     : plan.transposing                ? 2
+                                                       : tune.cluster_blocks,
+                     tune))
+      return;
+    plan.abreast = false;
+  }
+  lay_levels(plan, tables, family.members[plan.kernel], 1);
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

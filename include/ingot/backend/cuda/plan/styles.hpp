@@ -1,0 +1,144 @@
+// Which kernels a statement has, the packs of each, and the program that each runs.
+#pragma once
+
+#include "../../../compile/statement.hpp"
+#include "tuning.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+struct kernel_styles {
+  statement_facts facts;
+  program_totals total;
+  bool copies = false;
+  bool staged = facts.staged;
+  bool has_components = total.any_loop && facts.components != 0;
+
+  /// 16 bytes of the narrowest element, but no more than 32 of the widest.
+  constexpr int packed_lanes(int level) const {
+    if (total.any_loop || has_bit(total.gathers, level) || total.widest(level) == 0) return 0;
+    const int most = !staged || level == 1 ? 16 : total.widest_state > 16 ? 4 : 8;
+    return smallest(16 / total.narrowest(level), 32 / total.widest(level), most);
+  }
+
+  /// A specialised kernel is compiled where the general one would spend much of its time on questions.
+  constexpr bool exists(variant v) const {
+    if (packs_inner(v) ? !staged : staged && facts.outer_rank == 0) return false;
+    if (total.any_loop) return v == outer_strided || v == inner_strided || v == outer_strided_specialised;
+    if (!staged && v == outer_strided_specialised) return total.operands > 4 && total.gathers == 0;
+    // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
+    if (!staged && v == outer_packed) return copies || total.operands <= 32;
+    if (!staged) return v == outer_strided || total.operands > 12 || facts.shares;
+    if (is_specialised(v) && packs_inner(v)) return facts.last_pass > 0;
+    return v != outer_strided && v != outer_packed_specialised;
+  }
+
+  constexpr bool resident(variant v) const { return is_specialised(v) && staged && !total.any_loop; }
+
+  constexpr int lane_level(variant v) const {
+    return packs_inner(v) ? 1 : is_specialised(v) && has_components ? component_level : 0;
+  }
+
+  constexpr int lanes(variant v) const {
+    if (!exists(v)) return 0;
+    if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
+    if (lane_level(v) == component_level) return facts.components;
+    if (packs_inner(v) && !total.any_loop && total.first_sweeps <= 2)
+      return total.widest(1) == 1 || total.widest(1) == 2 || (resident(v) && total.widest(1) == 4) ? 16 : 8;
+    return !staged && total.widest(0) <= 2 && total.operations < 16 && total.widest(0) > 0 ? 8 : 4;
+  }
+
+  /// Enough loads in flight to hide the latency of memory, but no more than 16 values where they are read again.
+  constexpr int rows(variant v) const {
+    if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
+    if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
+    if (resident(v)) return lanes(v) > 8 ? 2 : 4;
+    // Wide states are combined once for all the rows, which repays the registers.
+    if (v == outer_packed && total.widest_state > 16 && total.first_sweeps <= 2 && total.widest(1) == 4) return 8;
+    const bool few = lanes(v) > (facts.last_pass > 0 ? 4 : 8) || lanes(v) * total.widest(1) > 16;
+    return few || total.first_sweeps > 2 ? 2 : 4;
+  }
+
+  /// The largest block leaves a thread 64 registers, which only a small formula in single precision fits.
+  constexpr int threads(variant v) const {
+    const bool small =
+        total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 && total.widest_state <= 8;
+    return !staged ? gpu_tuning.block_threads
+                   : gpu_tuning.wide_block_threads * (v == inner_packed_specialised && small ? 2 : 1);
+  }
+
+  /// With no least number of blocks, the assembler saves registers at any price: it spills a few words, and waits for
+  /// some loads before it starts others. One block leaves it free, and two allow 64 registers, which a light formula
+  /// fits.
+  constexpr int least_blocks(variant v) const {
+    if (v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0)) return 1;
+    return !resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
+  }
+
+  constexpr variant general() const { return staged ? inner_strided : outer_strided; }
+
+  /// All the kernels, or only the general one.
+  constexpr kernel_family family(bool all) const {
+    kernel_family made{staged, total.any_loop, total.widest_state, has_components, total.common_row, copies, {}};
+    for (int k = 0; k < variant_count; ++k) {
+      const auto v = static_cast<variant>(k);
+      made.members[v] = {rows(v),    all || v == general() ? lanes(v) : 0, threads(v), least_blocks(v), lane_level(v),
+                         resident(v)};
+    }
+    return made;
+  }
+
+  /// The one kernel of a rolled program. A slot of 16 bytes moves in one access.
+  constexpr kernel_family rolled_family() const {
+    kernel_family made = family(false);
+    made.members[general()].lanes = total.widest_slot > 4 ? 2 : 4;
+    made.members[general()].least_blocks = 0;
+    return made;
+  }
+};
+
+/// The kernels that a statement runs on while its terms fit their programs. A long formula's general kernels bet on
+/// few values for each structure; those with stages, whose code is large, on one.
+template <class Statement, bool Quick>
+struct usual_kernels {
+  static constexpr bool small = Statement::small;
+  template <variant V>
+  using program = program_of<Statement, !Statement::facts.shares || (small && !is_specialised(V)) ? sharing::by_use
+                                        : Statement::facts.staged || is_specialised(V)            ? sharing::merged
+                                                                                                  : sharing::copies>;
+  using shaping = program<small ? outer_strided : outer_strided_specialised>;
+  static constexpr kernel_family family =
+      kernel_styles{Statement::facts, shaping::facts.total, !small && !Statement::facts.staged}.family(!Quick);
+
+  template <variant V>
+  static constexpr bool is_compiled() {
+    constexpr bool rolled_instead = !small && !Statement::facts.staged && V == outer_strided &&
+                                    (Quick || (Statement::facts.written_size > 300 && family.has(outer_packed)));
+    if constexpr (family.has(V) && !rolled_instead) {
+      return program<V>::facts.fits;
+    } else {
+      return false;
+    }
+  }
+};
+
+/// The kernel for when they do not.
+template <class Statement>
+struct rolled_kernels {
+  template <variant>
+  using program = program_of<Statement, sharing::rolled>;
+  static constexpr kernel_family family =
+      kernel_styles{Statement::facts, program<outer_strided>::facts.total}.rolled_family();
+
+  template <variant V>
+  static constexpr bool is_compiled() {
+    return family.has(V);
+  }
+};
+
+template <class Kernels, variant V>
+using style_of =
+    style<Kernels::family.members[V].rows, Kernels::family.members[V].lanes, Kernels::family.members[V].lane_level,
+          is_packed(V), is_specialised(V) || (V == outer_packed && Kernels::family.copies),
+          Kernels::family.members[V].resident>;
+
+}  // namespace ingot::inline INGOT_ABI::detail

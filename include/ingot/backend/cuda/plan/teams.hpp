@@ -1,0 +1,198 @@
+// How many threads and blocks make a team.
+#pragma once
+
+#include <limits>
+
+#include "staged.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Long loops are shared by neighbouring threads if they run along memory, or if there are few of them. The choice
+/// looks at the whole statement, so that a loop has the same bits in each of its launches.
+inline int choose_helper_bits(const statement_tables& tables, const tuning& tune) {
+  int bits = 0;
+  for (int s = 0; s < tables.scopes.size(); ++s) {
+    const scope_entry& loop = tables.scopes[s];
+    if (!loop.is_loop() || loop.level != 1 || loop.own_size() <= 32 || !loop.needed) continue;
+    const auto inside = [&](const operand_entry& operand) {
+      return operand.scope == s && operand.role == operand_entry::use::read;
+    };
+    const index_t own = step_cost(tables, loop.first_own, tune, inside);
+    bool densest = true;
+    for (int v = 0; v < loop.first_own; ++v)
+      densest = densest && (loop.extent[v] == 1 || own < step_cost(tables, v, tune, inside));
+    if (densest || loop.product(0, loop.first_own) < largest<index_t>(loop.own_size(), tune.small_pass)) {
+      bits = largest(bits, smallest(5, bits_for(loop.own_size() / tune.values_per_helper)));
+    }
+  }
+  return bits;
+}
+
+/// What a launch has to do, in the terms that size its teams.
+struct workload {
+  index_t steps = 1;          // How often one thread alone would go round the longest pass.
+  index_t loop = 1;           // The longest loop at each of those steps.
+  bool sweeps_again = false;  // A large pass follows a reduction, so the whole team is needed after it.
+  bool combines = false;
+
+  workload(const statement_tables& tables, const tuning& tune) {
+    int first = std::numeric_limits<int>::max();
+    for (int s = 0; s < tables.scopes.size(); ++s) {
+      const scope_entry& scope = tables.scopes[s];
+      if (!tables.runs(s)) continue;
+      if (scope.is_staged()) first = smallest(first, scope.stage);
+      if (scope.is_loop()) loop = largest(loop, scope.own_size());
+      combines = combines || scope.is_staged();
+    }
+    for (const pass_entry& pass : tables.passes) steps = largest(steps, pass.inner.total());
+    for (const pass_entry& pass : tables.passes) {
+      const bool large = pass.inner.size > tune.small_pass / loop || 2 * pass.inner.total() > steps;
+      sweeps_again = sweeps_again || (pass.stage > first && pass.inner.size > 1 && large);
+    }
+  }
+};
+
+/// Gives each warp several slots and several lanes.
+inline void mix_warps(launch_plan& plan, int slot_bits) {
+  plan.slots_first = plan.team.lane_bits > 3 || (plan.transposing && packs_inner(plan.kernel));
+  if (plan.slots_first) plan.team.slot_bits = largest(slot_bits, 5 - plan.team.lane_bits - plan.team.helper_bits);
+}
+
+/// Divides a block among slots and lanes.
+inline void shape_block(launch_plan& plan, const workload& work, const kernel_limits& limits, const tuning& tune) {
+  team_layout& team = plan.team;
+  const index_t outer = plan.outer.total();
+  const int free_bits = bits_for(tune.block_threads) - team.helper_bits;
+  // Along the outer variables, enough neighbouring slots to use whole cache lines.
+  const int wanted_slots = plan.crossed                                     ? crossed_slots(plan, tune)
+                           : !is_packed(plan.kernel)                        ? 32 >> team.helper_bits
+                           : work.sweeps_again && outer > tune.packed_slots ? tune.cached_slots
+                                                                            : tune.packed_slots;
+  const int least_slot_bits =
+      plan.slots_first || plan.crossed ? smallest(bits_for(outer), bits_for(wanted_slots), free_bits) : 0;
+  const bool full = outer >= index_t{limits.resident_blocks} * tune.block_threads && !plan.crossed;
+  const bool alone = plan.slots_first && !packs_inner(plan.kernel) && work.steps <= (full ? tune.lone_trips : 2);
+  team.lane_bits = alone ? 0 : smallest(bits_for(work.steps), free_bits - least_slot_bits);
+
+  // Fewer lanes have less to combine, as long as the GPU stays full, a warp's accesses stay together, and what a team
+  // reads again stays in the cache.
+  const index_t plenty = index_t{tune.waves} * limits.resident_blocks * tune.block_threads >> team.helper_bits;
+  const int least_lanes = work.loop > 1            ? tune.loop_lanes
+                          : plan.crossed           ? 32
+                          : plan.slots_first       ? 1
+                          : is_packed(plan.kernel) ? 8
+                                                   : 16;
+  const int most_trips = work.sweeps_again ? tune.kept_trips : tune.long_trips;
+  const bool any_trips = !work.sweeps_again && (plan.slots_first || work.loop > 1);
+  while (team.lane_bits > bits_for(least_lanes) && outer >= plenty >> (team.lane_bits - 1) &&
+         (any_trips || divide_up(work.steps, index_t{1} << (team.lane_bits - 1)) <= most_trips)) {
+    --team.lane_bits;
+  }
+  while (outer >> (free_bits - team.lane_bits) >= std::numeric_limits<int>::max() / tune.cluster_blocks &&
+         team.lane_bits > 0)
+    --team.lane_bits;
+
+  // Small blocks, where full ones would leave most multiprocessors without any.
+  team.slot_bits = free_bits - team.lane_bits;
+  while (team.slot_bits > least_slot_bits && team.threads() > 32 &&
+         outer >> team.slot_bits < limits.resident_blocks / 4)
+    --team.slot_bits;
+
+  if (plan.crossed && !alone) mix_warps(plan, least_slot_bits);
+}
+
+/// Gives a team more blocks, if that fills the GPU or keeps what it reads again in the cache.
+inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states, const kernel_limits& limits,
+                       const tuning& tune) {
+  team_layout& team = plan.team;
+  const index_t teams = divide_up(plan.outer.total(), index_t{1} << team.slot_bits);
+  const index_t trips = divide_up(work.steps, index_t{1} << team.lane_bits);
+  const index_t to_fill = smallest(trips, limits.resident_blocks / teams);
+  const bool worth_splitting = trips > tune.trips_to_split / work.loop && teams <= limits.counters;
+  const auto set = [&](exchange how, index_t blocks) {
+    team.blocks = static_cast<int>(blocks);
+    team.how = blocks > 1 && work.combines ? how : exchange::none;
+  };
+
+  if (!work.sweeps_again) {
+    const index_t to_balance =
+        smallest(trips / tune.long_trips, divide_up(index_t{tune.waves} * limits.resident_blocks, teams));
+    // Several waves of blocks even out the multiprocessors, if each block still has enough to do.
+    const index_t in_waves = index_t{tune.waves} * limits.resident_blocks / teams;
+    const bool even = !plan.slots_first && in_waves * tune.balanced_trips <= trips &&
+                      (teams * (in_waves + 1) * plan.partial_bytes << team.slot_bits) <= limits.partial_bytes;
+    if (worth_splitting)
+      set(exchange::ticket, largest<index_t>(1, to_fill <= 1 ? to_balance : even ? in_waves : to_fill));
+  } else if (worth_splitting && limits.cooperative &&
+             to_fill > (!limits.clusters   ? 2
+                        : plan.transposing ? tune.transposing_blocks
+                                           : 2 * tune.cluster_blocks)) {
+    set(exchange::barrier, to_fill);
+  } else if (trips > 1) {
+    // Where there are teams enough, each keeps more in its cache before it takes more threads.
+    const int kept = wide_states              ? tune.kept_wide_trips
+                     : is_packed(plan.kernel) ? tune.kept_trips
+                                              : tune.kept_strided_trips;
+    const index_t blocks = divide_up(trips, teams >= limits.resident_blocks ? kept : 1);
+    const bool widen = team.threads() == tune.block_threads && blocks > 1 &&
+                       (blocks == 2 || blocks > tune.cluster_blocks || !limits.clusters);
+    const int more_bits = widen ? bits_for(tune.wide_block_threads / tune.block_threads) : 0;
+    team.lane_bits += more_bits;
+    // One of a block's lanes tells each block of the cluster its result.
+    const index_t most = limits.clusters ? smallest(tune.cluster_blocks, 1 << team.lane_bits) : 1;
+    set(exchange::cluster, smallest(most, divide_up(blocks, index_t{1} << more_bits)));
+  }
+  plan.grid = teams * team.blocks;
+}
+
+/// A lane for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can hold.
+inline void shape_resident_team(launch_plan& plan, const workload& work, int most_threads, const kernel_limits& limits,
+                                const tuning& tune) {
+  team_layout& team = plan.team;
+  const int slot_bits =
+      plan.slots_first ? smallest(bits_for(crossed_slots(plan, tune)), bits_for(plan.outer.total())) : 0;
+  const index_t threads = work.steps << slot_bits;
+  const bool solo = !limits.clusters || threads <= tune.solo_threads ||
+                    (threads <= most_threads && 4 * threads > 3 * index_t{most_threads});
+  team.lane_bits =
+      solo ? bits_for(work.steps)
+           : largest(bits_for(tune.block_threads) - slot_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
+  if (plan.kernel == inner_packed_specialised && work.steps > 1)
+    team.lane_bits = largest(team.lane_bits, bits_for(tune.least_row_lanes));
+  team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.lane_bits));
+  team.how = team.blocks > 1 ? exchange::cluster : exchange::none;
+  // Large blocks fetch ahead in large pieces, but few of them would leave multiprocessors without any.
+  const bool large = solo && is_packed(plan.kernel) && team.lane_bits >= 2 &&
+                     plan.outer.total() * work.steps > index_t{limits.resident_blocks} * tune.block_threads;
+  team.slot_bits = largest(0, bits_for(large ? tune.wide_block_threads : tune.block_threads) - team.lane_bits);
+  if (plan.slots_first) mix_warps(plan, slot_bits);
+  plan.grid = divide_up(plan.outer.total(), index_t{1} << team.slot_bits) * team.blocks;
+}
+
+/// Sizes the teams of the kernel that `choose_staged_kernel` picked, and places each reduction's partial results.
+INGOT_COMPACT inline void plan_teams(launch_plan& plan, statement_tables& tables, const kernel_family& family,
+                                     const kernel_limits& limits, const tuning& tune) {
+  const kernel_family::member kernel = family.members[plan.kernel];
+  const bool inner = packs_inner(plan.kernel);
+  for (int s = 0; s < tables.scopes.size(); ++s) {
+    scope_entry& scope = tables.scopes[s];
+    if (!scope.is_staged() || !tables.runs(s)) continue;
+    scope.partials = plan.partial_bytes;
+    plan.partial_bytes += (scope.state_bytes * (inner ? 1 : kernel.lanes) + 15) / 16 * 16;
+  }
+
+  const workload work(tables, tune);
+  team_layout& team = plan.team;
+  team.helper_bits = is_specialised(plan.kernel) ? 0 : choose_helper_bits(tables, tune);
+  if (is_specialised(plan.kernel) && !family.loops) {
+    shape_resident_team(plan, work, kernel.threads, limits, tune);
+  } else {
+    shape_block(plan, work, limits, tune);
+    add_blocks(plan, work, family.wide_states(), limits, tune);
+  }
+  team.lane_shift = team.helper_bits + (plan.slots_first ? team.slot_bits : 0);
+  team.slot_shift = team.helper_bits + (plan.slots_first ? 0 : team.lane_bits);
+  lay_levels(plan, tables, kernel, index_t{team.blocks} << team.lane_bits);
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,72 @@
+// The numbers by which the planner decides. Each group names the benchmarks of bench/ that it moves, and each number
+// what it trades.
+#pragma once
+
+#include "family.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+inline constexpr tuning gpu_tuning{
+    // All benchmarks; for the next two, softmax_128k and sweep/softmax.
+    .block_threads = 256,       // Smaller blocks share less, and larger ones fill a multiprocessor less evenly.
+    .wide_block_threads = 512,  // A team that reads a long row again keeps more of it, at fewer registers a thread.
+    .cluster_blocks = 8,        // The most that every GPU with clusters allows.
+    .line_bytes = 128,          // A longer stride costs no more cache lines.
+
+    // norms3, softmax_32, and the sweep at rows of up to 64. One thread for several outer indices has nothing to
+    // combine, but scatters its accesses.
+    .short_inner = 8,     // It takes fewer values than this in any layout,
+    .brief_row = 64,      // up to this many along memory if it cannot take packs,
+    .brief_crossed = 32,  // this many if other operands lie the other way,
+    .brief_column = 16,   // and this many across memory.
+
+    // sweep/*/offset, and sweep/softmax/*/transposed at short rows.
+    .peeled_packs = 8,  // From this many packs on, a row repays taking its ends singly.
+    .abreast_row = 16,  // A thread stores neighbours of a row this short at once, rather than leave them to its warp.
+
+    // column_mean, standardize and sweep/*/transposed. More outer packs in a block use whole cache lines, and leave
+    // fewer threads to each.
+    .packed_slots = 16,       // When it reads them once,
+    .cached_slots = 8,        // when they must stay in the cache,
+    .crossed_slots = 8,       // when other operands are dense along the inner variables,
+    .transposing_slots = 16,  // and when only the destination is.
+    .transposing_blocks = 4,  // A transposing team that could have more blocks than this gains by a barrier.
+
+    // rmse, channel_stats, sweep/row_sum and sweep/column_sum. More threads and blocks fill the GPU, and have more to
+    // combine.
+    .lone_trips = 5,       // On a full GPU, one thread takes this many steps sooner than a team would combine.
+    .least_row_lanes = 4,  // With two, a thread writes a sector at a time, which costs the L2 cache as much as a line.
+    .waves = 4,            // A grid this many times what is resident ends with little idle time.
+    .long_trips = 4,       // After this many trips, the cost of combining no longer shows.
+    .balanced_trips = 16,  // After this many, neither does the cost of a block's partial results.
+
+    // layernorm, softmax_128k and sweep/softmax. Fewer trips keep a row in the cache, and take larger teams.
+    .kept_trips = 2,          // The L1 cache holds what the resident threads read in this many trips.
+    .kept_strided_trips = 4,  // A strided trip reads half as much.
+    .kept_wide_trips = 8,     // Wide states cost more to combine than a row costs to read from the L2 cache.
+    .trips_to_split = 4,      // An exchange between blocks takes as long as this many trips.
+    .small_pass = 1024,       // One block finishes a pass of this size sooner than a barrier would let all.
+
+    // kmeans_assign and nbody; no benchmark has helpers.
+    .values_per_helper = 8,  // The least share of a loop that repays a thread's shuffles.
+    .loop_lanes = 4,         // A warp over pairs is 4 by 8, to touch few cache lines on either side.
+    .brief_loop = 128,       // Longer loops in single precision would round more than one block of NumPy does.
+
+    // softmax_4k and sweep/softmax.
+    .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
+
+    // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
+    // neighbours.
+    .tile_width = 32,
+    .stencil_width = 64,  // From this row length on, a thread's lanes go down the columns.
+    .brick_width = 64,    // In three dimensions a block is a brick this wide,
+    .brick_operands = 6,  // if it has this many operands.
+
+    // sweep/add_row and sweep/add_column; then softmax_4k, layernorm and black_scholes. Fetching further ahead hides
+    // more latency, and evicts more before it is read.
+    .reused_bytes = 2 << 20,    // A larger operand has left the L2 cache when a map comes back to it.
+    .ahead_bytes = 2 << 20,     // What memory delivers in about its latency.
+    .fetched_bytes = 16 << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

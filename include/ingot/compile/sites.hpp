@@ -1,0 +1,293 @@
+// Sites: each node of a statement's structure, once for every way in which its axes follow the statement's variables.
+// That decides the levels over which it varies, and so whether a reduction is a stage, a loop, or evaluated first.
+#pragma once
+
+#include "structure.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// In place of a mask of outer variables, for the source of a gather.
+inline constexpr unsigned under_gather = 0x100;
+
+/// For each varying axis of a node, the outer variables and the levels that it follows. `team` holds the outer
+/// variables of the output.
+struct axis_roles {
+  mask_list outer = 0, levels = 0;
+  level_ranks ranks = 0;
+  unsigned team = 0;
+  bool hinted = false;  // It is a leaf that the types know to have all the components.
+
+  constexpr bool operator==(const axis_roles&) const = default;
+
+  static constexpr unsigned among(mask_list masks, unsigned axes = 0xFF) {
+    unsigned mask = 0;
+    for (; masks != 0; masks >>= 8U, axes >>= 1U) mask |= (axes & 1U) != 0 ? static_cast<unsigned>(masks & 0xFFU) : 0;
+    return mask;
+  }
+};
+
+/// How a reduction gets its value. The last three are evaluated first, by a statement of their own.
+enum class reduction_role : std::uint8_t { staged, loop, other_axes, gathered, too_deep };
+
+/// The most steps in a term that costs about as much to repeat as to pick among copies.
+inline constexpr int small_term = 12;
+
+struct site {
+  int node = 0;
+  int step = 0, type_step = 0;
+  step_kind kind = step_kind::leaf;
+  step_kind core = step_kind::leaf;  // The first kind under any views and terms.
+  reduction_role role = reduction_role::staged;
+  int first_arg = 0, arity = 0;
+  int rank = 0;
+  unsigned varying = 0;
+  axis_roles roles;
+  unsigned levels = 0;
+  int variables = 0;  // Those up to the deepest of its levels.
+  int level = 0;      // At which a reduction's value lives. Its own variables are one deeper.
+  int ready = 0;      // The first stage in which its value can be had.
+
+  int tree_size = 1, tree_operations = 0;
+  bool layered = false;  // It holds a shared term that is not small.
+  bool plain = true;     // It holds no reduction and no gather.
+  int uses = 0;          // In the unfolded tree.
+  int written = 0;       // In the source, where the inside of a term stands once.
+  int next = -1;         // Of the same node.
+
+  constexpr bool is_fused() const { return kind == step_kind::reduce && role <= reduction_role::loop; }
+  /// Whether it is a term that costs something and may be wanted again.
+  constexpr bool is_shared() const { return kind == step_kind::term && uses > 1 && core >= step_kind::apply; }
+};
+
+/// What the types say of one output. A `rank` of -1 asks for values at any coordinates, as a gather would.
+struct output_facts {
+  int rank;
+  mask_list short_extents;
+  int destinations;
+  unsigned sizes;
+};
+
+struct output_site {
+  int site = 0;
+  int rank = 0;
+  unsigned outer_axes = 0;
+  unsigned levels = 0;  // Of its destinations.
+  int destinations = 0;
+  unsigned sizes = 0;
+  int stage = 0;
+  bool spans = false;  // It reads something that varies over the inner variables.
+};
+
+/// What holds for a whole statement.
+struct statement_facts {
+  int outer_rank = 0, inner_rank = 0;
+  int components = 0;  // The extent of the last outer variable, if the types of all the outputs know it to be short.
+  bool exact = false;
+  bool staged = false;
+  bool reader = false;
+  bool shares = false;
+  bool may_repeat = false;
+  int last_pass = -1;  // The last stage that sweeps the inner variables.
+  int stages = 1;
+  int tree_size = 0, tree_reductions = 0, written_size = 0, written_reductions = 0;
+};
+
+template <int Size, int Outputs>
+struct site_graph : statement_facts {
+  site sites[Size]{};
+  int args[3 * Size]{};
+  output_site outputs[Outputs]{};
+  int site_count = 0, arg_count = 0;
+  bool overflows = false;
+
+  template <int Nodes>
+  constexpr site_graph(const structure<Nodes>& from, const int* roots, const output_facts* to) {
+    int first[Nodes]{};
+    for (int n = 0; n < from.node_count; ++n) first[n] = -1;
+    may_repeat = from.may_repeat;
+    split_axes(from.nodes, roots, to);
+    for (int k = 0; k < Outputs; ++k) {
+      const int rank = reader ? from.nodes[roots[k]].rank : outputs[k].rank;
+      const axis_roles roles = reader ? gathered_roles(rank) : output_roles(outputs[k]);
+      outputs[k].levels = axis_roles::among(roles.levels);
+      outputs[k].site = site_for(from, first, roots[k], broadcast(roles, rank - from.nodes[roots[k]].rank), 1, 1);
+    }
+    // Users come after their operands, so every site of a node is known before that node is reached.
+    for (int n = from.node_count - 1; n >= 0; --n) {
+      for (int s = first[n]; s >= 0 && !overflows; s = sites[s].next) place_args(from, first, sites[s]);
+    }
+    for (int n = 0; n < from.node_count && !overflows; ++n) {
+      for (int s = first[n]; s >= 0; s = sites[s].next) sum_up(sites[s]);
+    }
+    number_stages();
+  }
+
+ private:
+  /// The most widely varying reduction decides which axes are outer. An output with no reduction of its own follows
+  /// that one's operand, so that both can share a pass.
+  constexpr void split_axes(const structure_node* nodes, const int* roots, const output_facts* to) {
+    reduction_shape whole;
+    for (int k = 0; k < Outputs; ++k) whole.include(nodes[roots[k]].reductions, 0);
+    exact = whole.exact;
+    reader = to[0].rank < 0;
+    if (reader) return;
+    for (int k = 0; k < Outputs; ++k) outer_rank = largest(outer_rank, to[k].rank);
+    if (whole.reduces) outer_rank = std::popcount(whole.anchor);
+    inner_rank = whole.private_rank;
+    for (int k = 0; k < Outputs; ++k) {
+      const structure_node& node = nodes[roots[k]];
+      const int rank = to[k].rank;
+      const bool follows = whole.reduces && rank == whole.source_rank && std::popcount(whole.source_kept) == outer_rank;
+      const unsigned axes = node.reductions.reduces ? node.reductions.anchor << (rank - node.rank)
+                            : follows               ? whole.source_kept
+                                                    : low_bits(smallest(rank, outer_rank));
+      outputs[k] = {0, rank, axes, 0, to[k].destinations, to[k].sizes};
+      inner_rank = largest(inner_rank, rank - std::popcount(axes));
+      const int last = static_cast<int>(std::bit_width(axes)) - 1;
+      const int extent = last < 0 || !whole.reduces ? 0 : static_cast<int>(mask_at(to[k].short_extents, last));
+      components = k == 0 || extent == components ? extent : 0;
+    }
+  }
+
+  /// The outer axes become the last outer variables, and the others the last inner ones.
+  constexpr axis_roles output_roles(const output_site& out) const {
+    int v = outer_rank - std::popcount(out.outer_axes);
+    axis_roles roles{0, 0, with_level(static_cast<level_ranks>(outer_rank), 1, inner_rank),
+                     low_bits(outer_rank) & ~low_bits(v)};
+    for (int a = 0; a < out.rank; ++a) {
+      const bool outer = has_bit(out.outer_axes, a);
+      if (outer) roles.outer |= mask_for(a, 1U << v++);
+      roles.levels |= mask_for(a, !outer                                        ? 2
+                                  : components != 0 && out.outer_axes >> a == 1 ? 1 | 1U << component_level
+                                                                                : 1);
+    }
+    return roles;
+  }
+
+  static constexpr axis_roles gathered_roles(int rank) {
+    return {0, 0x0101010101010101U, static_cast<level_ranks>(rank), under_gather};
+  }
+
+  /// A node of lower rank takes the last axes.
+  static constexpr axis_roles broadcast(axis_roles roles, int missing) {
+    roles.outer = missing == max_rank ? 0 : roles.outer >> (8 * missing);
+    roles.levels = missing == max_rank ? 0 : roles.levels >> (8 * missing);
+    return roles;
+  }
+
+  static constexpr reduction_role role_of(const axis_roles& roles, int reduced) {
+    const int depth = depth_of(axis_roles::among(roles.levels));
+    const unsigned outer = axis_roles::among(roles.outer);
+    if (roles.team == under_gather) return reduction_role::gathered;
+    if (depth <= 1 && outer == roles.team) return reduction_role::staged;
+    if (depth <= 1 || (outer == 0 && roles.team != 0)) return reduction_role::other_axes;
+    const bool fits = depth + 1 < max_levels && variables_below(roles.ranks, depth) + reduced <= max_variables;
+    return fits ? reduction_role::loop : reduction_role::too_deep;
+  }
+
+  template <int Nodes>
+  constexpr int site_for(const structure<Nodes>& from, int* first, int n, axis_roles roles, int uses, int written) {
+    const structure_node& node = from.nodes[n];
+    const step_facts& step = *from.steps[node.step].facts;
+    mask_list kept = 0;
+    for (int a = 0; a < node.rank; ++a) kept |= has_bit(node.varying, a) ? mask_for(a, 0xFF) : 0;
+    roles.outer &= kept;
+    roles.levels &= kept;
+    reduction_role role{};
+    int level = 0;
+    if (step.kind == step_kind::reduce) {
+      role = role_of(roles, step.rank - node.rank);
+      level = largest(0, depth_of(axis_roles::among(roles.levels)) - 1);
+      if (role == reduction_role::staged) roles.ranks = with_level(roles.ranks, 1, rank_at(roles.ranks, 1));
+      if (role == reduction_role::loop) roles.ranks = with_level(roles.ranks, level + 1, step.rank - node.rank);
+    }
+
+    int s = first[n];
+    while (s >= 0 && sites[s].roles != roles) s = sites[s].next;
+    if (s < 0) {
+      overflows = overflows || site_count == Size || arg_count + step.arity > 3 * Size;
+      if (overflows) return 0;
+      s = site_count++;
+      site& made = sites[s];
+      made = {n,         node.step,  node.type_step, step.kind,    step.kind, role,
+              arg_count, step.arity, node.rank,      node.varying, roles};
+      if (step.kind == step_kind::reduce && !made.is_fused()) made.arity = 0;
+      made.level = level;
+      made.next = std::exchange(first[n], s);
+      arg_count += made.arity;
+    }
+    sites[s].uses = saturated(sites[s].uses + uses);
+    sites[s].written = saturated(sites[s].written + written);
+    return s;
+  }
+
+  template <int Nodes>
+  constexpr void place_args(const structure<Nodes>& from, int* first, const site& user) {
+    const step_facts& step = *from.steps[user.step].facts;
+    for (int k = 0; k < user.arity; ++k) {
+      const int n = from.args[from.nodes[user.node].first_arg + k];
+      const int rank = from.nodes[n].rank;
+      axis_roles roles = user.roles;
+      if (user.kind == step_kind::view || user.kind == step_kind::reduce) {
+        roles.outer = roles.levels = 0;
+        for (int a = 0, kept = 0; a < rank; ++a) {
+          const bool reduced = user.kind == step_kind::reduce && has_bit(step.axes, a);
+          const unsigned own = user.kind == step_kind::view ? mask_at(step.follows, a) : reduced ? 0 : 1U << kept++;
+          roles.outer |= mask_for(a, axis_roles::among(user.roles.outer, own));
+          roles.levels |= mask_for(a, reduced ? 2U << user.level : axis_roles::among(user.roles.levels, own));
+        }
+        roles.hinted = step.fixes && from.steps[from.nodes[n].step].facts->kind == step_kind::leaf &&
+                       has_bit(axis_roles::among(roles.levels), component_level);
+      } else if (user.kind == step_kind::gather && k == 0) {
+        roles = gathered_roles(rank);
+      } else if (rank != user.rank) {
+        roles = broadcast(roles, user.rank - rank);
+      }
+      args[user.first_arg + k] =
+          site_for(from, first, n, roles, user.uses, user.kind == step_kind::term ? 1 : user.written);
+    }
+  }
+
+  constexpr void sum_up(site& own) {
+    const bool reduces = own.kind == step_kind::reduce;
+    if (own.arity == 0 || reduces) own.levels = axis_roles::among(own.roles.levels);
+    own.plain = !reduces && own.kind != step_kind::gather;
+    own.tree_operations = own.kind == step_kind::apply || own.is_fused() ? 1 : 0;
+    for (int k = 0; k < own.arity; ++k) {
+      const site& arg = sites[args[own.first_arg + k]];
+      if (!reduces && (own.kind != step_kind::gather || k > 0)) own.levels |= arg.levels;
+      if (own.kind == step_kind::view || own.kind == step_kind::term) own.core = arg.core;
+      if (arg.ready > own.ready) own.ready = arg.ready;
+      own.tree_size = saturated(own.tree_size + arg.tree_size);
+      own.tree_operations = saturated(own.tree_operations + arg.tree_operations);
+      own.plain = own.plain && arg.plain;
+      own.layered = own.layered || arg.layered || (arg.is_shared() && arg.tree_size > small_term);
+    }
+    if (own.roles.hinted) own.levels |= 1U << hinted_bit;
+    if (own.arity == 0 || reduces) own.variables = variables_below(own.roles.ranks, depth_of(own.levels));
+    shares = shares || own.is_shared();
+    written_size += own.written;
+    if (!own.is_fused()) return;
+    tree_reductions = saturated(tree_reductions + own.uses);
+    written_reductions += own.written;
+    if (own.role != reduction_role::staged) return;
+    staged = true;
+    last_pass = largest(last_pass, own.ready++);
+  }
+
+  /// A reduction runs as early as it can. The outputs that vary over the inner variables share the last pass, so that
+  /// they follow every read, and the other outputs come after it.
+  constexpr void number_stages() {
+    for (output_site& out : outputs) {
+      out.spans = has_bit(sites[out.site].levels, 1);
+      if (out.spans) last_pass = largest(last_pass, sites[out.site].ready);
+      tree_size = saturated(tree_size + sites[out.site].tree_size);
+    }
+    for (output_site& out : outputs) {
+      out.stage = out.spans ? last_pass : last_pass + 1;
+      stages = largest(stages, out.stage + 1);
+    }
+  }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,151 @@
+// All that follows from a statement's type: its sites, its programs, and the statements that it may set off.
+#pragma once
+
+#include "unfold.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// What an operation is told when it is lowered. Those that differ between the host and the GPU, or when no
+/// multiply-add may contract, say how in `lowered(target)`.
+template <bool OnDevice, bool Exact>
+struct lowering_target {
+  static constexpr bool on_device = OnDevice;
+  static constexpr bool exact = Exact;
+
+  index_fault* fault;
+};
+
+template <class Target, class Op>
+auto lowered_for([[maybe_unused]] Target target, const Op& op) {
+  if constexpr (requires { op.lowered(target); }) {
+    return op.lowered(target);
+  } else {
+    return op;
+  }
+}
+
+template <class Target, class Step>
+using lowered_t = decltype(detail::lowered_for(Target{}, std::declval<typename Step::operation>()));
+
+template <class Target, class Step>
+void write_operation(const index_t* payload, char* to, index_fault* fault) {
+  using operation = typename Step::operation;
+  const auto lowered = detail::lowered_for(Target{fault}, detail::from_words<operation>(payload + Step::facts.rank));
+  std::memcpy(to, static_cast<const void*>(&lowered), sizeof(lowered));  // As a launch would.
+}
+
+template <class Target, class Step>
+constexpr lowered_step lower_step() {
+  if constexpr (requires { typename Step::operation; }) {
+    using lowered = lowered_t<Target, Step>;
+    if constexpr (!std::is_empty_v<lowered>) {
+      return {&Step::facts, sizeof(lowered), alignof(lowered), &detail::write_operation<Target, Step>};
+    }
+  }
+  return {&Step::facts};
+}
+
+template <class Target, class Structure, class = indices_below<Structure::table.step_count>>
+inline constexpr lowered_step lowered_steps[1]{};
+template <class Target, class Structure, int... K>
+inline constexpr lowered_step lowered_steps<Target, Structure, indices<K...>>[] = {
+    detail::lower_step<Target, typename Structure::template step<K>::type>()...};
+
+/// The `Store` of a statement that gives values at any coordinates, for the algorithms.
+using reader_step = store_step<-1, 0>;
+
+/// A program that repeats its terms' code is kept while the tree has no more steps and reductions than these, or than
+/// twice what is written.
+inline constexpr int small_tree = 400, few_reductions = 16;
+
+/// No program has more instructions.
+inline constexpr int most_instructions = 6000;
+
+/// The roots of `Graph`, or if `Node` is not -1 that node of its structure, go to `Stores`.
+template <class Graph, int Node, bool OnDevice, class... Stores>
+struct statement_type {
+  using graph = Graph;
+  using structure = structure_of<Graph>;
+  using stores = type_list<Stores...>;
+
+  static constexpr bool is_first = Node >= 0;
+  static constexpr int output_count = sizeof...(Stores);
+  static constexpr output_facts outputs[] = {{Stores::rank, Stores::short_extents, Stores::count, Stores::sizes}...};
+  static constexpr const int* roots = Node < 0 ? structure::table.roots : listed<Node>;
+
+  static constexpr int most_sites = [] {
+    int tree = 0;
+    for (int k = 0; k < output_count; ++k) tree = saturated(tree + structure::table.nodes[roots[k]].tree_size);
+    return smallest(tree, 4 * structure::table.node_count + 256);
+  }();
+  static constexpr site_graph<most_sites, output_count> sites{structure::table, roots, outputs};
+  static constexpr statement_facts facts = sites;
+
+  using target = lowering_target<OnDevice, facts.exact>;
+  static constexpr const lowered_step* steps = lowered_steps<target, structure>;
+
+  static constexpr bool small =
+      !facts.shares || (facts.tree_size <= largest(small_tree, 2 * facts.written_size) &&
+                        facts.tree_reductions <= largest(few_reductions, 2 * facts.written_reductions));
+  static constexpr int copies = facts.written_size <= 150 ? 3 : 2;
+};
+
+template <class Statement, sharing Mode>
+struct program_of {
+  using statement = Statement;
+
+  static constexpr unfolding how{Mode, Mode == sharing::copies ? Statement::copies : 1,
+                                 !Statement::small && Mode != sharing::rolled};
+  static constexpr int most_steps = Mode == sharing::by_use
+                                        ? Statement::facts.tree_size
+                                        : smallest(Statement::facts.tree_size, 8 * Statement::facts.written_size);
+  static constexpr int room =
+      smallest(2 * most_steps * how.copies, most_instructions) + 4 * Statement::output_count + 16;
+  static constexpr program<room> roomy = detail::unfold<room>(Statement::sites, Statement::steps, how);
+  static constexpr program<roomy.least_size()> table{roomy};
+  static constexpr program_facts facts = table;
+  static constexpr program_view view = table.view();
+};
+
+/// The program that is right whatever the values.
+template <class Statement>
+using sure_program = program_of<Statement, Statement::small ? sharing::by_use : sharing::rolled>;
+
+/// The program for one value of each structure.
+template <class Statement>
+using merged_program = program_of<Statement, Statement::facts.shares ? sharing::merged : sharing::by_use>;
+
+/// The reductions that a statement may have evaluated first, by statements of their own.
+template <int Size>
+struct first_reductions {
+  int nodes[Size + 1]{};
+  int count = 0;
+
+  /// They are all but the staged ones, and of those the sums that also feed a minimum or maximum among the others.
+  template <int Nodes, class Sites>
+  constexpr first_reductions(const structure<Nodes>& from, const Sites& placed) {
+    bool staged[Nodes]{}, listed_here[Nodes]{}, pinned[Nodes]{};
+    for (int s = 0; s < placed.site_count; ++s) {
+      const site& own = placed.sites[s];
+      if (own.kind == step_kind::reduce) (own.role == reduction_role::staged ? staged : listed_here)[own.node] = true;
+    }
+    for (int n = from.node_count - 1; n >= 0; --n) {
+      const step_facts& step = *from.steps[from.nodes[n].step].facts;
+      if (listed_here[n] || (staged[n] && pinned[n] && step.rounds)) nodes[count++] = n;
+      if (!pinned[n] && !(listed_here[n] && step.pins_bits)) continue;
+      for (int a = 0; a < step.arity; ++a) pinned[from.args[from.nodes[n].first_arg + a]] = true;
+    }
+  }
+};
+
+template <class Statement>
+inline constexpr first_reductions<Statement::structure::table.node_count> first_reductions_of{
+    Statement::structure::table, Statement::sites};
+
+/// The statement that evaluates one of those.
+template <class Statement, int Node>
+using first_statement = statement_type<
+    typename Statement::graph, Node, Statement::target::on_device,
+    typename Statement::structure::template step<Statement::structure::table.nodes[Node].step>::type::store>;
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,191 @@
+// The structure of a statement's formulas, as a table in which each shape of subexpression stands once.
+#pragma once
+
+#include "../expr/graph.hpp"
+#include "levels.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Counts of the unfolded tree grow exponentially, so they stop here.
+constexpr int saturated(int count) { return count < 1 << 24 ? count : 1 << 24; }
+
+/// What the reductions in a node say about a statement's shape.
+struct reduction_shape {
+  bool reduces = false;      // Some reduction stands outside every other, and outside every gather.
+  unsigned anchor = 0;       // The node's axes over which the most widely varying of those varies.
+  int source_rank = 0;       // The rank of that reduction's operand,
+  unsigned source_kept = 0;  // and the axes of it that the reduction keeps.
+  int private_rank = 0;      // The most axes that any one reduction reduces.
+  bool exact = false;        // Some term feeds a minimum or maximum, so no multiply-add may contract.
+
+  /// Takes in an operand whose axes start at `offset` among this node's.
+  constexpr void include(const reduction_shape& arg, int offset) {
+    exact = exact || arg.exact;
+    if (!arg.reduces) return;
+    if (!reduces || std::popcount(arg.anchor) > std::popcount(anchor)) {
+      reduces = true;
+      anchor = arg.anchor << offset;
+      source_rank = arg.source_rank;
+      source_kept = arg.source_kept;
+    }
+    private_rank = largest(private_rank, arg.private_rank);
+  }
+};
+
+struct structure_node {
+  int step = 0;
+  int first_arg = 0;
+  int type_step = 0;  // The step that gives its type: its own, or for a view or a term its operand's.
+  int rank = 0;
+  unsigned varying = 0;  // The axes along which its value can change.
+  int tree_size = 1;
+  int tree_reductions = 0;
+  reduction_shape reductions;
+  int first_user = -1, next_user = -1;  // Lists each node under the latest of its operands.
+};
+
+struct body_steps {
+  const step_facts* const* steps;
+  int count;
+  const int* uses;
+};
+
+/// Nodes come after their operands. `steps` holds each distinct step once, with a place where it was found.
+template <int Size>
+struct structure {
+  struct found_step {
+    const step_facts* facts = nullptr;
+    int body = 0, position = 0;
+    int alone = -1;  // Its node, if it has no operands.
+  };
+
+  found_step steps[Size]{};
+  structure_node nodes[Size]{};
+  int args[Size]{};
+  int roots[Size]{};  // Those of the last body; until then, the stack of the one being read.
+  int step_count = 0, node_count = 0, arg_count = 0;
+  bool may_repeat = false;  // It has a named term, or several reductions.
+
+  constexpr structure(const body_steps* bodies, int count) {
+    int term_roots[Size]{};
+    int height = 0;
+    for (int b = 0; b < count; ++b) {
+      const int* use = bodies[b].uses;
+      height = 0;
+      for (int k = 0; k < bodies[b].count; ++k) {
+        const step_facts* facts = bodies[b].steps[k];
+        if (facts->kind == step_kind::term) roots[height++] = term_roots[*use++];
+        int step = 0;
+        while (step < step_count && !same_address(steps[step].facts, facts)) ++step;
+        if (step == step_count) steps[step_count++] = {facts, b, k};
+        height -= facts->arity;
+        roots[height] = node_for(step, roots + height);
+        ++height;
+      }
+      term_roots[b] = roots[0];
+    }
+    int reductions = 0;
+    for (int r = 0; r < height; ++r) reductions += nodes[roots[r]].tree_reductions;
+    may_repeat = count > 1 || reductions > 1;
+  }
+
+ private:
+  constexpr int node_for(int step, const int* operands) {
+    const int arity = steps[step].facts->arity;
+    int latest = -1;
+    for (int a = 0; a < arity; ++a) latest = operands[a] > latest ? operands[a] : latest;
+    int& first = arity == 0 ? steps[step].alone : nodes[latest].first_user;
+    for (int n = first; n >= 0; n = nodes[n].next_user) {
+      bool same = nodes[n].step == step;
+      for (int a = 0; a < arity && same; ++a) same = args[nodes[n].first_arg + a] == operands[a];
+      if (same) return n;
+    }
+    structure_node& node = nodes[node_count];
+    node.step = node.type_step = step;
+    node.first_arg = arg_count;
+    node.next_user = first;
+    for (int a = 0; a < arity; ++a) args[arg_count++] = operands[a];
+    describe(node, *steps[step].facts, operands);
+    return first = node_count++;
+  }
+
+  constexpr void describe(structure_node& node, const step_facts& step, const int* operands) const {
+    node.rank = step.rank;
+    node.varying = step.axes;
+    for (int a = 0; a < step.arity; ++a) {
+      const structure_node& arg = nodes[operands[a]];
+      node.tree_size = saturated(node.tree_size + arg.tree_size);
+      node.tree_reductions = saturated(node.tree_reductions + arg.tree_reductions);
+      const bool broadcasts = step.kind == step_kind::apply || step.kind == step_kind::term;
+      if (broadcasts && arg.rank > node.rank) node.rank = arg.rank;
+    }
+    if (step.kind == step_kind::reduce) return describe_reduction(node, step, nodes[operands[0]]);
+    if (step.kind == step_kind::view) return describe_view(node, step, nodes[operands[0]]);
+    for (int a = 0; a < step.arity; ++a) {
+      const structure_node& arg = nodes[operands[a]];
+      if (step.kind == step_kind::gather && a == 0) {
+        node.reductions.exact = arg.reductions.exact;
+        continue;
+      }
+      node.varying |= arg.varying << (node.rank - arg.rank);
+      node.reductions.include(arg.reductions, node.rank - arg.rank);
+      if (step.kind == step_kind::term) node.type_step = arg.type_step;
+    }
+  }
+
+  static constexpr void describe_view(structure_node& node, const step_facts& step, const structure_node& arg) {
+    node.type_step = arg.type_step;
+    node.reductions = arg.reductions;
+    node.reductions.anchor = 0;
+    for (int a = 0; a < arg.rank; ++a)
+      node.reductions.anchor |= has_bit(arg.reductions.anchor, a) ? mask_at(step.follows, a) & node.varying : 0;
+  }
+
+  static constexpr void describe_reduction(structure_node& node, const step_facts& step, const structure_node& arg) {
+    node.rank = 0;
+    node.varying = 0;
+    for (int a = 0; a < arg.rank; ++a) {
+      if (!has_bit(step.axes, a)) node.varying |= (has_bit(arg.varying, a) ? 1U : 0U) << node.rank++;
+    }
+    ++node.tree_reductions;
+    node.reductions = {true,
+                       node.varying,
+                       arg.rank,
+                       ~step.axes & arg.varying,
+                       largest(arg.reductions.private_rank, arg.rank - node.rank),
+                       arg.reductions.exact || step.pins_bits};
+  }
+};
+
+template <class Body>
+struct steps_of_body;
+template <class... Steps, int... Uses, int Operations>
+struct steps_of_body<body<type_list<Steps...>, indices<Uses...>, Operations>> {
+  using types = type_list<Steps...>;
+  static constexpr const step_facts* facts[] = {&Steps::facts...};
+  static constexpr body_steps all{facts, sizeof...(Steps), listed<Uses...>};
+};
+
+constexpr int steps_in(const body_steps* bodies, int count) {
+  int sum = count;
+  for (int b = 0; b < count; ++b) sum += bodies[b].count;
+  return sum;
+}
+
+template <class Graph>
+struct structure_of;
+template <class Root, class... Terms, int Operations>
+struct structure_of<graph<Root, type_list<Terms...>, Operations>> {
+  static constexpr int body_count = sizeof...(Terms) + 1;
+  static constexpr body_steps bodies[] = {steps_of_body<Terms>::all..., steps_of_body<Root>::all};
+  static constexpr structure<steps_in(bodies, body_count)> table{bodies, body_count};
+
+  /// The type of a distinct step.
+  template <int K>
+  struct step {
+    using own_body = type_at<table.steps[K].body, type_list<Terms..., Root>>;
+    using type = type_at<table.steps[K].position, typename steps_of_body<own_body>::types>;
+  };
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,57 @@
+// A vector of plain entries that allocates only once it outgrows its own room, so that most launches allocate nothing.
+#pragma once
+
+#include <cstring>
+#include <new>
+
+#include "config.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Moves `bytes` to new memory of twice that size, and frees the old unless it is `room`.
+[[gnu::noinline, gnu::cold]] inline void* double_memory(void* old, std::size_t bytes, const void* room) {
+  void* larger = std::memcpy(::operator new(2 * bytes), old, bytes);
+  if (old != room) ::operator delete(old);
+  return larger;
+}
+
+/// Entries are trivially copyable and start uninitialised. Adding one may move the others.
+template <class Entry, int Room>
+class table {
+ public:
+  table() {}  // NOLINT(modernize-use-equals-default): that would let `table{}` clear the room.
+  table(const table&) = delete;
+  table& operator=(const table&) = delete;
+  ~table() {
+    if (capacity_ != Room) ::operator delete(entries_);
+  }
+
+  int size() const { return size_; }
+  Entry* begin() const { return entries_; }
+  Entry* end() const { return entries_ + size_; }
+  Entry& operator[](int i) const { return entries_[i]; }
+
+  /// Adds some entries, and returns the number of the first.
+  int extend(int count) {
+    for (; size_ + count > capacity_; capacity_ *= 2)
+      entries_ = static_cast<Entry*>(double_memory(entries_, sizeof(Entry) * static_cast<unsigned>(capacity_), room_));
+    size_ += count;
+    return size_ - count;
+  }
+  Entry& add() { return (*this)[extend(1)]; }
+  void truncate(int size) { size_ = size; }
+
+  void assign(int count, Entry value) {
+    truncate(0);
+    extend(count);
+    for (Entry& entry : *this) entry = value;
+  }
+
+ private:
+  alignas(Entry) unsigned char room_[sizeof(Entry) * Room];
+  Entry* entries_ = reinterpret_cast<Entry*>(room_);
+  int size_ = 0;
+  int capacity_ = Room;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

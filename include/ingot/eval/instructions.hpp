@@ -1,0 +1,287 @@
+// How a thread runs the instructions of a block, each of which computes a pack at the thread's position.
+#pragma once
+
+#include "../compile/program.hpp"
+#include "access.hpp"
+#include "shortcuts.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+template <class T>
+INGOT_INLINE const T& argument(const char* arguments, int offset) {
+  return *reinterpret_cast<const T*>(arguments + offset);
+}
+
+/// The value of an instruction, a slot or a reduction. Once all is inlined, it is in registers.
+template <int Id, class T, unsigned Levels>
+struct variable {
+  using type = T;
+  static constexpr int id = Id;
+  static constexpr unsigned levels = Levels;
+
+  template <class Style>
+  using pack_in = pack_for<T, Style, Levels>;
+  template <class Style>
+  using in = field<Id, pack_in<Style>>;
+};
+
+template <class Style, class Variables>
+struct variables_in;
+template <class Style, class... Variables>
+struct variables_in<Style, type_list<Variables...>> : Variables::template in<Style>... {};
+
+/// The variable of a set, with no call for the compiler to inline.
+#define INGOT_DETAIL_VALUE(Variable, set) static_cast<typename Variable::template in<typename Frame::style>&>(set).value
+
+/// The slots of a rolled program, which instances name by number.
+template <int Slots, int Bytes>
+struct slot_pool {
+  words<Bytes> pool[Slots];
+
+  INGOT_INLINE slot_pool() {}  // NOLINT(modernize-use-equals-default): that would let `{}` clear it.
+
+  template <class Pack>
+  INGOT_INLINE void put(int slot, const Pack& values) {
+    words<Bytes> all{};
+    std::memcpy(&all, static_cast<const void*>(&values), sizeof(Pack));
+    pool[slot] = all;
+  }
+  template <class Pack>
+  INGOT_INLINE void get(int slot, Pack& values) const {
+    const words<Bytes> all = pool[slot];
+    std::memcpy(static_cast<void*>(&values), &all, sizeof(Pack));
+  }
+};
+
+/// All that instructions share at one position. Slots last for one position of one pass, loop or gather, and results
+/// for the whole thread.
+template <class Position, class Results, class Slots>
+struct frame {
+  using style = typename Position::style;
+
+  INGOT_INLINE frame(const Position& where, Results& so_far) : at(where), results(so_far) {}
+
+  const Position& at;
+  Results& results;
+  variables_in<style, Slots> slots{};
+};
+
+/// An instruction has an `out` variable, and `run(values, frame, arguments, team)` sets it among the block's values.
+template <class Root, class... Instructions>
+struct block_code {
+  using root = Root;
+
+  template <class Style>
+  using values = variables_in<Style, type_list<typename Instructions::out...>>;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team& team) {
+    // Clang refuses a fold of more than 256 operands.
+    [[maybe_unused]] const bool in_order[] = {(Instructions::run(all, here, arguments, team), true)...};
+  }
+
+  template <class Frame, class Team>
+  static INGOT_INLINE auto evaluate(Frame& here, const char* arguments, const Team& team) {
+    values<typename Frame::style> all;
+    run(all, here, arguments, team);
+    return INGOT_DETAIL_VALUE(Root, all);
+  }
+};
+
+/// With `MayPack`, the planner has checked its alignment. `Same` is a load that its control may say is of the same
+/// elements, or `Out`. An algorithm's position may know a shorter way to the element.
+template <class Out, class Element, level_ranks Ranks, bool MayPack, int Address, class Same, int Control>
+struct load_code {
+  using out = Out;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
+    if constexpr (Same::id != Out::id && Frame::style::rows_for(Out::levels) > 1) {
+      if (detail::argument<int>(arguments, Control) != 0) {
+        INGOT_DETAIL_VALUE(Out, all) = INGOT_DETAIL_VALUE(Same, all);
+        return;
+      }
+    }
+    const auto& address = detail::argument<affine<Out::levels, Ranks>>(arguments, Address);
+    if constexpr (requires { here.at.template element_of<Element>(nullptr); }) {
+      INGOT_DETAIL_VALUE(Out, all).value[0][0] = here.at.template element_of<Element>(address.base);
+    } else {
+      INGOT_DETAIL_VALUE(Out, all) = detail::load<Element, MayPack>(address, here.at);
+    }
+  }
+};
+
+template <class Out, level_ranks Ranks, int Index>
+struct index_code {
+  using out = Out;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
+    const auto& index = detail::argument<affine<Out::levels, Ranks, index_t>>(arguments, Index);
+    auto& own = INGOT_DETAIL_VALUE(Out, all);
+    constexpr int lanes = Frame::style::lanes_for(Out::levels);
+    INGOT_UNROLL
+    for (int k = 0; k < Frame::style::rows_for(Out::levels) * lanes; ++k)
+      own.value[k / lanes][k % lanes] = index.at(here.at, k / lanes, k % lanes);
+  }
+};
+
+template <class Out, int Value>
+struct constant_code {
+  using out = Out;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame&, const char* arguments, const Team&) {
+    INGOT_DETAIL_VALUE(Out, all).value[0][0] = detail::argument<typename Out::type>(arguments, Value);
+  }
+};
+
+/// Fills a pack from the packs of an operation's operands.
+template <class Pack, class Op, class Position, class... Packs>
+INGOT_INLINE Pack map_pack(const Op& op, [[maybe_unused]] const Position& at, const Packs&... args) {
+  Pack out{};
+  INGOT_UNROLL
+  for (int row = 0; row < Pack::rows; ++row) {
+    if constexpr (requires { requires Op::costly; } &&
+                  (Position::style::lane_level == 0 || Position::style::resident) && Pack::lanes > 1) {
+      if (row > 0 && !at.row_valid(row)) {  // Common in rows of a few values.
+        INGOT_UNROLL
+        for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = out.value[0][lane];
+        continue;
+      }
+    }
+    if constexpr (shortcut<Op>::exists && Pack::lanes > 1) {
+      bool holds = true;
+      INGOT_UNROLL
+      for (int lane = 0; lane < Pack::lanes; ++lane)
+        out.value[row][lane] = shortcut<Op>::compute(holds, static_cast<float>(args.at(row, lane))...);
+      if (holds) continue;
+    }
+    INGOT_UNROLL
+    for (int lane = 0; lane < Pack::lanes; ++lane) {
+      if constexpr (Position::style::resident && requires { Op::when_idle; }) {
+        if (!at.row_valid(0)) {
+          out.value[row][lane] = Op::when_idle;
+          continue;
+        }
+      } else if constexpr (requires { Op::only_valid_lanes; }) {
+        if (!at.valid(row, lane)) {
+          out.value[row][lane] = at.valid(row, 0) ? out.value[row][0] : out.value[0][lane];
+          continue;
+        }
+      }
+      out.value[row][lane] = op(args.at(row, lane)...);
+    }
+  }
+  return out;
+}
+
+template <class Out, class Op, int Operation, class... Args>
+struct apply_code {
+  using out = Out;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
+    INGOT_DETAIL_VALUE(Out, all) = detail::map_pack<typename Out::template pack_in<typename Frame::style>>(
+        detail::argument<Op>(arguments, Operation), here.at, INGOT_DETAIL_VALUE(Args, all)...);
+  }
+};
+
+/// A block over variables of its own, one for each of its axes, as a function of them. It holds no reduction.
+template <bool Guarded, class Body, class Slots, class Results>
+struct at_coordinates {
+  using type = typename Body::root::type;
+
+  const char* arguments;
+  Results& results;
+
+  template <class... Index>
+  INGOT_INLINE type operator()(Index... index) const {
+    if (Guarded && ((index < 0) || ...)) return type{};
+    const position<scalar_style, sizeof...(Index)> at{{index...}};
+    frame<decltype(at), Results, Slots> here(at, results);
+    return Body::evaluate(here, arguments, nothing{}).value[0][0];
+  }
+};
+
+template <class Out, bool Guarded, class Body, class Slots, class... Coordinates>
+struct gather_code {
+  using out = Out;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
+    const at_coordinates<Guarded, Body, Slots, std::remove_reference_t<decltype(here.results)>> source{arguments,
+                                                                                                       here.results};
+    INGOT_DETAIL_VALUE(Out, all) = detail::map_pack<typename Out::template pack_in<typename Frame::style>>(
+        source, here.at, INGOT_DETAIL_VALUE(Coordinates, all)...);
+  }
+};
+
+template <int Id>
+using no_value = variable<Id, nothing, 0>;
+
+/// It always runs unless it has a `Control`.
+template <int Id, class Slot, class Body, int Control, bool Again>
+struct fill_code {
+  using out = no_value<Id>;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values&, [[maybe_unused]] Frame& here, [[maybe_unused]] const char* arguments,
+                               [[maybe_unused]] const Team& team) {
+    if constexpr (!(Again && Frame::style::resident)) {
+      if (Control < 0 || detail::argument<int>(arguments, Control) != 0)
+        INGOT_DETAIL_VALUE(Slot, here.slots) = Body::evaluate(here, arguments, team);
+    }
+  }
+};
+
+/// Its `Control` picks among several slots.
+template <class Out, int Control, class First, class... Others>
+struct read_code {
+  using out = Out;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame& here, [[maybe_unused]] const char* arguments, const Team&) {
+    auto& own = INGOT_DETAIL_VALUE(Out, all);
+    own = INGOT_DETAIL_VALUE(First, here.slots);
+    [[maybe_unused]] int k = 0;
+    (choose(own, detail::argument<int>(arguments, Control) == ++k, INGOT_DETAIL_VALUE(Others, here.slots)), ...);
+  }
+
+  /// Value by value, since a choice between whole packs would move them out of registers.
+  template <class T, int Rows, int Lanes>
+  static INGOT_INLINE void choose(pack<T, Rows, Lanes>& own, bool wanted, pack<T, Rows, Lanes> other) {
+    INGOT_UNROLL
+    for (int k = 0; k < Rows * Lanes; ++k) {
+      const T kept = own.value[k / Lanes][k % Lanes], offered = other.value[k / Lanes][k % Lanes];
+      own.value[k / Lanes][k % Lanes] = wanted ? offered : kept;
+    }
+  }
+};
+
+/// Runs a term's block, or a loop, for each of its instances in a rolled program.
+template <int Id, class Body, int Instances, int Bytes>
+struct rolled_code {
+  using out = no_value<Id>;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values&, Frame& here, const char* arguments, const Team& team) {
+    const auto& list = detail::argument<instance_list>(arguments, Instances);
+    const char* own = arguments + list.offset;
+    INGOT_NO_UNROLL
+    for (int k = 0; k < list.count; ++k, own += Bytes)
+      here.results.put(detail::argument<int>(own, 0), Body::evaluate(here, own, team));
+  }
+};
+
+template <class Out, int Slot>
+struct pool_read_code {
+  using out = Out;
+
+  template <class Values, class Frame, class Team>
+  static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
+    here.results.get(detail::argument<int>(arguments, Slot), INGOT_DETAIL_VALUE(Out, all));
+  }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

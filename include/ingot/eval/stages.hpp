@@ -1,0 +1,269 @@
+// What one thread does for a program, on the GPU and on the host: a map's pack, or its share of a team's stages.
+//
+// A `Team` says which inner packs are the thread's (`lane` of `lanes`), whether it stores (`writes`, `leads`),
+// and joins the states of its threads (`combine`, `combine_helpers`).
+#pragma once
+
+#include "code.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// A team of one thread.
+struct lone_team {
+  INGOT_INLINE unsigned lane() const { return 0; }
+  INGOT_INLINE unsigned lanes() const { return 1; }
+  INGOT_INLINE transpose_place cells() const { return {}; }
+  INGOT_INLINE int helper() const { return 0; }
+  INGOT_INLINE int helpers() const { return 1; }
+  INGOT_INLINE bool writes() const { return true; }
+  INGOT_INLINE bool leads() const { return true; }
+  template <class Reducer, class States>
+  INGOT_INLINE void combine_helpers(const Reducer&, States&) const {}
+  template <class Reductions>
+  INGOT_INLINE bool combine(Reductions&) const {
+    return true;
+  }
+};
+
+/// The tasks of one stage, with the states of the reductions among them.
+template <class Code, class Style, class Tasks>
+class stage;
+template <class Code, class Style, class... Tasks>
+class stage<Code, Style, type_list<Tasks...>> {
+  struct all_states : field<Tasks::id, typename Tasks::template states<Style>>... {};
+  template <class Visited>
+  struct all_values : field<Tasks::id, typename Tasks::template values<Visited>>... {};
+
+ public:
+  static constexpr bool reduces = (Tasks::reduces || ...);
+
+  INGOT_INLINE explicit stage(const char* arguments) : arguments_(arguments) { restart(); }
+
+  /// Evaluates the tasks of a pass at one position. Nothing is stored until everything has been read.
+  template <class Frame, class Team>
+  INGOT_INLINE void visit(int pass, Frame& here, const Team& team) {
+    all_values<typename Frame::style> values INGOT_SET_BEFORE_USE;
+    (evaluate<Tasks>(pass, here, values, team), ...);
+    if (team.writes()) (write<Tasks>(pass, here.at, values), ...);
+  }
+
+  /// The same, with terms that last no longer.
+  template <class Position, class Results, class Team>
+  INGOT_INLINE void visit(int pass, const Position& at, Results& results, const Team& team) {
+    frame<Position, Results, typename Code::slots> here(at, results);
+    visit(pass, here, team);
+  }
+
+  INGOT_INLINE void restart() { (start<Tasks>(), ...); }
+
+  /// Calls `action(reducer, states, control)` for each reduction that this launch computes.
+  template <class Action>
+  INGOT_INLINE void for_each_reduction([[maybe_unused]] const Action& action) {
+    (act<Tasks>(action), ...);
+  }
+
+  template <class Position, class Results>
+  INGOT_INLINE void conclude([[maybe_unused]] const Position& at, [[maybe_unused]] Results& results,
+                             [[maybe_unused]] bool leads) const {
+    (conclude_task<Tasks>(at, results, leads), ...);
+  }
+
+ private:
+  template <class Task>
+  INGOT_INLINE bool runs_in([[maybe_unused]] int pass) const {
+    if constexpr (Style::resident && Task::reduces) {
+      return Task::template computes<Style>(arguments_);
+    } else if constexpr (sizeof...(Tasks) == 1 || Style::resident) {
+      return true;
+    } else {
+      return Task::control(arguments_).pass == pass;
+    }
+  }
+
+  template <class Task>
+  INGOT_INLINE void start() {
+    if constexpr (Task::reduces) detail::reset(Task::reducer(arguments_), detail::field_at<Task::id>(states_));
+  }
+
+  template <class Task, class Frame, class Values, class Team>
+  INGOT_INLINE void evaluate(int pass, Frame& here, [[maybe_unused]] Values& values, const Team& team) {
+    if (!runs_in<Task>(pass)) return;
+    if constexpr (Task::reduces) {
+      detail::accumulate<Frame::style::rows_for(2), Frame::style::lanes_for(2)>(
+          Task::reducer(arguments_), detail::field_at<Task::id>(states_), Task::body::evaluate(here, arguments_, team),
+          here.at);
+    } else {
+      detail::field_at<Task::id>(values) = Task::body::evaluate(here, arguments_, team);
+    }
+  }
+
+  template <class Task, class Position, class Values>
+  INGOT_INLINE void write([[maybe_unused]] int pass, [[maybe_unused]] const Position& at,
+                          [[maybe_unused]] const Values& values) const {
+    if constexpr (!Task::reduces) {
+      if (runs_in<Task>(pass)) Task::write(arguments_, at, detail::field_at<Task::id>(values));
+    }
+  }
+
+  template <class Task, class Action>
+  INGOT_INLINE void act([[maybe_unused]] const Action& action) {
+    if constexpr (Task::reduces) {
+      if (Task::template computes<Style>(arguments_))
+        action(Task::reducer(arguments_), detail::field_at<Task::id>(states_), Task::control(arguments_));
+    }
+  }
+
+  template <class Task, class Position, class Results>
+  INGOT_INLINE void conclude_task([[maybe_unused]] const Position& at, [[maybe_unused]] Results& results,
+                                  [[maybe_unused]] bool leads) const {
+    if constexpr (Task::reduces) {
+      auto& own = detail::field_at<Task::id>(results);
+      Task::conclude(own, detail::field_at<Task::id>(states_), arguments_, at, results);
+      if constexpr (!Style::specialised) {
+        if (Task::control(arguments_).stored != 0 && leads)
+          detail::store<typename Task::result::type, false>(Task::memory(arguments_), at, own);
+      }
+    }
+  }
+
+  const char* arguments_;
+  all_states states_;
+};
+
+/// Computes and stores one pack of a map.
+template <class Code, class Style, int Variables>
+INGOT_INLINE void run_map(const Code& program, const position<Style, Variables>& at) {
+  typename Code::template results<Style> results;
+  stage<Code, Style, typename Code::template tasks_in<0>>(program.arguments).visit(0, at, results, lone_team{});
+}
+
+/// The style of one outer pack, which is also that of the outputs that do not vary over the inner variables.
+template <class Style>
+using outer_style = std::conditional_t<Style::lane_level == 1, scalar_style,
+                                       style<1, Style::lanes, Style::lane_level, Style::packed, Style::specialised>>;
+
+/// Where a thread starts in the inner variables of an outer position.
+template <class Style, class Code, class Outer, class Team>
+INGOT_INLINE auto inner_position([[maybe_unused]] const Code& program, const Outer& outer, const Team& team) {
+  position<Style, Code::outer_rank + Code::inner_rank> at;
+  at.template extend<Code::outer_rank>(outer);
+  at.cells = team.cells();
+  if constexpr (Style::peels) {
+    at.first_lane = program.head(Code::outer_rank);
+    INGOT_UNROLL
+    for (int v = 0; v < Code::outer_rank; ++v)
+      at.first_lane += static_cast<unsigned>(outer.coordinate[v]) * program.head(v);
+    at.first_lane %= Style::lanes;
+  }
+  return at;
+}
+
+/// Visits the elements of a peeled row that lie before and after its packs.
+template <class Code, class Tasks, class Style, int Variables, class Results, class Team>
+INGOT_INLINE void visit_ends(const Code& program, Tasks& tasks, int pass, const position<Style, Variables>& packs,
+                             Results& results, const Team& team) {
+  const walk<Code::inner_rank>& inner = program.inner(pass);
+  if (inner.left_over == 0) return;
+  position<style<1, 1, 1, true, Style::specialised>, Variables> at{};
+  at.template extend<Code::outer_rank>(packs);
+  INGOT_NO_UNROLL
+  for (at.first_lane = team.lane(); at.first_lane < inner.left_over; at.first_lane += team.lanes()) {
+    at.coordinate[Code::outer_rank] = at.first_lane < packs.first_lane ? 0 : inner.packs;
+    tasks.visit(pass, at, results, team);
+  }
+}
+
+template <int Stage, class Style, class Code, class Outer, class Results, class Team>
+INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_work, Results& results, Team& team) {
+  using own_style = std::conditional_t<(Stage <= Code::last_pass), Style, outer_style<Style>>;
+  using counter = typename Style::counter;
+  stage<Code, own_style, typename Code::template tasks_in<Stage>> tasks(program.arguments);
+
+  INGOT_NO_UNROLL
+  for (int pass = Stage == 0 ? 0 : program.stage_end(Stage == 0 ? 0 : Stage - 1);
+       has_work && pass < program.stage_end(Stage); ++pass) {
+    const walk<Code::inner_rank>& inner = program.inner(pass);
+    auto at = detail::inner_position<own_style>(program, outer, team);
+    using step = std::make_unsigned_t<counter>;
+    const auto total = static_cast<step>(inner.total);
+    // Every other stage goes backwards, to start with what the caches still hold.
+    constexpr bool backwards = Stage % 2 == 1 && Stage <= Code::last_pass && !std::is_same_v<Team, lone_team>;
+    step number = team.lane();
+    if (backwards && number < total) number += (total - 1 - number) / team.lanes() * team.lanes();
+    INGOT_NO_UNROLL
+    for (; number < total; number = backwards ? number - team.lanes() : number + team.lanes()) {
+      index_t* coordinate = at.coordinate + Code::outer_rank;
+      inner.split(static_cast<counter>(number), coordinate);
+      if constexpr (own_style::rows > 1) {
+        at.row_count = inner.template valid_at<counter>(coordinate);
+      } else if constexpr (own_style::lane_level == 1) {
+        at.lane_count = inner.template valid_at<counter>(coordinate);
+      }
+      if constexpr (own_style::lane_level == component_level) {
+        // As constants, these two save a third of the work.
+        if (at.row_count == own_style::rows && program.passes().as_hinted != 0) {
+          auto full = at;
+          full.row_count = own_style::rows;
+          full.as_hinted = true;
+          tasks.visit(pass, full, results, team);
+          continue;
+        }
+      }
+      tasks.visit(pass, at, results, team);
+    }
+    if constexpr (own_style::peels) detail::visit_ends(program, tasks, pass, at, results, team);
+  }
+
+  if constexpr (tasks.reduces) {
+    if ((Style::specialised || has_bit(program.passes().combining, Stage)) && !team.combine(tasks)) return false;
+    tasks.conclude(outer, results, has_work && team.leads());
+  }
+  return true;
+}
+
+/// A stage of a resident kernel, whose one pass is one trip.
+template <int Stage, class Style, class Code, class Outer, class Frame, class Team>
+INGOT_INLINE void run_resident_stage(const Code& program, const Outer& outer, bool has_work, Frame& here, Team& team) {
+  if constexpr (Stage > Code::last_pass) {
+    detail::run_stage<Stage, Style>(program, outer, has_work, here.results, team);
+  } else {
+    stage<Code, Style, typename Code::template tasks_in<Stage>> tasks(program.arguments);
+    tasks.visit(Stage, here, team);
+    if (tasks.reduces && here.at.row_count == 0) tasks.restart();
+    if constexpr (Style::peels && !Code::common_row) {
+      if (has_work) detail::visit_ends(program, tasks, Stage, here.at, here.results, team);
+    }
+    if constexpr (tasks.reduces) {
+      team.combine(tasks);
+      tasks.conclude(outer, here.results, false);
+    }
+  }
+}
+
+/// Takes a thread through all the stages for outer pack `number`. Past the last pack it only keeps its team company.
+template <class Style, class Code, class Team, int... Stage>
+INGOT_INLINE void run_stages(const Code& program, index_t number, Team& team, indices<Stage...>) {
+  static_assert(sizeof...(Stage) <= 32,
+                "Ingot: this expression has too many dependent reductions for one kernel; store one with eval");
+  const bool has_work = number < program.outer().total;
+  position<outer_style<Style>, Code::outer_rank> outer;
+  using counter = typename Style::counter;
+  program.outer().split(static_cast<counter>(has_work ? number : 0), outer.coordinate);
+  if constexpr (Style::lane_level == 0) outer.lane_count = program.outer().template valid_at<counter>(outer.coordinate);
+  typename Code::template results<Style> results;
+  if constexpr (Style::resident) {
+    const walk<Code::inner_rank>& inner = program.inner(0);
+    const bool used = has_work && team.lane() < static_cast<counter>(inner.total);
+    auto at = detail::inner_position<Style>(program, outer, team);
+    inner.split(used ? team.lane() : 0, at.coordinate + Code::outer_rank);
+    const int valid = inner.template valid_at<counter>(at.coordinate + Code::outer_rank);
+    at.row_count = !used ? 0 : Style::rows > 1 ? valid : 1;
+    if constexpr (Style::rows == 1) at.lane_count = valid;
+    frame<decltype(at), decltype(results), typename Code::slots> here(at, results);
+    (detail::run_resident_stage<Stage, Style>(program, outer, has_work, here, team), ...);
+  } else {
+    static_cast<void>((detail::run_stage<Stage, Style>(program, outer, has_work, results, team) && ...));
+  }
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

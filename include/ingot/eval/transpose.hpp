@@ -1,0 +1,65 @@
+// Stores for warps whose threads lie along what they read, when the destination lies the other way. Each thread then
+// has a run of neighbouring elements, and the warp trades them through shared memory so that it writes whole sectors.
+#pragma once
+
+#include <cstring>
+
+#include "../core/meta.hpp"
+#include "position.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// A thread's place in shared memory.
+struct alignas(16) transpose_cell {
+  static constexpr int bytes = 32;
+
+  unsigned word[bytes / 4];
+  char* address;
+  index_t count;
+};
+
+#ifdef __CUDACC__
+
+template <class T>
+__device__ __forceinline__ T* shared_at(int offset) {
+  extern __shared__ uint4 ingot_shared[];
+  return reinterpret_cast<T*>(reinterpret_cast<char*>(ingot_shared) + offset);
+}
+
+template <class T, int Run>
+INGOT_OUT_OF_LINE void store_cells(transpose_place cells, transpose_cell own) {
+  const unsigned element = threadIdx.x % Run;
+  *detail::shared_at<transpose_cell>(cells.own) = own;
+  __syncwarp();
+  const transpose_cell* cell = detail::shared_at<transpose_cell>(cells.warp) + threadIdx.x % 32 / Run;
+  INGOT_UNROLL
+  for (int k = 0; k < Run; ++k, cell += 32 / Run) {
+    T* to = reinterpret_cast<T*>(cell->address) + element;
+    const T value = reinterpret_cast<const T*>(cell->word)[element];
+    if (static_cast<int>(element) < static_cast<int>(cell->count)) *to = value;
+  }
+  __syncwarp();
+}
+
+#endif
+
+/// Stores a thread's first `count` values at `address`, or returns false if its whole warp is not there.
+template <class T, int Lanes>
+INGOT_INLINE bool store_transposed([[maybe_unused]] transpose_place cells, [[maybe_unused]] char* address,
+                                   [[maybe_unused]] int count, [[maybe_unused]] const T (&values)[Lanes]) {
+#ifdef __CUDA_ARCH__
+  constexpr int run = smallest<int>(Lanes, transpose_cell::bytes / sizeof(T));
+  if (__activemask() != ~0U) return false;
+  INGOT_UNROLL
+  for (int first = 0; first < Lanes; first += run) {
+    transpose_cell own{{}, address + first * sizeof(T), count - first};
+    std::memcpy(own.word, static_cast<const void*>(values + first), run * sizeof(T));
+    detail::store_cells<T, run>(cells, own);
+  }
+  return true;
+#else
+  return false;
+#endif
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

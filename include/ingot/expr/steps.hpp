@@ -1,0 +1,172 @@
+// The kinds of step from which every formula is built. A step's type names no other step, so types never nest.
+//
+// Its `facts` are all that the analyses read. Its payload is what only the run knows, in words on the formula's tape.
+#pragma once
+
+#include <cstring>
+
+#include "../core/axis_map.hpp"
+#include "../core/dtype.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+inline constexpr index_t unknown = -1;
+
+constexpr int words_for(std::size_t bytes) { return static_cast<int>((bytes + 7) / 8); }
+
+enum class step_kind : std::uint8_t { leaf, constant, index, apply, view, gather, reduce, term };
+
+struct step_facts {
+  step_kind kind;
+  int arity = 0;
+  int words = 0;          // Of payload.
+  int rank = 0;           // Of the result, or of a reduction's operand. An `apply` takes its operands'.
+  unsigned axes = 0;      // Those along which the result can change, or those that are reduced.
+  int value_bytes = 0;    // Of the type in which it computes.
+  int element_bytes = 0;  // In memory.
+  bool (*equal)(const index_t*, const index_t*) = nullptr;  // For payloads whose bytes cannot be compared.
+
+  // Operations.
+  bool quick = false;      // It costs less than a branch around it.
+  bool product = false;    // Of its first and last operands, which have its own floating-point type.
+  bool can_fault = false;  // It checks indices.
+
+  // Views.
+  mask_list follows = 0;
+  bool shifts = false;  // It may start elsewhere than its operand does.
+  bool fixes = false;   // It makes an extent known to the compiler.
+
+  // Reductions.
+  const char* name = nullptr;
+  int state_bytes = 0;
+  bool rounds = false;  // Its result depends on the order of its values.
+  bool pins_bits = false;
+};
+
+/// An object out of a payload.
+template <class T>
+T from_words(const index_t* words) {
+  alignas(T) unsigned char bytes[sizeof(T)]{};
+  if constexpr (!std::is_empty_v<T>) std::memcpy(bytes, words, sizeof(T));
+  return *reinterpret_cast<const T*>(bytes);
+}
+
+template <class Op>
+inline constexpr int payload_words = std::is_empty_v<Op> ? 0 : words_for(sizeof(Op));
+
+/// Compares payloads of some extents and then an `Op`.
+template <class Op, int Extents>
+bool equal_payloads(const index_t* a, const index_t* b) {
+  return std::memcmp(a, b, sizeof(index_t) * Extents) == 0 &&
+         detail::from_words<Op>(a + Extents) == detail::from_words<Op>(b + Extents);
+}
+
+template <class Op, int Extents>
+constexpr auto comparison_for() -> bool (*)(const index_t*, const index_t*) {
+  if constexpr (std::is_empty_v<Op>) {
+    return nullptr;
+  } else {
+    return &detail::equal_payloads<Op, Extents>;
+  }
+}
+
+/// Elements in memory. Payload: the buffer, the address, the extents and the strides.
+template <class T, int N>
+struct leaf_step {
+  using element = T;
+  using type = compute_t<T>;
+  static constexpr step_facts facts{step_kind::leaf, 0, 2 + 2 * N, N, low_bits(N), sizeof(type), sizeof(T)};
+};
+
+/// Payload: the value.
+template <class T>
+struct constant_step {
+  using type = T;
+  static constexpr step_facts facts{step_kind::constant, 0, words_for(sizeof(T)), 0, 0, sizeof(T)};
+};
+
+/// Each element's row-major position among the `Axes` of a shape. Payload: that shape, with 1 on the other axes.
+template <int N, unsigned Axes>
+struct index_step {
+  using type = index_t;
+  static constexpr step_facts facts{step_kind::index, 0, N, N, Axes, sizeof(type)};
+};
+
+template <class Op>
+inline constexpr bool is_quick = requires { requires Op::quick; };
+
+/// A scalar function of operands that broadcast together. Payload: the function.
+template <class Op, class T, int Arity, bool Product>
+struct apply_step {
+  using operation = Op;
+  using type = T;
+  static constexpr step_facts facts{step_kind::apply, Arity, payload_words<Op>, 0, 0, sizeof(T), 0,
+                                    detail::comparison_for<Op, 0>(), is_quick<Op>, Product, requires(Op op){op.fault;
+}
+};  // namespace ingot::inline INGOT_ABI::detail
+}
+;
+
+/// A slice, transpose or broadcast of an expression. Lowering folds it into the leaves, so no kernel sees it.
+/// Payload: an `affine_map`'s extents, origin and steps.
+template <int From, int To, mask_list Follows, unsigned Varying, bool Shifts, bool Fixes>
+struct view_step {
+  static constexpr step_facts facts{
+      step_kind::view, 1,    To + From + From* To, To, Varying, 0, 0, nullptr, false, false, false, Follows,
+      Shifts,          Fixes};
+};
+
+/// Its first operand at coordinates that the others give, one for each of its axes. If `Guarded`, a negative coordinate
+/// reads nothing and gives zero. Payload: the extents of the first.
+template <class T, int From, int To, bool Guarded>
+struct gather_step {
+  using type = T;
+  static constexpr bool guarded = Guarded;
+  static constexpr step_facts facts{step_kind::gather, 1 + From, From, To, low_bits(To), sizeof(T)};
+};
+
+/// Where the values of a node go: to one array, or to one for each part of its tuples. `Short` holds each extent from 2
+/// to 4 that the node's type knows.
+template <int N, mask_list Short, class... T>
+struct store_step {
+  static constexpr int rank = N;
+  static constexpr mask_list short_extents = Short;
+  static constexpr int count = sizeof...(T);
+  static constexpr unsigned sizes = (0U | ... | unsigned{sizeof(T)});
+};
+
+/// Drops the axes in `Axes`; `keepdims` is a view on top of it. `Count` is the number of values that it folds, if the
+/// types know it. Payload: the operand's extents, and the reducer.
+template <class Reducer, int N, unsigned Axes, index_t Count, mask_list Short, bool PinsBits>
+struct reduce_step {
+  using operation = Reducer;
+  using type = compute_t<typename Reducer::value_type>;
+  using element = type;
+  using store = store_step<N - std::popcount(Axes), Short, type>;
+  static constexpr index_t count = Count;
+  static constexpr step_facts facts{step_kind::reduce,
+                                    1,
+                                    N + payload_words<Reducer>,
+                                    N,
+                                    Axes,
+                                    sizeof(type),
+                                    sizeof(type),
+                                    detail::comparison_for<Reducer, N>(),
+                                    false,
+                                    false,
+                                    false,
+                                    0,
+                                    false,
+                                    false,
+                                    Reducer::name,
+                                    sizeof(typename Reducer::state),
+                                    !std::is_integral_v<type>,
+                                    PinsBits};
+};
+
+/// A use of a term that has a name in the user's program. It leaves nothing on the tape.
+struct term_step {
+  static constexpr step_facts facts{step_kind::term, 1};
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,176 @@
+// The values of a formula: each step's facts and payload in prefix order, and whatever they keep alive.
+//
+// A short tape lies in the expression itself. A long one is boxed on the heap, and later tapes only point to it, so a
+// term costs the same however often it is used.
+#pragma once
+
+#include <memory>
+
+#include "../storage/strided.hpp"
+#include "steps.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+using keeper = std::shared_ptr<const void>;
+
+/// Notes the device of one more of a statement's arrays. Two devices throw.
+inline void note_device(int own, int& device) {
+  if (own != host_device && device != host_device && own != device) {
+    fail<device_error>("a statement mixes arrays on devices ", device, " and ", own,
+                       "; bring one over with .to(device)");
+  }
+  if (own != host_device) device = own;
+}
+
+struct tape_head {
+  int kept = 0;
+  int device = host_device;
+  int other_device = host_device;  // A second one, for the statement to refuse.
+
+  void meet(int own) { (device == host_device || device == own ? device : other_device) = own; }
+};
+
+[[gnu::noinline]] inline void copy_keepers(keeper* to, const keeper* from, int count) {
+  for (int k = 0; k < count; ++k) new (to + k) keeper(from[k]);
+}
+
+/// What it leaves behind needs no destructor.
+[[gnu::noinline]] inline void move_keepers(keeper* to, keeper* from, int count) {
+  for (int k = 0; k < count; ++k) new (to + k) keeper(std::move(from[k]));
+}
+
+[[gnu::noinline]] inline void drop_keepers(keeper* all, int count) {
+  for (int k = 0; k < count; ++k) all[k].~keeper();
+}
+
+template <int Words, int Keepers>
+struct tape : tape_head {
+  index_t words[Words];
+  union {
+    keeper keepers[Keepers > 0 ? Keepers : 1];
+  };
+
+  tape() {}  // NOLINT(modernize-use-equals-default)
+  tape(const tape& other) noexcept : tape_head(other) {
+    std::memcpy(words, other.words, sizeof(words));
+    copy_keepers(keepers, other.keepers, kept);
+  }
+  tape(tape&& other) noexcept : tape_head(other) {
+    std::memcpy(words, other.words, sizeof(words));
+    move_keepers(keepers, other.keepers, std::exchange(other.kept, 0));
+  }
+  tape& operator=(tape other) noexcept {
+    this->~tape();
+    return *new (this) tape(std::move(other));
+  }
+  ~tape() {
+    if (kept != 0) drop_keepers(keepers, kept);
+  }
+};
+
+/// In place of a step: a null, and the address of the words.
+using boxed_tape = tape<2, 1>;
+
+/// An operation that points to something, which the tape must keep.
+template <class Op>
+struct keeping {
+  Op op;
+  keeper kept;
+};
+
+/// Fills in a new tape. Its functions depend on no formula's type, so they are compiled once.
+class tape_writer {
+ public:
+  template <int Words, int Keepers>
+  explicit tape_writer(tape<Words, Keepers>& out)
+      : head_(out), at_(out.words), keepers_(out.keepers), kept_(&out.kept) {}
+
+  /// Writes to a new box of some size instead.
+  [[gnu::noinline]] tape_writer(boxed_tape& out, int words, int keepers) : tape_writer(out) {
+    const auto keeper_bytes = sizeof(keeper) * static_cast<unsigned>(keepers);
+    void* memory = ::operator new(sizeof(box) + keeper_bytes + sizeof(index_t) * static_cast<unsigned>(words));
+    box* own = new (memory) box{};
+    keep(keeper(own, &box::destroy));
+    keepers_ = own->keepers();
+    kept_ = &own->kept;
+    at_ = reinterpret_cast<index_t*>(keepers_ + keepers);
+    out.words[0] = 0;
+    out.words[1] = reinterpret_cast<index_t>(at_);
+  }
+
+  void begin(const step_facts& step) { *at_++ = reinterpret_cast<index_t>(&step); }
+
+  template <int N>
+  void put(const shape<N>& numbers) {
+    for (int a = 0; a < N; ++a) *at_++ = numbers[a];
+  }
+
+  template <class Op>
+  void put_object([[maybe_unused]] const Op& op) {
+    static_assert(std::is_trivially_copyable_v<Op>);
+    if constexpr (!std::is_empty_v<Op>) {
+      at_[payload_words<Op> - 1] = 0;
+      std::memcpy(at_, static_cast<const void*>(&op), sizeof(Op));
+      at_ += payload_words<Op>;
+    }
+  }
+  template <class Op>
+  void put_object(const keeping<Op>& op) {
+    put_object(op.op);
+    copy_keepers(keepers_ + (*kept_)++, &op.kept, 1);
+  }
+
+  [[gnu::noinline]] void put_leaf(const step_facts& step, const std::shared_ptr<buffer>& owner, const void* data,
+                                  const index_t* extents, const index_t* strides) {
+    begin(step);
+    *at_++ = reinterpret_cast<index_t>(owner.get());
+    *at_++ = reinterpret_cast<index_t>(data);
+    for (int a = 0; a < step.rank; ++a) {
+      at_[a] = extents[a];
+      at_[step.rank + a] = strides[a];
+    }
+    at_ += 2 * index_t{step.rank};
+    keep(owner);
+    if (owner && owner->device != host_device) head_.meet(owner->device);
+  }
+
+  template <int Words, int Keepers>
+  void put_tape(const tape<Words, Keepers>& from) {
+    copy_keepers(put_words(from, from.words, Words), from.keepers, from.kept);
+  }
+  template <int Words, int Keepers>
+  void put_tape(tape<Words, Keepers>&& from) {  // NOLINT(cppcoreguidelines-rvalue-reference-param-not-moved)
+    move_keepers(put_words(from, from.words, Words), from.keepers, from.kept);
+    from.kept = 0;
+  }
+
+ private:
+  /// Its keepers and then its words follow it.
+  struct alignas(keeper) box {
+    int kept = 0;
+
+    keeper* keepers() { return reinterpret_cast<keeper*>(this + 1); }
+    static void destroy(box* own) {
+      drop_keepers(own->keepers(), own->kept);
+      ::operator delete(own);
+    }
+  };
+
+  void keep(keeper owner) { new (keepers_ + (*kept_)++) keeper(std::move(owner)); }
+
+  /// Returns where the keepers go.
+  [[gnu::noinline]] keeper* put_words(const tape_head& from, const index_t* words, int count) {
+    std::memcpy(at_, words, sizeof(index_t) * static_cast<unsigned>(count));
+    at_ += count;
+    if (from.device != host_device) head_.meet(from.device);
+    if (from.other_device != host_device) head_.meet(from.other_device);
+    return keepers_ + std::exchange(*kept_, *kept_ + from.kept);
+  }
+
+  tape_head& head_;
+  index_t* at_;
+  keeper* keepers_;
+  int* kept_;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

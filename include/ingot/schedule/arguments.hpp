@@ -1,0 +1,168 @@
+// Fills in a program's arguments from its binding and a plan.
+#pragma once
+
+#include "match.hpp"
+#include "statement.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Room for the arguments of any program.
+struct argument_buffer {
+  alignas(128) char bytes[max_program_bytes];
+};
+
+class argument_writer {
+ public:
+  argument_writer(statement& run, const compiled_statement& code, const statement_tables& tables,
+                  const launch_plan& plan)
+      : run_(run), code_(code), tables_(tables), plan_(plan) {}
+
+  [[gnu::noinline]] void write(char* out, const binding& matched) {
+    const program_view& program = *matched.program;
+    std::memset(out, 0, static_cast<std::size_t>(program.fixed_bytes));
+    for (int t = 0; t < program.task_count; ++t)
+      put(out + program.instructions[program.tasks[t]].control_at, task_control{task_control::none, -1, 0, 0});
+    for (const bound_instruction& bound : matched.bound)
+      write_instruction(out + bound.base, program.instructions[bound.instruction], bound,
+                        program.mode == sharing::rolled);
+    write_walk(out + program.outer_at, plan_.outer, tables_.outer_rank);
+    if (code_.staged) write_passes(out, program);
+  }
+
+ private:
+  template <class T>
+  static void put(char* to, const T& value) {
+    std::memcpy(to, &value, sizeof(T));
+  }
+
+  void write_instruction(char* out, const instruction& own, const bound_instruction& bound, bool rolled) {
+    if (own.op == opcode::store) return write_store(out, own, bound);
+    if (bound.node < 0) return put(out + own.instances_at, instance_list{bound.control, bound.extra});
+    const site& at = code_.sites[own.site];
+    const node_entry& node = tables_.nodes[bound.node];
+    const lowered_step& step = code_.steps[at.step];
+    switch (own.op) {
+      case opcode::load:
+      case opcode::index:
+      case opcode::stored: return write_affine(out + own.affine_at, node.operand, at.variables);
+      case opcode::constant:
+        std::memcpy(out + own.operation_at, node.payload, static_cast<std::size_t>(step.facts->value_bytes));
+        return;
+      case opcode::apply:
+        if (step.write != nullptr)
+          step.write(node.payload, out + own.operation_at, step.facts->can_fault ? run_.fault_note() : nullptr);
+        if (own.control_at < 0) return;
+        return put(out + own.control_at,
+                   int{statement_tables::same_place(operand_of(bound.node, 0), operand_of(bound.node, 1))});
+      case opcode::loop:
+      case opcode::reduce:
+        if (rolled && own.op == opcode::loop) put(out, bound.extra);
+        if (step.write != nullptr) step.write(node.payload, out + own.operation_at, nullptr);
+        return write_reduction(out, own, bound, at);
+      default:
+        if (rolled && own.op == opcode::fill) put(out, bound.extra);
+        if (own.control_at >= 0) put(out + own.control_at, bound.control);
+    }
+  }
+
+  const operand_entry& operand_of(int node, int k) const {
+    return tables_.operands[tables_.nodes[tables_.arg(node, k)].operand];
+  }
+
+  void write_store(char* out, const instruction& own, const bound_instruction& bound) {
+    const output_site& output = code_.outputs[own.site];
+    const scope_entry& scope = tables_.scopes[bound.node];
+    const int variables = variables_below(code_.sites[output.site].roles.ranks, depth_of(output.levels));
+    put(out + own.control_at, task_control{bound.control, scope.pass, 0, 0});
+    for (int k = 0; k < output.destinations; ++k)
+      write_affine(out + own.affine_at + index_t{k} * affine_bytes(variables), scope.first_operand + k, variables);
+  }
+
+  INGOT_COMPACT void write_reduction(char* out, const instruction& own, const bound_instruction& bound,
+                                     const site& at) {
+    const scope_entry& scope = tables_.scopes[tables_.nodes[bound.node].scope];
+    const bool computes = bound.control == bound.instruction + 1;
+    put(out + own.control_at,
+        task_control{bound.control, computes ? scope.pass : -1, scope.partials, int{computes && scope.stored}});
+    if (scope.stored) write_affine(out + own.affine_at, scope.first_operand, at.variables);
+    if (own.op != opcode::loop) return;
+    arrangement space;
+    space.rank = scope.rank - scope.first_own;
+    for (int k = 0; k < space.rank; ++k) space.steps[k] = scope.extent[scope.first_own + k];
+    write_walk(out + own.walk_at, space, space.rank);
+  }
+
+  INGOT_COMPACT static void write_walk(char* out, const arrangement& space, int rank) {
+    walk<max_rank> steps;
+    steps.total = space.total();
+    steps.last = space.last;
+    steps.rank = space.rank;
+    steps.left_over = static_cast<unsigned>(space.left_over);
+    steps.packs = space.left_over == 0 ? 0 : static_cast<unsigned>((space.size - space.left_over) / space.lanes.scale);
+    for (int k = 0; k < at_least_one(rank - 1); ++k)
+      steps.steps[k] = divider::by(k + 1 < space.rank ? space.steps[k] : 1);
+    std::memcpy(out, &steps, static_cast<std::size_t>(walk_bytes(rank)));
+  }
+
+  INGOT_COMPACT void write_passes(char* out, const program_view& program) const {
+    for (int p = 0; p < tables_.passes.size(); ++p)
+      write_walk(out + program.inner_at + index_t{p} * walk_bytes(tables_.inner_rank), tables_.passes[p].inner,
+                 tables_.inner_rank);
+    for (int stage = 0, p = 0; stage < code_.stages; ++stage) {
+      while (p < tables_.passes.size() && tables_.passes[p].stage == stage) ++p;
+      put(out + program.stage_ends_at + index_t{4} * stage, p);
+    }
+    pass_control passes{0, int{plan_.as_hinted}};
+    for (const scope_entry& scope : tables_.scopes) {
+      if (scope.is_staged() && scope.runs) passes.combining |= 1U << scope.stage;
+    }
+    put(out + program.passes_at, passes);
+    if (plan_.aligning_operand < 0) return;
+
+    // How each peeled row's start follows from the outer variables.
+    const operand_entry& operand = tables_.operands[plan_.aligning_operand];
+    const auto put_head = [&](int k, index_t bytes) {
+      put(out + program.heads_at + index_t{4} * k, static_cast<unsigned>(-bytes / operand.element_bytes));
+    };
+    for (int k = 0; k < plan_.outer.rank; ++k) put_head(k, operand.stride[plan_.outer.variable[k]]);
+    put_head(tables_.outer_rank, operand.base);
+  }
+
+  void write_affine(char* out, int number, int variables) {
+    const operand_entry& operand = tables_.operands[number];
+    if (!operand.same_strides || number != laid_ + 1) lay(operand, variables);
+    laid_ = number;
+    words_[0] = operand.base;
+    std::memcpy(out, words_, sizeof(index_t) * static_cast<unsigned>(3 + variables));
+  }
+
+  /// Works out the steps that threads take in an operand.
+  INGOT_COMPACT void lay(const operand_entry& operand, int variables) {
+    index_t& lane_step = words_[1] = 0;
+    index_t& row_step = words_[2] = 0;
+    index_t* stride = words_ + 3;
+    for (int v = 0; v < variables; ++v) stride[v] = operand.stride[v];
+    if (!operand.direct) return;
+    const auto permute = [&](const arrangement& space, index_t* own, int count) {
+      for (int k = 0; k < count; ++k) own[k] = k < space.rank ? operand.stride[space.variable[k]] : 0;
+      if (space.rank == 0) return;
+      lane_step += own[space.lanes.axis] * space.lanes.spacing;
+      own[space.lanes.axis] *= space.lanes.scale;
+      row_step += own[space.rows.axis] * space.rows.spacing;
+      own[space.rows.axis] *= space.rows.scale;
+    };
+    if (has_bit(operand.levels, 0)) permute(plan_.outer, stride, tables_.outer_rank);
+    if (has_bit(operand.levels, 1))
+      permute(tables_.passes[operand.pass].inner, stride + tables_.outer_rank, tables_.inner_rank);
+    if (plan_.components && has_bit(operand.levels, 0)) lane_step = operand.stride[tables_.outer_rank - 1];
+  }
+
+  statement& run_;
+  const compiled_statement& code_;
+  const statement_tables& tables_;
+  const launch_plan& plan_;
+  index_t words_[3 + max_variables];  // An `affine`.
+  int laid_ = -2;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,73 @@
+// Gathers what a statement's type and a back end have compiled, for the code that runs every statement.
+#pragma once
+
+#include "../compile/statement.hpp"
+#include "execute.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+template <class Backend, class Statement>
+const compiled_statement& compiled();
+
+/// The statement that copies an array to another of its type.
+template <class Backend, class T, int N>
+using copy_statement = statement_type<graph_of_step<leaf_step<T, N>>, -1, Backend::on_device, store_step<N, 0, T>>;
+
+template <class T, int N>
+struct destination_type {};
+template <int N, mask_list Short, class... T>
+type_list<destination_type<T, N>...> destinations_of(store_step<N, Short, T...>);
+
+template <class Backend, class Statement, class Stores = typename Statement::stores,
+          class First = indices_below<first_reductions_of<Statement>.count>>
+struct related_statements;
+template <class Backend, class Statement, class... Stores, int... R>
+struct related_statements<Backend, Statement, type_list<Stores...>, indices<R...>> {
+  static constexpr compiled_statement::first_reduction first[] = {
+      {first_reductions_of<Statement>.nodes[R],
+       &compiled<Backend, first_statement<Statement, first_reductions_of<Statement>.nodes[R]>>}...,
+      {-1, nullptr}};
+
+  template <class List>
+  struct copies_for;
+  template <class... T, int... N>
+  struct copies_for<type_list<destination_type<T, N>...>> {
+    static constexpr compiled_statement::getter all[] = {
+        &compiled<typename Backend::template copier<T>, copy_statement<Backend, T, N>>..., nullptr};
+  };
+  // A reduction that is evaluated first writes to fresh memory.
+  using copies = copies_for<
+      std::conditional_t<Statement::is_first, type_list<>, joined<decltype(detail::destinations_of(Stores{}))...>>>;
+};
+
+template <class Backend, class Statement>
+const compiled_statement& compiled() {
+  constexpr bool fits = sure_program<Statement>::facts.fits;
+  static_assert(
+      fits,
+      "Ingot: this statement is too large for one kernel; move part of it into elementwise, or store a term with eval");
+  using related = related_statements<Backend, Statement>;
+  static constexpr compiled_statement code = [] {
+    compiled_statement made{Statement::facts,
+                            Statement::sites.sites,
+                            Statement::sites.args,
+                            Statement::sites.outputs,
+                            Statement::output_count,
+                            Statement::steps,
+                            related::first,
+                            related::copies::all,
+                            nullptr,
+                            nullptr,
+                            nullptr};
+    if constexpr (fits && !Statement::facts.reader) {
+      if constexpr (Statement::facts.staged && !Statement::small)
+        made.staged_program = &merged_program<Statement>::view;
+      made.kernels = &Backend::template kernels<Statement>;
+      made.launch = Backend::launch;
+    }
+    return made;
+  }();
+  return code;
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,232 @@
+// Runs a statement on a back end: first the reductions that do not fit its kernel, then the kernel, then any copies
+// out of the temporaries that overlaps forced.
+#pragma once
+
+#include "arguments.hpp"
+#include "lower.hpp"
+#include "overlaps.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+// NOLINTBEGIN(misc-no-recursion)
+inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
+                    const char* reason);
+
+/// A temporary in row-major order. `strides` is room for its own.
+[[gnu::cold]] inline destination dense_temporary(statement& run, int rank, const index_t* extents, index_t* strides,
+                                                 int element_bytes, const char* what, const char* reason) {
+  index_t count = 1, dense = 1;
+  for (int a = rank - 1; a >= 0; --a) {
+    strides[a] = dense;
+    dense *= largest<index_t>(extents[a], 1);
+    count *= extents[a];
+  }
+  buffer* memory = run.temporary(count * element_bytes, what, reason);
+  return {memory, memory->data, extents, strides, element_bytes};
+}
+
+[[gnu::cold]] inline void evaluate_first(statement& run, const compiled_statement& code,
+                                         const reduction_request& wanted) {
+  if (run.find(wanted.value) != nullptr) return;
+  const value_graph::value reduction = run.values[wanted.value];
+  index_t extents[max_rank], strides[max_rank];
+  const destination to = dense_temporary(run, reduced_shape(reduction, extents), extents, strides,
+                                         reduction.step->element_bytes, reduction.step->name, wanted.reason);
+  execute(run, code.statement_for(code.sites[wanted.site]), &wanted.value, &to, "fills the temporary");
+  run.reductions.add() = {wanted.value, to.owner};
+}
+
+/// A sum has other bits when other threads add it up. So where the user's kernel needs one that also feeds a minimum or
+/// maximum that is evaluated first, both read it from memory.
+[[gnu::cold]] inline void evaluate_common_sums(statement& run, const compiled_statement& code,
+                                               const statement_tables& user, int extreme) {
+  table<bool, 64> inside;
+  inside.assign(extreme + 1, false);
+  inside[extreme] = true;
+  for (int value = extreme; value >= 0; --value) {
+    if (!inside[value]) continue;
+    const step_facts& step = *run.values[value].step;
+    const scope_entry* common = user.scopes.begin();
+    while (common != user.scopes.end() && !(common->value == value && common->needed && step.rounds)) ++common;
+    if (common != user.scopes.end() && value != extreme) {
+      evaluate_first(run, code, {user.nodes[common->node].site, value, because::same_bits});
+    } else {
+      for (int k = 0; k < step.arity; ++k) inside[run.values.arg(value, k)] = true;
+    }
+  }
+}
+
+/// Evaluates what lowering asked for. Minima and maxima go last, so that they find the sums inside them already there.
+[[gnu::cold, gnu::noinline]] inline void fulfil(statement& run, const compiled_statement& code,
+                                                const statement_tables& user, const request_list& requests) {
+  for (const bool last : {false, true}) {
+    for (const reduction_request& wanted : requests) {
+      if (run.values[wanted.value].step->pins_bits != last || run.find(wanted.value) != nullptr) continue;
+      if (last) evaluate_common_sums(run, code, user, wanted.value);
+      evaluate_first(run, code, wanted);
+    }
+  }
+}
+
+INGOT_COMPACT inline void launch(statement& run, const compiled_statement& code, statement_tables& tables, int root,
+                                 const char* reason) {
+  schedule(tables, root);
+  launch_plan plan;
+  plan.root = root;
+  arrange_outer(plan.outer, tables, root, false);
+  arrange_passes(tables);
+  code.launch(run, code, tables, plan, reason);
+}
+
+/// Whether each launch fits the program that has the stages in it.
+[[gnu::cold]] inline bool stages_fit(const compiled_statement& code, statement_tables& tables) {
+  for (int s = 0; s < tables.scopes.size(); ++s) {
+    const scope_entry& scope = tables.scopes[s];
+    if (scope.launch != s && !(scope.is_staged() && scope.stored && scope.needed)) continue;
+    schedule(tables, s);
+    if (binding tried; !match(tried, code.staged_program, tables, s)) return false;
+  }
+  return true;
+}
+
+/// Marks as stored, and lists, the staged reductions that get launches of their own: those that an extent of 1
+/// broadcasts to many teams, or all if their program does not fit. Each comes after those inside it. Teams do not meet
+/// for these, so overlaps can only be judged afterwards.
+INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, statement_tables& tables,
+                                              table<int, 8>& taken) {
+  for (scope_entry& scope : tables.scopes) {
+    if (scope.is_staged() && scope.needed && scope.repeats() > tolerated_repeats) scope.stored = true;
+  }
+  const bool all = code.staged_program != nullptr && !stages_fit(code, tables);
+  for (const node_entry& node : tables.nodes) {
+    if (node.scope < 0) continue;
+    scope_entry& scope = tables.scopes[node.scope];
+    if (!scope.is_staged() || !scope.needed || !(all || scope.stored)) continue;
+    scope.stored = true;
+    taken.add() = node.scope;
+  }
+  if (taken.size() != 0) mark_needed(tables);
+}
+
+/// Evaluates those with the statement's own kernels.
+[[gnu::cold, gnu::noinline]] inline void store_reductions(statement& run, const compiled_statement& code,
+                                                          statement_tables& tables, const table<int, 8>& taken) {
+  for (const int* s = taken.begin(); s != taken.end(); ++s) {
+    const scope_entry& scope = tables.scopes[*s];
+    operand_entry& result = tables.operands[scope.first_operand];
+    index_t bytes = result.element_bytes;
+    for (int v = scope.first_own - 1; v >= 0; --v) {
+      result.stride[v] = has_bit(scope.varies, v) ? bytes : 0;
+      bytes *= has_bit(scope.varies, v) ? scope.extent[v] : 1;
+    }
+    for (const int* earlier = taken.begin(); earlier != s; ++earlier) {
+      const scope_entry& other = tables.scopes[*earlier];
+      if (tables.nodes[other.node].number == tables.nodes[scope.node].number &&
+          same_extents(other, scope, 0, scope.first_own))
+        result.owner = tables.operands[other.first_operand].owner;
+    }
+    const bool computed = result.owner != nullptr;
+    if (!computed)
+      result.owner =
+          run.temporary(bytes, scope.name, scope.repeats() > tolerated_repeats ? because::broadcast : because::crowded);
+    result.base = result.owner->whole().begin;
+    tables.measure(result);
+    if (!computed) launch(run, code, tables, *s, "fills the temporary");
+  }
+}
+
+/// Writes the `blocked` destinations to temporaries, and then copies those.
+[[gnu::cold, gnu::noinline]] inline void execute_by_detour(statement& run, const compiled_statement& code,
+                                                           const int* values, const destination* to,
+                                                           const table<bool, 8>& blocked, const char* reason) {
+  struct leaf_tape {
+    index_t words[3 + 2 * max_rank];
+  };
+  table<destination, 8> used;
+  table<leaf_tape, 8> leaves;
+  leaves.extend(blocked.size());
+  for (int o = 0; o < code.output_count; ++o) {
+    const int rank = code.outputs[o].rank;
+    for (int k = 0; k < code.outputs[o].destinations; ++k) {
+      const int d = used.size();
+      used.add() = to[d];
+      if (!blocked[d]) continue;
+      index_t* words = leaves[d].words;
+      for (int a = 0; a < rank; ++a) words[3 + a] = to[d].extents[a];
+      used[d] = dense_temporary(run, rank, words + 3, words + 3 + rank, to[d].element_bytes, "the destination",
+                                "overlaps what is still to be read");
+      words[0] = reinterpret_cast<index_t>(code.copies[d]().steps[0].facts);
+      words[1] = reinterpret_cast<index_t>(used[d].owner);
+      words[2] = reinterpret_cast<index_t>(used[d].data);
+    }
+  }
+  execute(run, code, values, used.begin(), reason);
+  for (int d = 0; d < used.size(); ++d) {
+    if (!blocked[d]) continue;
+    const int temporary = run.values.read(leaves[d].words, false);
+    execute(run, code.copies[d](), &temporary, to + d, "copies the temporary to the destination");
+  }
+}
+
+/// Writes some values, one for each output, to the destinations of all the outputs.
+inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
+                    const char* reason) {
+  for (;;) {
+    statement_tables tables;
+    request_list requests;
+    lowering target(run, code, tables, requests);
+    for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations)
+      target.add_output(code.outputs[o], values[o], to + d);
+    refuse_overlapping_outputs(tables);
+    mark_needed(tables);
+    if (requests.size() != 0) {
+      fulfil(run, code, tables, requests);
+      continue;
+    }
+
+    table<int, 8> taken;
+    if (code.staged) take_out_reductions(code, tables, taken);
+    table<bool, 8> blocked;
+    bool in_place = true;
+    for (const operand_entry& operand : tables.operands) {
+      if (operand.role == operand_entry::use::write) in_place &= !(blocked.add() = needs_temporary(tables, operand));
+    }
+    if (!in_place) return execute_by_detour(run, code, values, to, blocked, reason);
+    if (taken.size() != 0) store_reductions(run, code, tables, taken);
+    for (const int s : tables.outputs) {
+      if (tables.scopes[s].launch == s)
+        launch(run, code, tables, s, std::exchange(reason, "for outputs of an unrelated shape"));
+    }
+    return;
+  }
+}
+// NOLINTEND(misc-no-recursion)
+
+/// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
+/// it are evaluated now. `accesses` then lists what reading it will touch.
+INGOT_COMPACT inline void bind_reader(statement& run, const compiled_statement& code, const program_view& program,
+                                      const index_t* tape, const index_t* extents, char* arguments,
+                                      table<access, 8>& accesses) {
+  const int value = run.values.read(tape, code.may_repeat);
+  for (;;) {
+    statement_tables tables;
+    request_list requests;
+    lowering(run, code, tables, requests).add_reader(value, extents);
+    mark_needed(tables);
+    if (requests.size() != 0) {
+      fulfil(run, code, tables, requests);
+      continue;
+    }
+    schedule(tables, 0);
+    binding matched;
+    match(matched, &program, tables, 0);
+    argument_writer(run, code, tables, launch_plan{}).write(arguments, matched);
+    list_accesses(tables);
+    for (const access& use : tables.accesses) accesses.add() = use;
+    run.values.clear();  // They point into the tape.
+    run.reductions.truncate(0);
+    return;
+  }
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,73 @@
+// Reads before writes: which destinations can be written in place, and which must go through a temporary.
+#pragma once
+
+#include "passes.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Throws `value_error` if an element would be written twice.
+INGOT_COMPACT inline void refuse_overlapping_outputs(const statement_tables& tables) {
+  for (const operand_entry& a : tables.operands) {
+    if (a.role != operand_entry::use::write || a.span.empty()) continue;
+    if (overlaps_itself(tables.footprint_of(a))) {
+      fail<value_error>(
+          "assign: the destination overlaps itself, as a broadcast view does; write to a view of distinct elements");
+    }
+    for (const operand_entry* b = tables.operands.begin(); b != &a; ++b) {
+      if (b->role == operand_entry::use::write && a.span.meets(b->span) &&
+          may_overlap(tables.footprint_of(a), tables.footprint_of(*b), thorough_search)) {
+        fail<value_error>("assign: two outputs overlap each other; give each its own elements");
+      }
+    }
+  }
+}
+
+/// Whether each position reads exactly the element that it writes.
+inline bool same_elements(const statement_tables& tables, const operand_entry& read, const operand_entry& write) {
+  const scope_entry& reader = tables.scopes[read.scope];
+  const scope_entry& writer = tables.scopes[write.scope];
+  if (!reader.is_task() || read.base != write.base || read.element_bytes != write.element_bytes) return false;
+  for (int v = 0; v < write.rank; ++v) {
+    if (read.stride[v] != write.stride[v] || (write.stride[v] != 0 && reader.extent[v] != writer.extent[v]))
+      return false;
+    // A pass that repeats the element along a variable is over before the write only if it is an earlier stage.
+    if (reader.extent[v] != writer.extent[v] && reader.stage == writer.stage) return false;
+  }
+  return true;
+}
+
+/// Whether a team meets between two stages, which it does to combine a reduction.
+inline bool team_meets(const statement_tables& tables, int launch, int from_stage, int to_stage) {
+  for (const scope_entry& scope : tables.scopes) {
+    if (scope.is_staged() && scope.stage >= from_stage && scope.stage < to_stage && scope.needed &&
+        scope.launch == launch)
+      return true;
+  }
+  return false;
+}
+
+inline bool read_comes_first(const statement_tables& tables, const operand_entry& read, const operand_entry& write) {
+  if (!tables.scopes[read.scope].needed) return true;
+  const int launch = tables.scopes[write.scope].launch;
+  if (const int own = tables.scopes[read.scope].launch; own != launch) return own < launch;
+  const scope_entry& writer = tables.scopes[write.scope];
+  const int read_stage = tables.scopes[tables.scopes[read.scope].task].stage;
+  // Within a pass, a thread computes all its outputs before it stores any.
+  if (read_stage == writer.stage) return same_elements(tables, read, write);
+  const bool one_team = writer.product(0, tables.outer_rank) == 1;
+  return (one_team || same_elements(tables, read, write)) && team_meets(tables, launch, read_stage, writer.stage);
+}
+
+INGOT_COMPACT inline bool needs_temporary(const statement_tables& tables, const operand_entry& write) {
+  const byte_range written = write.span;
+  for (const operand_entry& read : tables.operands) {
+    if (read.role == operand_entry::use::read && read.in_memory() && written.meets(read.span) &&
+        !read_comes_first(tables, read, write) &&
+        may_overlap(tables.footprint_of(read), tables.footprint_of(write), quick_search)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

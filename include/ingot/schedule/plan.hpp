@@ -1,0 +1,109 @@
+// The shape of one launch: the kernel, its teams, and how their blocks exchange results.
+#pragma once
+
+#include "../compile/program.hpp"
+#include "arrange.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// A statement's kernels. Their packs lie along the outer variables (the only ones of a map) or the inner ones, and are
+/// either single elements with any strides or aligned 16-byte accesses. A specialised kernel counts in 32 bits, runs
+/// every task, and bets that named terms of one structure are one value.
+enum variant : std::uint8_t {
+  outer_strided,
+  inner_strided,
+  outer_packed,
+  inner_packed,
+  outer_strided_specialised,
+  inner_strided_specialised,
+  outer_packed_specialised,
+  inner_packed_specialised,
+};
+inline constexpr int variant_count = 8;
+
+constexpr bool packs_inner(variant v) { return has_bit(v, 0); }
+constexpr bool is_packed(variant v) { return has_bit(v, 1); }
+constexpr bool is_specialised(variant v) { return has_bit(v, 2); }
+constexpr variant specialised(variant v) { return static_cast<variant>(v | 4U); }
+
+/// The smallest `b` with `2^b >= count`.
+inline int bits_for(index_t count) {
+  return count <= 1 ? 0 : 64 - std::countl_zero(static_cast<std::uint64_t>(count - 1));
+}
+
+/// How the blocks of a team get one result from their partial ones.
+enum class exchange : std::uint8_t {
+  none,     // A team is at most one block.
+  cluster,  // Through each other's shared memory.
+  ticket,   // The last block to finish combines them and carries on alone.
+  barrier,  // The last block combines them and the others wait for it, so all must be resident.
+};
+
+/// The bits of a thread's index are, from the lowest: its helper, then its lane and its slot in either order. A slot is
+/// one outer pack, its lanes share out the inner variables, and a lane's helpers share out a loop.
+struct team_layout {
+  int helper_bits = 0;
+  int lane_shift = 0, lane_bits = 0;
+  int slot_shift = 0, slot_bits = 0;
+  int blocks = 1;
+  exchange how = exchange::none;
+
+  INGOT_FN int threads() const { return 1 << (helper_bits + lane_bits + slot_bits); }
+  unsigned lane_mask() const { return low_bits(lane_bits) << lane_shift; }
+};
+
+/// The blocks of a map whose operands' fastest axes differ, or of a stencil. Each is `2^width_bits` threads wide along
+/// axis 0, in warps of `2^warp_bits`, and the rest of its threads and their lanes lie along axis 1.
+struct tile_layout {
+  index_t width = 0, height = 0;  // The extents of those axes, or 0 if the blocks are not tiles.
+  int width_bits = 0, warp_bits = 0;
+  int shift = 0;      // The first tile starts this far before axis 0 does.
+  bool deep = false;  // The lanes lie along axis 2 instead.
+};
+
+/// Operands that the blocks read in the order of their numbers. Each block asks the L2 cache for the share of a later
+/// one, which keeps memory busy however few threads are resident and whatever they are waiting for.
+struct prefetch_plan {
+  static constexpr int most_streams = 4;
+  static constexpr int fraction_bits = 12;
+
+  struct stream {
+    index_t begin, bytes;
+    index_t share;      // Bytes for each block, with `fraction_bits`.
+    index_t part_step;  // Spread lanes read this far apart.
+  };
+
+  int count = 0;
+  int distance = 0;  // In blocks.
+  stream streams[most_streams]{};
+};
+
+struct launch_plan {
+  int root = 0;
+  variant kernel = outer_strided;
+  sharing terms = sharing::by_use;  // Of the kernel's program.
+  arrangement outer;
+  bool components = false;   // The lanes are the components, which `outer` leaves out.
+  bool as_hinted = false;    // Of the operands that vary over the inner variables, only the hinted have components.
+  bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.
+  bool crossed = false;      // Some operand is dense along the other level.
+  bool transposing =
+      false;             // All that is read is dense along the outer variables, and a destination along the inner ones.
+  bool abreast = false;  // A thread's rows are neighbours, so that it can store them at once.
+  int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
+  tile_layout tiles;
+  team_layout team;
+  index_t grid = 1;
+  index_t interleaved = 1;  // Consecutive blocks of a map lie in this many parts of it in turn.
+  int partial_bytes = 0;    // The size of one block's partial results for one slot.
+
+  index_t teams() const { return grid / team.blocks; }
+
+  /// Room for each block's partial results, and one more set for the combined ones.
+  std::size_t exchange_bytes() const {
+    if (team.how != exchange::ticket && team.how != exchange::barrier) return 0;
+    return static_cast<std::size_t>((teams() * (team.blocks + 1) * partial_bytes) << team.slot_bits);
+  }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,115 @@
+// A statement at run time: what its type has compiled, and the state that it shares with the statements it sets off.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "explanation.hpp"
+#include "values.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Why a reduction is evaluated before the statement that uses it.
+namespace because {
+inline constexpr const char* other_axes = "is broadcast along other axes than the statement's outer ones";
+inline constexpr const char* broadcast = "would be computed again for each element that it is broadcast to";
+inline constexpr const char* gathered = "lies under an index mapping";
+inline constexpr const char* too_deep = "is nested too deeply for loops";
+inline constexpr const char* starved = "has too few results, of too many values, for loops to keep the GPU busy";
+inline constexpr const char* same_bits = "feeds a minimum or maximum and must have the same bits elsewhere";
+inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
+}  // namespace because
+
+struct statement {
+  /// The values of a reduction, in row-major order.
+  struct evaluated {
+    int value;
+    buffer* memory;
+  };
+
+  explicit statement(int place, dry_run* explaining = nullptr) : device(place), dry(explaining) {}
+
+  int device;
+  dry_run* dry;  // If not null, nothing runs and nothing is allocated.
+  index_fault host_fault;
+  value_graph values;
+  table<evaluated, 4> reductions;
+  std::vector<std::shared_ptr<buffer>> temporaries;
+
+  buffer* find(int value) const {
+    for (const evaluated& known : reductions) {
+      if (known.value == value) return known.memory;
+    }
+    return nullptr;
+  }
+
+  /// Memory that lasts as long as the statement.
+  [[gnu::cold, gnu::noinline]] buffer* temporary(index_t size, const char* what, const char* reason) {
+    const auto bytes = static_cast<std::size_t>(size);
+    if (dry != nullptr) dry->note_temporary(bytes, what, reason);
+    temporaries.push_back(dry == nullptr ? allocate(bytes, device) : dry->imaginary(bytes, device));
+    return temporaries.back().get();
+  }
+
+  index_fault* fault_note() {
+    return device == host_device || dry != nullptr ? &host_fault : detail::fault_note(device);
+  }
+};
+
+/// An array that a statement writes.
+struct destination {
+  buffer* owner;
+  void* data;
+  const index_t* extents;
+  const index_t* strides;
+  int element_bytes;
+
+  template <class T, int N>
+  static destination of(const strided<T, N>& to) {
+    return {to.owner.get(), to.data, to.extents.data(), to.strides.data(), sizeof(T)};
+  }
+};
+
+/// All that a run needs from a statement's type, so that the code which runs statements is compiled only once.
+struct compiled_statement : statement_facts {
+  using getter = const compiled_statement& (*)();
+
+  struct first_reduction {
+    int node;
+    getter code;
+  };
+
+  const site* sites;
+  const int* site_args;
+  const output_site* outputs;
+  int output_count;
+  const lowered_step* steps;
+  const first_reduction* first_reductions;
+  const getter* copies;  // For each destination, the statement that copies a temporary to it.
+
+  /// Null, unless the values may fit no program that has the stages in it. They then fit this one, or go to memory.
+  const program_view* staged_program;
+  const void* kernels;
+  void (*launch)(statement&, const compiled_statement&, statement_tables&, launch_plan&, const char* reason);
+
+  const compiled_statement& statement_for(const site& reduction) const {
+    const first_reduction* found = first_reductions;
+    while (found->node != reduction.node) ++found;
+    return found->code();
+  }
+};
+
+/// Lists the memory that the scheduled launch touches.
+inline void list_accesses(statement_tables& tables) {
+  tables.accesses.truncate(0);
+  tables.accesses.extend(tables.operands.size());
+  std::size_t count = 0;
+  for (const operand_entry& operand : tables.operands) {
+    if (!operand.used) continue;
+    const bool write = operand.role != operand_entry::use::read && tables.runs(operand.scope);
+    count = merge_access(tables.accesses.begin(), count, {operand.owner, operand.span, write});
+  }
+  tables.accesses.truncate(static_cast<int>(count));
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,100 @@
+// The values of a statement's formulas, read off their tapes and numbered, so that equal ones are one.
+#pragma once
+
+#include "../core/meta.hpp"
+#include "../core/table.hpp"
+#include "../expr/steps.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+class value_graph {
+ public:
+  struct value {
+    const step_facts* step;  // Null for the note of a box, whose value is then `first_arg`.
+    const index_t* payload;
+    int first_arg;
+    int next;
+  };
+
+  int size() const { return values_.size(); }
+  const value& operator[](int number) const { return values_[number]; }
+  int arg(int number, int k) const { return args_[values_[number].first_arg + k]; }
+
+  /// The tape must outlive the graph. Unless it `may_repeat`, no time is spent on finding equal values.
+  int read(const index_t* tape, bool may_repeat) {
+    if (may_repeat && buckets_.size() == 0) buckets_.assign(bucket_count, -1);
+    return read_step(tape, may_repeat);
+  }
+
+  void clear() {
+    values_.truncate(0);
+    args_.truncate(0);
+    buckets_.truncate(0);
+  }
+
+ private:
+  static constexpr int bucket_count = 128;
+
+  static std::uint64_t mix(std::uint64_t hash, index_t word) {
+    return (hash + static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;
+  }
+  int& bucket(std::uint64_t hash) const { return buckets_[static_cast<int>(hash >> 57U)]; }
+
+  // NOLINTBEGIN(performance-no-int-to-ptr, misc-no-recursion)
+  [[gnu::noinline]] int read_step(const index_t*& at, bool may_repeat) {
+    const auto* step = reinterpret_cast<const step_facts*>(*at++);
+    if (step == nullptr) return read_box(reinterpret_cast<const index_t*>(*at++), may_repeat);
+    const value made{step, at, args_.extend(step->arity), -1};
+    at += step->words;
+    for (int k = 0; k < step->arity; ++k) {
+      const int number = read_step(at, may_repeat);
+      args_[made.first_arg + k] = number;
+    }
+    if (may_repeat) return find_or_add(made);
+    values_.add() = made;
+    return size() - 1;
+  }
+
+  INGOT_COMPACT int read_box(const index_t* box, bool may_repeat) {
+    const index_t* at = box;
+    if (!may_repeat) return read_step(at, false);
+    int& first = bucket(mix(0, reinterpret_cast<index_t>(box)));
+    for (int n = first; n >= 0; n = values_[n].next) {
+      if (values_[n].step == nullptr && values_[n].payload == box) return values_[n].first_arg;
+    }
+    const int number = read_step(at, true);
+    values_.add() = {nullptr, box, number, first};
+    first = size() - 1;
+    return number;
+  }
+  // NOLINTEND(performance-no-int-to-ptr, misc-no-recursion)
+
+  INGOT_COMPACT int find_or_add(value made) {
+    const step_facts& step = *made.step;
+    std::uint64_t hash = mix(0, reinterpret_cast<index_t>(&step));
+    for (int k = 0; k < step.arity; ++k) hash = mix(hash, args_[made.first_arg + k]);
+    for (int k = 0; k < smallest(step.words, 2) && step.equal == nullptr; ++k) hash = mix(hash, made.payload[k]);
+    int& first = bucket(hash);
+    for (int n = first; n >= 0; n = values_[n].next) {
+      if (equal(values_[n], made)) return n;
+    }
+    made.next = std::exchange(first, size());
+    values_.add() = made;
+    return first;
+  }
+
+  bool equal(const value& a, const value& b) const {
+    if (a.step != b.step) return false;
+    const step_facts& step = *a.step;
+    const auto words = static_cast<std::size_t>(step.words), arity = static_cast<std::size_t>(step.arity);
+    return std::memcmp(args_.begin() + a.first_arg, args_.begin() + b.first_arg, sizeof(int) * arity) == 0 &&
+           (step.equal != nullptr ? step.equal(a.payload, b.payload)
+                                  : std::memcmp(a.payload, b.payload, sizeof(index_t) * words) == 0);
+  }
+
+  table<value, 64> values_;
+  table<int, 64> args_;
+  table<int, bucket_count> buckets_;
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

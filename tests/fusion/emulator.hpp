@@ -1,0 +1,70 @@
+// A back end for host arrays that plans for a modelled GPU, and runs the code of the chosen kernel thread by thread.
+#pragma once
+
+#include <ingot/backend/cuda/kernels/map.hpp>
+
+#include "emulated_team.hpp"
+
+namespace test {
+
+inline gpu_model emulated_gpu;
+
+/// As kernels.hpp, with no more bytes of arguments than a kernel is given.
+template <class Style, class Program>
+void emulate_kernel(const detail::launch_plan& plan, const planned_launch& launch) {
+  using code = detail::program_code<Program>;
+  detail::argument_bytes<Program::facts.bytes, Program::facts.alignment> arguments;
+  std::memcpy(arguments.bytes, launch.arguments.bytes, sizeof(arguments.bytes));
+  const code program{arguments.bytes};
+  if constexpr (code::staged) {
+    if (!code::any_loop || Style::specialised) REQUIRE(plan.team.helper_bits == 0);
+    if (Style::resident && plan.team.blocks > 1) REQUIRE(plan.team.how == detail::exchange::cluster);
+    run_teams(plan, launch.shape, [&](emulated_team& team) {
+      detail::run_stages<Style>(program, team.outer_number(), team, detail::indices_below<code::stages>{});
+    });
+  } else {
+    const auto map = detail::map_arguments::of(plan, launch.ahead);
+    const auto threads = static_cast<unsigned>(launch.shape.threads);
+    for (auto block = static_cast<unsigned>(launch.shape.grid); block-- > 0;) {
+      for (unsigned thread = 0; thread < threads; ++thread) detail::run_map_thread<Style>(program, map, block, thread);
+    }
+  }
+}
+
+/// It has the kernels that `cuda_backend<Quick>` has.
+template <bool Quick = false>
+struct emulating_backend {
+  static constexpr bool on_device = false;
+  using space = detail::host_space;
+  template <class T>
+  using copier = emulating_backend<Quick || sizeof(T) >= 4>;
+  using kernel = void (*)(const detail::launch_plan&, const planned_launch&);
+
+  template <class Kernels, detail::variant... V>
+  static void* entries() {
+    static kernel all[] = {kernel_for<Kernels, V>()...};
+    return static_cast<void*>(all);
+  }
+
+  template <class Statement>
+  static constexpr detail::statement_kernels kernels = detail::kernels_of<emulating_backend, Statement, Quick>();
+
+  static void launch(detail::statement& run, const detail::compiled_statement& code, detail::statement_tables& tables,
+                     detail::launch_plan& plan, const char* reason) {
+    const planned_launch planned(emulated_gpu, run, code, tables, plan);
+    if (run.dry != nullptr) return run.dry->note_launch(tables, plan, code.staged, true, reason);
+    static_cast<kernel*>(planned.kernels->entries())[plan.kernel](plan, planned);
+  }
+
+ private:
+  template <class Kernels, detail::variant V>
+  static kernel kernel_for() {
+    if constexpr (Kernels::template is_compiled<V>()) {
+      return emulate_kernel<detail::style_of<Kernels, V>, typename Kernels::template program<V>>;
+    } else {
+      return nullptr;
+    }
+  }
+};
+
+}  // namespace test

@@ -1,0 +1,150 @@
+// Long formulas, whose terms repeat too often to unfold, against the same arithmetic on plain numbers.
+#include "support/arrays.hpp"
+#ifndef __CUDACC__
+#include "emulator.hpp"
+#endif
+
+namespace test {
+namespace {
+
+/// Each step uses the one before three times.
+template <int Steps, class X, class T>
+auto newton(const X& x, const T& target) {
+  if constexpr (Steps == 0) {
+    return x;
+  } else {
+    return newton<Steps - 1>(x - 0.25 * (x * x - target), target);
+  }
+}
+
+array<double, 1> wave(std::size_t count, double frequency) {
+  doubles out(count);
+  for (std::size_t i = 0; i < count; ++i) out[i] = 1 + 0.5 * std::sin(frequency * static_cast<double>(i));
+  return array<double, 1>::from(out);
+}
+
+bool mentions(const explanation& told, const char* words) { return told.steps.find(words) != std::string::npos; }
+
+TEST_CASE("a helper gives the right values however many sets of arrays it is applied to") {
+  constexpr std::size_t n = 1001;
+  std::vector<array<double, 1>> all;
+  for (int k = 1; k <= 4; ++k) all.push_back(wave(n, k));
+  array<double, 1> out(n);
+  for (std::size_t sets = 1; sets <= 4; ++sets) {
+    const auto root = [&](std::size_t k) { return newton<7>(all[k % sets] * 1, all[(k + 1) % sets]); };
+    const auto mixed = (root(0) - 2 * root(1)) * (root(2) + 3 * root(3));
+    doubles expected(n);
+    std::vector<doubles> plain;
+    plain.reserve(all.size());
+    for (const auto& each : all) plain.push_back(to_vector(each));
+    for (std::size_t i = 0; i < n; ++i) {
+      const auto one = [&](std::size_t k) { return newton<7>(plain[k % sets][i], plain[(k + 1) % sets][i]); };
+      expected[i] = (one(0) - 2 * one(1)) * (one(2) + 3 * one(3));
+    }
+    const explanation told = explain(out, mixed);
+    INFO(sets << " sets: " << told);
+    CHECK(told.kernels == 1);
+    if (on_device) CHECK(mentions(told, "copies") == (sets == 2 || sets == 3));
+    if (on_device) CHECK(mentions(told, "kept in memory") == (sets == 4));
+#ifndef __CUDACC__
+    outputs(out).take<emulating_backend<>>(nullptr, mixed);
+    CHECK_CLOSE(to_vector(out), expected, 1e-13);
+#endif
+    out = mixed;
+    CHECK_CLOSE(to_vector(out), expected, 1e-13);
+  }
+}
+
+// nvcc takes exponential time over such a name if the parts of a graph's type are not spelled out.
+TEST_CASE("a long formula's type can be named, and its value copied") {
+  const auto x = wave(5, 1);
+  using long_formula = decltype(newton<40>(x * 1, x));
+  std::vector<long_formula> kept(2, newton<40>(x * 1, x));
+  kept.front() = kept.back();
+  CHECK(kept.front().shape() == shape(5));
+}
+
+template <int Steps, class X>
+auto smoothed(const X& x) {
+  if constexpr (Steps == 0) {
+    return x;
+  } else {
+    return smoothed<Steps - 1>(x(slice(0, -2)) + 2 * x(slice(1, -1)) - x(slice(2, _)));
+  }
+}
+
+TEST_CASE("a stencil of stencils, eight deep, is one kernel") {
+  const auto x = wave(300, 0.7);
+  doubles expected = to_vector(x);
+  for (int step = 0; step < 8; ++step) {
+    for (std::size_t i = 0; i + 2 < expected.size(); ++i) expected[i] += 2 * expected[i + 1] - expected[i + 2];
+    expected.resize(expected.size() - 2);
+  }
+  const auto e = smoothed<8>(x * 1);
+  CHECK(explain(e).kernels == 1);
+  CHECK_CLOSE(values(e), expected, 1e-11);
+}
+
+template <int Steps, class X>
+auto centred(const X& x) {
+  if constexpr (Steps == 0) {
+    return x;
+  } else {
+    return centred<Steps - 1>(x * x * 0.25 - mean(x, axis<1>, keepdims));
+  }
+}
+
+doubles centred_rows(doubles x, std::size_t columns, int steps) {
+  for (std::size_t first = 0; first < x.size(); first += columns) {
+    for (int step = 0; step < steps; ++step) {
+      double total = 0;
+      for (std::size_t c = 0; c < columns; ++c) total += x[first + c];
+      for (std::size_t c = 0; c < columns; ++c)
+        x[first + c] = x[first + c] * x[first + c] * 0.25 - total / static_cast<double>(columns);
+    }
+  }
+  return x;
+}
+
+TEST_CASE("a long formula with stages is one kernel, or stores its reductions if its terms differ") {
+  for (const std::size_t columns : {5U, 128U, 5001U}) {
+    const auto a = wave(12 * columns, 1), b = wave(12 * columns, 0.3);
+    for (const auto* second : {&a, &b}) {
+      const auto e = centred<3>(reshape(a, 12, columns) + 1) - 2 * centred<3>(reshape(*second, 12, columns) + 1);
+      doubles left = to_vector(a), right = to_vector(*second);
+      for (doubles* side : {&left, &right}) {
+        for (double& value : *side) value += 1;
+        *side = centred_rows(*side, columns, 3);
+      }
+      for (std::size_t i = 0; i < left.size(); ++i) left[i] -= 2 * right[i];
+      const explanation told = explain(e);
+      INFO(told);
+      CHECK(told.kernels == (second == &a ? 1 : 7));
+      CHECK(mentions(told, "several different terms of one structure") == (second != &a));
+      CHECK_CLOSE(values(e), left, 1e-12);
+    }
+  }
+}
+
+TEST_CASE("long terms keep their values under loops and gathers") {
+  constexpr std::size_t n = 9, m = 7, depth = 3;
+  const auto p = wave(n * depth, 1), q = wave(m * depth, 2), r = wave(m * depth, 3);
+  const auto points = reshape(p, n, 1, depth);
+  const auto near = newton<5>(points * 1, reshape(q, m, depth)), far = newton<5>(points * 1, reshape(r, m, depth));
+  const auto e = max(sum(near * far + roll(near, 1, axis<2>), axis<2>), axis<1>);
+  const doubles pv = to_vector(p), qv = to_vector(q), rv = to_vector(r);
+  doubles expected(n);
+  for (std::size_t k = 0; k < n * m; ++k) {
+    const auto root = [&](const doubles& of, std::size_t d) {
+      return newton<5>(pv[k / m * depth + d], of[k % m * depth + d]);
+    };
+    double total = 0;
+    for (std::size_t d = 0; d < depth; ++d) total += root(qv, d) * root(rv, d) + root(qv, (d + depth - 1) % depth);
+    expected[k / m] = std::max(expected[k / m], total);
+  }
+  CHECK(mentions(explain(e), "kept in memory"));
+  CHECK_CLOSE(values(e), expected, 1e-13);
+}
+
+}  // namespace
+}  // namespace test
