@@ -50,8 +50,9 @@ def main() -> None:
     )
     for name, source, target, tries in (
         ("Triad", INGOT + TRIAD, 0.7, 3),
-        ("Written-out softmax", INGOT + SOFTMAX, 1.2, 3),
-        ("All 20 workloads, with their checks", ALL, 10, 1),
+        ("Written-out softmax", INGOT + SOFTMAX, 1.0, 3),
+        ("All 20 workloads, with their checks", ALL, 4, 1),
+        ("The same with `INGOT_QUICK_BUILD`", "#define INGOT_QUICK_BUILD\n" + ALL, 2, 1),
     ):
         own = min(seconds(source, flags) for _ in range(tries))
         print(f"| {name} | {own:.1f} | {own / baseline:.2f} | {target} |", flush=True)
