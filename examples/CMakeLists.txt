@@ -1,4 +1,5 @@
 # Every .cu file here is a program that checks its own answer, and so a test too. Exit status 77 reports a skip.
+# Without a GPU, quickstart runs on host arrays, and tests/runtime checks what doctor says.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cu)
 foreach(source IN LISTS sources)
@@ -8,8 +9,12 @@ foreach(source IN LISTS sources)
   target_link_libraries(ingot_example_${name} PRIVATE ingot::ingot)
   target_compile_options(ingot_example_${name} PRIVATE "$<$<CONFIG:>:-O2>")
   ingot_warnings(ingot_example_${name})
-  add_test(NAME "example: ${name}" COMMAND ingot_example_${name})
-  set_tests_properties("example: ${name}" PROPERTIES SKIP_RETURN_CODE 77)
+  if(INGOT_BUILD_DEVICE_TESTS OR name STREQUAL "quickstart")
+    add_test(NAME "example: ${name}" COMMAND ingot_example_${name})
+    set_tests_properties("example: ${name}" PROPERTIES SKIP_RETURN_CODE 77)
+  elseif(INGOT_BUILD_TESTS AND NOT name STREQUAL "doctor")
+    set_target_properties(ingot_example_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endforeach()
 
 add_subdirectory(mpi)

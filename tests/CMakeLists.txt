@@ -42,7 +42,9 @@ foreach(directory core runtime storage expr fusion backend array algorithm inter
   endforeach()
 endforeach()
 
-ingot_add_catch_tests(ingot_device_tests device ${device_sources})
+if(INGOT_BUILD_DEVICE_TESTS)
+  ingot_add_catch_tests(ingot_device_tests device ${device_sources})
+endif()
 ingot_add_catch_tests(ingot_host_tests host ${host_sources})
 target_precompile_headers(ingot_host_tests PRIVATE
   <catch2/catch_template_test_macros.hpp> <catch2/catch_test_macros.hpp> <ingot/ingot.hpp>)

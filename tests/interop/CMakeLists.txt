@@ -13,7 +13,9 @@ endif()
 file(WRITE "${PROJECT_BINARY_DIR}/dlpack.includes" "${DLPACK_INCLUDE_DIR}\n") # For .ci/lint.
 
 foreach(target ingot_host_tests ingot_device_tests)
-  target_include_directories(${target} SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
+  if(TARGET ${target})
+    target_include_directories(${target} SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
+  endif()
 endforeach()
 target_compile_definitions(ingot_host_tests PRIVATE CCCL_ENABLE_ASSERTIONS) # For the preconditions of mdspan.
 

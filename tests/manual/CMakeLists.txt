@@ -49,9 +49,11 @@ if(TARGET ingot::mpi)
   target_compile_definitions(ingot_host_snippets PRIVATE WITH_MPI)
 endif()
 
-# PTX is as far as nvcc need go to check every line.
-configure_file(snippets.cu.in snippets.cu @ONLY)
-add_library(ingot_device_snippets OBJECT "${CMAKE_CURRENT_BINARY_DIR}/snippets.cu")
-set_target_properties(ingot_device_snippets PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 90-virtual)
-target_include_directories(ingot_device_snippets SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
-target_link_libraries(ingot_device_snippets PRIVATE ingot::ingot)
+if(INGOT_BUILD_DEVICE_TESTS)
+  # PTX is as far as nvcc need go to check every line.
+  configure_file(snippets.cu.in snippets.cu @ONLY)
+  add_library(ingot_device_snippets OBJECT "${CMAKE_CURRENT_BINARY_DIR}/snippets.cu")
+  set_target_properties(ingot_device_snippets PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 90-virtual)
+  target_include_directories(ingot_device_snippets SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
+  target_link_libraries(ingot_device_snippets PRIVATE ingot::ingot)
+endif()
