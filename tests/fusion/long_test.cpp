@@ -60,7 +60,7 @@ TEST_CASE("a long formula's type can be named, and its value copied") {
   const auto x = wave(5, 1);
   using long_formula = decltype(newton<40>(x * 1, x));
   std::vector<long_formula> kept(2, newton<40>(x * 1, x));
-  kept.front() = kept.back();
+  static_cast<void>(kept.front() = kept.back());
   CHECK(kept.front().shape() == shape(5));
 }
 
