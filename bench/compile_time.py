@@ -44,18 +44,17 @@ def main() -> None:
     benchmark = (HERE.parent / "build/bench/benchmark.includes").read_text().splitlines()
     # Not -isystem: given /usr/include, that breaks the C++ library's #include_next.
     flags = [f"-I{path}" for path in (HERE.parent / "include", HERE, *benchmark) if path]
-    baseline = min(seconds(THRUST, flags) for _ in range(3))
-    print(
-        f"| File | Seconds | Over Thrust's triad | Target |\n|---|--:|--:|--:|\n| Thrust's triad | {baseline:.1f} | | |"
-    )
+    print("| File | Seconds | Over Thrust's triad | With `INGOT_PREBUILT` | Target |\n|---|--:|--:|--:|--:|")
     for name, source, target, tries in (
         ("Triad", INGOT + TRIAD, 0.7, 3),
         ("Written-out softmax", INGOT + SOFTMAX, 1.0, 3),
         ("All 20 workloads, with their checks", ALL, 4, 1),
         ("The same with `INGOT_QUICK_BUILD`", "#define INGOT_QUICK_BUILD\n" + ALL, 2, 1),
     ):
-        own = min(seconds(source, flags) for _ in range(tries))
-        print(f"| {name} | {own:.1f} | {own / baseline:.2f} | {target} |", flush=True)
+        # In turns, since the machine's speed drifts.
+        files = (THRUST, source, "#define INGOT_PREBUILT\n" + source)
+        thrust, own, prebuilt = map(min, zip(*([seconds(file, flags) for file in files] for _ in range(tries))))
+        print(f"| {name} | {own:.1f} | {own / thrust:.2f} | {prebuilt / thrust:.2f} | {target} |", flush=True)
 
 
 if __name__ == "__main__":

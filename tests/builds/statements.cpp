@@ -2,6 +2,7 @@
 #include <ingot/ingot.hpp>
 
 bool runs_when_built_quickly();
+bool sums_on_the_host();
 
 namespace {
 
@@ -30,6 +31,9 @@ bool normalises() {
 }  // namespace
 
 int main() {
+#ifdef WITH_PREBUILT_FILE
+  if (!sums_on_the_host()) return 1;
+#endif
   if (ingot::device_count() == 0) return 0;
 #ifdef WITH_QUICK_FILE
   if (!runs_when_built_quickly()) return 1;

@@ -10,7 +10,7 @@ namespace test {
 
 /// What the threads of one slot share. Slots never need each other, so they run one after another.
 struct slot_commons {
-  const detail::launch_plan& plan;
+  const detail::launch_config& plan;
   const detail::launch_shape& shape;
   std::vector<char>& partials;
   index_t team;
@@ -152,8 +152,9 @@ class emulated_team {
 
 /// Calls `thread` for each thread of a launch. Odd slots start their threads from the last, and of the slots that
 /// have no work, which are all alike, only the first runs.
-inline void run_teams(const detail::launch_plan& plan, const detail::launch_shape& shape,
+inline void run_teams(const detail::launch_config& plan, index_t outer_packs,
                       const std::function<void(emulated_team&)>& thread) {
+  const detail::launch_shape& shape = plan.shape;
   const detail::team_layout& layout = plan.team;
   const int slots = 1 << layout.slot_bits;
   std::vector<ints> threads_of(static_cast<std::size_t>(slots));
@@ -161,7 +162,7 @@ inline void run_teams(const detail::launch_plan& plan, const detail::launch_shap
     threads_of[static_cast<std::size_t>(t >> layout.slot_shift & (slots - 1))].push_back(t);
   std::vector<char> partials(plan.exchange_bytes(), '\xFF');
 
-  const index_t busy = std::min(shape.grid / layout.blocks * slots, plan.outer.total() + 1);
+  const index_t busy = std::min(shape.grid / layout.blocks * slots, outer_packs + 1);
   for (index_t number = 0; number < busy; ++number) {
     slot_commons commons{plan, shape, partials, number / slots, static_cast<int>(number % slots)};
     const int* threads = threads_of[static_cast<std::size_t>(commons.slot)].data();

@@ -11,21 +11,21 @@ inline gpu_model emulated_gpu;
 
 /// As kernels.hpp, with no more bytes of arguments than a kernel is given.
 template <class Style, class Program>
-void emulate_kernel(const detail::launch_plan& plan, const planned_launch& launch) {
+void emulate_kernel(const detail::launch_config& plan, const char* bytes) {
   using code = detail::program_code<Program>;
   detail::argument_bytes<Program::facts.bytes, Program::facts.alignment> arguments;
-  std::memcpy(arguments.bytes, launch.arguments.bytes, sizeof(arguments.bytes));
+  std::memcpy(arguments.bytes, bytes, sizeof(arguments.bytes));
   const code program{arguments.bytes};
   if constexpr (code::staged) {
     if (!code::any_loop || Style::specialised) REQUIRE(plan.team.helper_bits == 0);
     if (Style::resident && plan.team.blocks > 1) REQUIRE(plan.team.how == detail::exchange::cluster);
-    run_teams(plan, launch.shape, [&](emulated_team& team) {
+    run_teams(plan, program.outer().total, [&](emulated_team& team) {
       detail::run_stages<Style>(program, team.outer_number(), team, detail::indices_below<code::stages>{});
     });
   } else {
-    const auto map = detail::map_arguments::of(plan, launch.ahead);
-    const auto threads = static_cast<unsigned>(launch.shape.threads);
-    for (auto block = static_cast<unsigned>(launch.shape.grid); block-- > 0;) {
+    const auto map = detail::map_arguments::of(plan);
+    const auto threads = static_cast<unsigned>(plan.shape.threads);
+    for (auto block = static_cast<unsigned>(plan.shape.grid); block-- > 0;) {
       for (unsigned thread = 0; thread < threads; ++thread) detail::run_map_thread<Style>(program, map, block, thread);
     }
   }
@@ -38,7 +38,7 @@ struct emulating_backend {
   using space = detail::host_space;
   template <class T>
   using copier = emulating_backend<Quick || sizeof(T) >= 4>;
-  using kernel = void (*)(const detail::launch_plan&, const planned_launch&);
+  using kernel = void (*)(const detail::launch_config&, const char*);
 
   template <class Kernels, detail::variant... V>
   static void* entries() {
@@ -49,12 +49,20 @@ struct emulating_backend {
   template <class Statement>
   static constexpr detail::statement_kernels kernels = detail::kernels_of<emulating_backend, Statement, Quick>();
 
-  static void launch(detail::statement& run, const detail::compiled_statement& code, detail::statement_tables& tables,
-                     detail::launch_plan& plan, const char* reason) {
-    const planned_launch planned(emulated_gpu, run, code, tables, plan);
-    if (run.dry != nullptr) return run.dry->note_launch(tables, plan, code.staged, true, reason);
-    static_cast<kernel*>(planned.kernels->entries())[plan.kernel](plan, planned);
+  static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
+                                  const void* all, int, detail::binding& matched) {
+    modelled_target target(emulated_gpu);
+    detail::launch_plan made = checked_plan(target, emulated_gpu, blank, tables, all, matched);
+    made.function = static_cast<kernel*>(target.kernels->entries()) + made.kernel;
+    return made;
   }
+  static index_t capacity(int, bool) { return emulated_gpu.number(); }
+  // NOLINTNEXTLINE(readability-non-const-parameter)
+  static void start(const detail::launch_config& config, char* arguments, detail::access_list&, int) {
+    (*static_cast<const kernel*>(config.function))(config, arguments);
+  }
+
+  static constexpr detail::backend_calls calls{true, plan, capacity, start};
 
  private:
   template <class Kernels, detail::variant V>

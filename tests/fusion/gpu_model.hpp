@@ -23,6 +23,12 @@ struct gpu_model {
   bool cooperative = true;
   int registers = 64;  // What a thread would take, if its kernel's largest block let it.
 
+  /// Different for each model.
+  ingot::index_t number() const {
+    return ((ingot::index_t{kind.number} * 256 + multiprocessors) * 256 + registers) * 4 + int{whole} * 2 +
+           int{cooperative};
+  }
+
   bool has_clusters() const { return kind.number >= 90 && whole; }
 
   int resident_blocks(int most_threads, int threads, int shared_bytes) const {

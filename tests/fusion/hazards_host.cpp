@@ -33,14 +33,16 @@ struct listing_backend : planning_backend {
   static inline int launches = 0;
   static inline std::map<index_t, std::set<event>> reads, writes;
 
-  static void launch(detail::statement&, const detail::compiled_statement&, detail::statement_tables& tables,
-                     detail::launch_plan& plan, const char*) {
+  static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
+                                  const void* all, int device, detail::binding& matched) {
     for (const detail::operand_entry& operand : tables.operands) {
       const bool temporary = operand.base >= 2 * first_address;
-      if (operand.used && operand.in_memory() && !temporary) list(tables, tables.scopes[plan.root], operand);
+      if (operand.used && operand.in_memory() && !temporary) list(tables, tables.scopes[blank.root], operand);
     }
     ++launches;
+    return planning_backend::plan(blank, tables, all, device, matched);
   }
+  static constexpr detail::backend_calls calls{true, plan, capacity, start};
 
   static int races() {
     int count = 0;

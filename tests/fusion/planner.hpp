@@ -4,7 +4,6 @@
 #include <span>
 
 #include "gpu_model.hpp"
-#include "sanitizer.hpp"
 #include "support/arrays.hpp"
 
 namespace test {
@@ -35,7 +34,7 @@ inline void check_launches(const detail::launch_shape& shape, int most_threads, 
 }
 
 /// Neither threads nor prefetches may outnumber the elements by more than a constant factor, nor may a loop repeat.
-inline void check_work(const detail::fitted_launch& launch, const detail::statement_tables& tables) {
+inline void check_work(const detail::launch_config& launch, const detail::statement_tables& tables) {
   double elements = 0;
   for (int s = 0; s < tables.scopes.size(); ++s) {
     const detail::scope_entry& scope = tables.scopes[s];
@@ -53,8 +52,7 @@ inline void check_work(const detail::fitted_launch& launch, const detail::statem
   }
 }
 
-inline void check_teams(const detail::launch_plan& plan, const detail::statement_tables& tables,
-                        const detail::kernel_family& family) {
+inline void check_teams(const detail::launch_plan& plan, const detail::kernel_family& family) {
   using detail::exchange;
   const detail::team_layout& team = plan.team;
   const auto kernel = family.members[plan.kernel];
@@ -62,7 +60,7 @@ inline void check_teams(const detail::launch_plan& plan, const detail::statement
   if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.lane_bits);
   if (plan.exchange_bytes() != 0) REQUIRE(plan.teams() <= scratch.counters);
   REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
-  for (const detail::pass_entry& pass : tables.passes) {
+  for (const detail::pass_plan& pass : plan.passes) {
     if (!pass.spans) continue;
     const bool packs = is_packed(plan.kernel) && packs_inner(plan.kernel);
     REQUIRE(positions_in(pass.inner, packs ? kernel.lanes : 1) == pass.inner.size);
@@ -79,57 +77,27 @@ inline void check_prefetch(const detail::prefetch_plan& ahead, const detail::sta
   }
 }
 
-/// While it lasts, AddressSanitizer sees the number of a pass that does not exist.
-class pass_fence {
- public:
-  explicit pass_fence(detail::statement_tables& tables) {
-    tables.passes.truncate(tables.passes.extend(spare));  // This moves them to the heap.
-    end_ = tables.passes.end();
-    if (&__asan_poison_memory_region != nullptr) __asan_poison_memory_region(end_, spare * sizeof(*end_));
+inline detail::launch_plan checked_plan(modelled_target& target, const gpu_model& gpu, const detail::launch_plan& blank,
+                                        const detail::statement_tables& tables, const void* kernels,
+                                        detail::binding& matched) {
+  const auto& all = *static_cast<const detail::statement_kernels*>(kernels);
+  detail::launch_plan plan = choose_kernel(blank, tables, matched, all, target, scratch);
+  const detail::kernel_family& family = target.kernels->family;
+  REQUIRE(family.has(plan.kernel));
+  REQUIRE(matched.program == target.kernels->programs[plan.kernel]);
+  if (family.staged) {
+    check_teams(plan, family);
+  } else if (plan.tiles.width == 0) {
+    REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
   }
-  pass_fence(const pass_fence&) = delete;
-  pass_fence& operator=(const pass_fence&) = delete;
-  ~pass_fence() {
-    if (&__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(end_, spare * sizeof(*end_));
-  }
+  if (is_packed(plan.kernel) || is_specialised(plan.kernel)) REQUIRE(plan.outer.total() <= detail::narrow_limit);
+  check_launches(plan.shape, family.members[plan.kernel].threads, gpu);
+  check_prefetch(plan.ahead, tables);
+  check_work(plan, tables);
+  return plan;
+}
 
- private:
-  static constexpr int spare = 8;
-
-  const detail::pass_entry* end_;
-};
-
-/// A launch that is ready to start.
-struct planned_launch : detail::fitted_launch {
-  const detail::kernel_set* kernels;
-  detail::argument_buffer arguments;
-
-  planned_launch(const gpu_model& gpu, detail::statement& run, const detail::compiled_statement& code,
-                 detail::statement_tables& tables, detail::launch_plan& plan) {
-    const pass_fence fence(tables);
-    modelled_target target(gpu);
-    detail::binding matched;
-    const auto& all = *static_cast<const detail::statement_kernels*>(code.kernels);
-    fitted_launch::operator=(choose_kernel(plan, tables, matched, all, target, scratch));
-    kernels = target.kernels;
-
-    const detail::kernel_family& family = kernels->family;
-    REQUIRE(family.has(plan.kernel));
-    REQUIRE(matched.program == kernels->programs[plan.kernel]);
-    if (family.staged) {
-      check_teams(plan, tables, family);
-    } else if (plan.tiles.width == 0) {
-      REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
-    }
-    if (is_packed(plan.kernel) || is_specialised(plan.kernel)) REQUIRE(plan.outer.total() <= detail::narrow_limit);
-    check_launches(shape, family.members[plan.kernel].threads, gpu);
-    check_prefetch(ahead, tables);
-    check_work(*this, tables);
-    detail::argument_writer(run, code, tables, plan).write(arguments.bytes, matched);
-  }
-};
-
-/// For dry runs only.
+/// Its kernels do nothing.
 struct planning_backend {
   static constexpr bool on_device = false;
   using space = detail::host_space;
@@ -146,11 +114,15 @@ struct planning_backend {
   template <class Statement>
   static constexpr detail::statement_kernels kernels = detail::kernels_of<planning_backend, Statement, false>();
 
-  static void launch(detail::statement& run, const detail::compiled_statement& code, detail::statement_tables& tables,
-                     detail::launch_plan& plan, const char* reason) {
-    const planned_launch checked(gpu, run, code, tables, plan);
-    run.dry->note_launch(tables, plan, code.staged, true, reason);
+  static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
+                                  const void* all, int, detail::binding& matched) {
+    modelled_target target(gpu);
+    return checked_plan(target, gpu, blank, tables, all, matched);
   }
+  static index_t capacity(int, bool) { return gpu.number(); }
+  static void start(const detail::launch_config&, char*, detail::access_list&, int) {}
+
+  static constexpr detail::backend_calls calls{true, plan, capacity, start};
 };
 
 /// Plans, as `assign(outputs(...), e...)` would on a GPU, and adds the plans to a dry run.

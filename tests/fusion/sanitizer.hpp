@@ -6,8 +6,6 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
-[[gnu::weak]] void __asan_poison_memory_region(const volatile void* begin, std::size_t bytes);
-[[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* begin, std::size_t bytes);
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** frames, const void* stack, std::size_t bytes);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* frames, const void** old_stack, std::size_t* old_bytes);
 }

@@ -64,7 +64,7 @@ class job {
   function_for<E> function(const E& e) {
     using program = typename function_for<E>::program;
     function_for<E> made;
-    table<access, 8> accesses;
+    access_list accesses;
     const auto extents = e.shape();
     bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view,
                 detail::tape_of(detail::node_in(e)).words, extents.data(), made.arguments.bytes, accesses);
@@ -111,7 +111,9 @@ class job {
   }
   template <class T>
   T* temporary(index_t count) {
-    return fresh<T>(shape{count}).data;
+    buffer* made = run_.temporary(static_cast<index_t>(strided<T, 1>().bytes_for(shape{count})), "", "");
+    note({made, made->whole(), true});
+    return static_cast<T*>(made->data);
   }
   template <class T, int N>
   strided<T, N> zeroed(const shape<N>& extents) {
@@ -173,13 +175,10 @@ class job {
   void launch(void (*kernel)(Parameters...), index_t blocks, index_t shared_bytes,
               std::type_identity_t<Parameters>... arguments) {
     if (blocks == 0) return;
-    if (blocks > std::numeric_limits<int>::max())
-      fail<shape_error>("an algorithm needs more than 2^31 blocks; run it in pieces");
     void* addresses[] = {static_cast<void*>(&arguments)...};
+    const launch_shape shape{blocks, algorithm_threads, 1, false, static_cast<int>(shared_bytes)};
     enqueue([&](cudaStream_t stream) {
-      check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
-                             dim3(algorithm_threads), addresses, static_cast<std::size_t>(shared_bytes), stream),
-            "launching a kernel");
+      Backend::launch(reinterpret_cast<const void*>(kernel), shape, false, addresses, stream);
     });
   }
 

@@ -12,16 +12,6 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-/// Writes the values on some tapes, one for each output.
-[[gnu::noinline]] inline void run_compiled(const compiled_statement& code, int device, dry_run* dry,
-                                           const index_t* const* tapes, const destination* to) {
-  statement run(device, dry);
-  table<int, 8> values;
-  for (int k = 0; k < code.output_count; ++k) values.add() = run.values.read(tapes[k], code.may_repeat);
-  execute(run, code, values.begin(), to, "");
-  run.host_fault.report();
-}
-
 template <class Space>
 struct backend_in : std::type_identity<host_backend> {
   static_assert(std::is_same_v<Space, host_space>,

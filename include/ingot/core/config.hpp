@@ -47,6 +47,13 @@
 // Host code that every file with a statement compiles. Optimised for size, it compiles in half the time.
 #define INGOT_COMPACT [[gnu::noinline, gnu::cold]]
 
+// A way into that code. A file built with INGOT_PREBUILT sees only its declaration, and prebuilt.hpp compiles it.
+#ifdef INGOT_DETAIL_PREBUILDING
+#define INGOT_ENTRY [[gnu::noinline, gnu::used]] inline
+#else
+#define INGOT_ENTRY [[gnu::noinline]] inline
+#endif
+
 // State that all the shared libraries of a process must agree on, and code that each must keep to itself.
 #define INGOT_PROCESS_WIDE __attribute__((visibility("default")))
 #define INGOT_LIBRARY_LOCAL __attribute__((visibility("hidden")))

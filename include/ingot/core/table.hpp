@@ -20,8 +20,11 @@ template <class Entry, int Room>
 class table {
  public:
   table() {}  // NOLINT(modernize-use-equals-default): that would let `table{}` clear the room.
-  table(const table&) = delete;
-  table& operator=(const table&) = delete;
+  table(const table& other) { *this = other; }
+  [[gnu::noinline]] table& operator=(const table& other) {
+    if (this != &other) assign(other.begin(), other.size());
+    return *this;
+  }
   ~table() {
     if (capacity_ != Room) ::operator delete(entries_);
   }
@@ -29,7 +32,12 @@ class table {
   int size() const { return size_; }
   Entry* begin() const { return entries_; }
   Entry* end() const { return entries_ + size_; }
-  Entry& operator[](int i) const { return entries_[i]; }
+  Entry& operator[](int i) const {
+#ifdef __SANITIZE_ADDRESS__
+    if (i < 0 || i >= size_) __builtin_trap();  // The sanitizer cannot tell the spare room from the entries.
+#endif
+    return entries_[i];
+  }
 
   /// Adds some entries, and returns the number of the first.
   int extend(int count) {
@@ -41,6 +49,11 @@ class table {
   Entry& add() { return (*this)[extend(1)]; }
   void truncate(int size) { size_ = size; }
 
+  void assign(const Entry* from, int count) {
+    truncate(0);
+    extend(count);
+    std::memcpy(static_cast<void*>(entries_), from, sizeof(Entry) * static_cast<unsigned>(count));
+  }
   void assign(int count, Entry value) {
     truncate(0);
     extend(count);

@@ -11,6 +11,23 @@ struct argument_buffer {
   alignas(128) char bytes[max_program_bytes];
 };
 
+/// A part of the arguments that may differ between launches with one plan.
+struct argument_field {
+  int at;
+  int source;                // The value whose payload it holds, or the operand whose address.
+  const lowered_step* step;  // Null for an address.
+};
+using field_list = table<argument_field, 32>;
+
+inline void write_payload(statement& run, const argument_field& field, const index_t* payload, char* arguments) {
+  const step_facts& facts = *field.step->facts;
+  if (facts.kind == step_kind::constant) {
+    std::memcpy(arguments + field.at, payload, static_cast<std::size_t>(facts.value_bytes));
+  } else {
+    field.step->write(payload, arguments + field.at, facts.can_fault ? run.fault_note() : nullptr);
+  }
+}
+
 class argument_writer {
  public:
   argument_writer(statement& run, const compiled_statement& code, const statement_tables& tables,
@@ -19,6 +36,7 @@ class argument_writer {
 
   [[gnu::noinline]] void write(char* out, const binding& matched) {
     const program_view& program = *matched.program;
+    first_ = out;
     std::memset(out, 0, static_cast<std::size_t>(program.fixed_bytes));
     for (int t = 0; t < program.task_count; ++t)
       put(out + program.instructions[program.tasks[t]].control_at, task_control{task_control::none, -1, 0, 0});
@@ -28,6 +46,8 @@ class argument_writer {
     write_walk(out + program.outer_at, plan_.outer, tables_.outer_rank);
     if (code_.staged) write_passes(out, program);
   }
+
+  const field_list& fields() const { return fields_; }
 
  private:
   template <class T>
@@ -45,24 +65,27 @@ class argument_writer {
       case opcode::load:
       case opcode::index:
       case opcode::stored: return write_affine(out + own.affine_at, node.operand, at.variables);
-      case opcode::constant:
-        std::memcpy(out + own.operation_at, node.payload, static_cast<std::size_t>(step.facts->value_bytes));
-        return;
+      case opcode::constant: return write_operation(out + own.operation_at, node, step);
       case opcode::apply:
-        if (step.write != nullptr)
-          step.write(node.payload, out + own.operation_at, step.facts->can_fault ? run_.fault_note() : nullptr);
+        write_operation(out + own.operation_at, node, step);
         if (own.control_at < 0) return;
         return put(out + own.control_at,
                    int{statement_tables::same_place(operand_of(bound.node, 0), operand_of(bound.node, 1))});
       case opcode::loop:
       case opcode::reduce:
         if (rolled && own.op == opcode::loop) put(out, bound.extra);
-        if (step.write != nullptr) step.write(node.payload, out + own.operation_at, nullptr);
+        write_operation(out + own.operation_at, node, step);
         return write_reduction(out, own, bound, at);
       default:
         if (rolled && own.op == opcode::fill) put(out, bound.extra);
         if (own.control_at >= 0) put(out + own.control_at, bound.control);
     }
+  }
+
+  INGOT_COMPACT void write_operation(const char* out, const node_entry& node, const lowered_step& step) {
+    if (step.write == nullptr && step.facts->kind != step_kind::constant) return;
+    const argument_field& field = fields_.add() = {static_cast<int>(out - first_), node.value, &step};
+    write_payload(run_, field, run_.values[node.value].payload, first_);
   }
 
   const operand_entry& operand_of(int node, int k) const {
@@ -80,10 +103,11 @@ class argument_writer {
 
   INGOT_COMPACT void write_reduction(char* out, const instruction& own, const bound_instruction& bound,
                                      const site& at) {
-    const scope_entry& scope = tables_.scopes[tables_.nodes[bound.node].scope];
+    const int number = tables_.nodes[bound.node].scope;
+    const scope_entry& scope = tables_.scopes[number];
     const bool computes = bound.control == bound.instruction + 1;
     put(out + own.control_at,
-        task_control{bound.control, computes ? scope.pass : -1, scope.partials, int{computes && scope.stored}});
+        task_control{bound.control, computes ? scope.pass : -1, plan_.partials[number], int{computes && scope.stored}});
     if (scope.stored) write_affine(out + own.affine_at, scope.first_operand, at.variables);
     if (own.op != opcode::loop) return;
     arrangement space;
@@ -105,11 +129,11 @@ class argument_writer {
   }
 
   INGOT_COMPACT void write_passes(char* out, const program_view& program) const {
-    for (int p = 0; p < tables_.passes.size(); ++p)
-      write_walk(out + program.inner_at + index_t{p} * walk_bytes(tables_.inner_rank), tables_.passes[p].inner,
+    for (int p = 0; p < plan_.passes.size(); ++p)
+      write_walk(out + program.inner_at + index_t{p} * walk_bytes(tables_.inner_rank), plan_.passes[p].inner,
                  tables_.inner_rank);
     for (int stage = 0, p = 0; stage < code_.stages; ++stage) {
-      while (p < tables_.passes.size() && tables_.passes[p].stage == stage) ++p;
+      while (p < plan_.passes.size() && plan_.passes[p].stage == stage) ++p;
       put(out + program.stage_ends_at + index_t{4} * stage, p);
     }
     pass_control passes{0, int{plan_.as_hinted}};
@@ -122,27 +146,26 @@ class argument_writer {
     // How each peeled row's start follows from the outer variables.
     const operand_entry& operand = tables_.operands[plan_.aligning_operand];
     const auto put_head = [&](int k, index_t bytes) {
-      put(out + program.heads_at + index_t{4} * k, static_cast<unsigned>(-bytes / operand.element_bytes));
+      put(out + program.heads_at + index_t{4} * k,
+          static_cast<unsigned>(-(bytes % planned_alignment) / operand.element_bytes));
     };
     for (int k = 0; k < plan_.outer.rank; ++k) put_head(k, operand.stride[plan_.outer.variable[k]]);
     put_head(tables_.outer_rank, operand.base);
   }
 
-  void write_affine(char* out, int number, int variables) {
+  [[gnu::noinline]] void write_affine(char* out, int number, int variables) {
     const operand_entry& operand = tables_.operands[number];
-    if (!operand.same_strides || number != laid_ + 1) lay(operand, variables);
-    laid_ = number;
-    words_[0] = operand.base;
-    std::memcpy(out, words_, sizeof(index_t) * static_cast<unsigned>(3 + variables));
+    if (operand.in_memory()) fields_.add() = {static_cast<int>(out - first_), number, nullptr};
+    index_t words[3 + max_variables];  // An `affine`.
+    words[0] = operand.base;
+    words[1] = words[2] = 0;
+    for (int v = 0; v < variables; ++v) words[3 + v] = operand.stride[v];
+    if (operand.direct) lay(operand, words[1], words[2], words + 3);
+    std::memcpy(out, words, sizeof(index_t) * static_cast<unsigned>(3 + variables));
   }
 
   /// Works out the steps that threads take in an operand.
-  INGOT_COMPACT void lay(const operand_entry& operand, int variables) {
-    index_t& lane_step = words_[1] = 0;
-    index_t& row_step = words_[2] = 0;
-    index_t* stride = words_ + 3;
-    for (int v = 0; v < variables; ++v) stride[v] = operand.stride[v];
-    if (!operand.direct) return;
+  void lay(const operand_entry& operand, index_t& lane_step, index_t& row_step, index_t* stride) const {
     const auto permute = [&](const arrangement& space, index_t* own, int count) {
       for (int k = 0; k < count; ++k) own[k] = k < space.rank ? operand.stride[space.variable[k]] : 0;
       if (space.rank == 0) return;
@@ -153,7 +176,7 @@ class argument_writer {
     };
     if (has_bit(operand.levels, 0)) permute(plan_.outer, stride, tables_.outer_rank);
     if (has_bit(operand.levels, 1))
-      permute(tables_.passes[operand.pass].inner, stride + tables_.outer_rank, tables_.inner_rank);
+      permute(plan_.passes[operand.pass].inner, stride + tables_.outer_rank, tables_.inner_rank);
     if (plan_.components && has_bit(operand.levels, 0)) lane_step = operand.stride[tables_.outer_rank - 1];
   }
 
@@ -161,8 +184,8 @@ class argument_writer {
   const compiled_statement& code_;
   const statement_tables& tables_;
   const launch_plan& plan_;
-  index_t words_[3 + max_variables];  // An `affine`.
-  int laid_ = -2;
+  char* first_ = nullptr;
+  field_list fields_;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -5,6 +5,33 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+/// The rows or the lanes of a thread: `spacing` apart along an axis, along which each step moves by `scale`.
+struct spread {
+  int axis = 0;
+  index_t spacing = 0;
+  index_t scale = 1;
+};
+
+/// The variables of one level, fastest first, with those of extent 1 dropped and those that continue each other merged.
+struct arrangement {
+  int rank = 0;
+  int variable[max_rank];
+  index_t extent[max_rank];
+  index_t size = 1;
+
+  // How threads step over it.
+  index_t steps[max_rank];
+  spread lanes, rows;
+  remainder_steps last;
+  int left_over = 0;  // The elements of a peeled row that are in no pack.
+
+  index_t total() const {
+    index_t product = 1;
+    for (int k = 0; k < rank; ++k) product *= steps[k];
+    return product;
+  }
+};
+
 inline constexpr int outer_level = -1;
 
 /// Whether an operand's address depends on the outer variables of this launch, or on the inner ones of a pass.
@@ -14,12 +41,12 @@ inline bool moves_with(const operand_entry& operand, int pass) {
 }
 
 /// Arranges the variables `[begin, end)`, whose extents are in `extent`.
-INGOT_COMPACT inline void arrange(arrangement& out, const statement_tables& tables, int pass, const index_t* extent,
-                                  int begin, int end) {
+INGOT_COMPACT inline arrangement arrange(const statement_tables& tables, int pass, const index_t* extent, int begin,
+                                         int end) {
+  arrangement out;
   int order[max_rank];
   index_t cost[max_rank];
   int count = 0;
-  out.size = 1;
   for (int v = end - 1; v >= begin; --v) {
     if (__builtin_mul_overflow(out.size, extent[v], &out.size))
       fail<shape_error>("a statement has more than 2^63 positions");
@@ -39,7 +66,6 @@ INGOT_COMPACT inline void arrange(arrangement& out, const statement_tables& tabl
     cost[at] = sum;
   }
 
-  out.rank = 0;
   for (int k = 0; k < count; ++k) {
     const int last = out.rank - 1;
     bool continues = last >= 0;
@@ -56,22 +82,16 @@ INGOT_COMPACT inline void arrange(arrangement& out, const statement_tables& tabl
       out.extent[out.rank++] = extent[order[k]];
     }
   }
+  return out;
 }
 
 /// Arranges the outer variables of the launch that `schedule` has set up for `root`.
 /// With `components`, the last outer variable is left to the lanes.
-inline void arrange_outer(arrangement& outer, const statement_tables& tables, int root, bool components) {
+inline arrangement arrange_outer(const statement_tables& tables, int root, bool components) {
   const scope_entry& first = tables.scopes[root];
   index_t extent[max_rank];
   for (int v = 0; v < tables.outer_rank; ++v) extent[v] = has_bit(first.varies, v) ? first.extent[v] : 1;
-  arrange(outer, tables, outer_level, extent, 0, tables.outer_rank - (components ? 1 : 0));
-}
-
-inline void arrange_passes(statement_tables& tables) {
-  for (int p = 0; p < tables.passes.size(); ++p) {
-    const scope_entry& leader = tables.scopes[tables.passes[p].leader];
-    arrange(tables.passes[p].inner, tables, p, leader.extent, leader.first_own, leader.rank);
-  }
+  return arrange(tables, outer_level, extent, 0, tables.outer_rank - (components ? 1 : 0));
 }
 
 inline void swap_axes(arrangement& space, int a, int b) {

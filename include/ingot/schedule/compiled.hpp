@@ -2,9 +2,18 @@
 #pragma once
 
 #include "../compile/statement.hpp"
+#include "statement.hpp"
+#ifndef INGOT_PREBUILT
 #include "execute.hpp"
+#endif
 
 namespace ingot::inline INGOT_ABI::detail {
+
+#ifdef INGOT_PREBUILT
+void run_compiled(const compiled_statement&, int device, dry_run*, const index_t* const* tapes, const destination*);
+void bind_reader(statement&, const compiled_statement&, const program_view&, const index_t* tape,
+                 const index_t* extents, char* arguments, access_list&);
+#endif
 
 template <class Backend, class Statement>
 const compiled_statement& compiled();
@@ -47,6 +56,7 @@ const compiled_statement& compiled() {
       fits,
       "Ingot: this statement is too large for one kernel; move part of it into elementwise, or store a term with eval");
   using related = related_statements<Backend, Statement>;
+  static launch_cache cache;
   static constexpr compiled_statement code = [] {
     compiled_statement made{Statement::facts,
                             Statement::sites.sites,
@@ -58,12 +68,13 @@ const compiled_statement& compiled() {
                             related::copies::all,
                             nullptr,
                             nullptr,
-                            nullptr};
+                            nullptr,
+                            &cache};
     if constexpr (fits && !Statement::facts.reader) {
       if constexpr (Statement::facts.staged && !Statement::small)
         made.staged_program = &merged_program<Statement>::view;
       made.kernels = &Backend::template kernels<Statement>;
-      made.launch = Backend::launch;
+      made.backend = &Backend::calls;
     }
     return made;
   }();

@@ -2,7 +2,7 @@
 // out of the temporaries that overlaps forced.
 #pragma once
 
-#include "arguments.hpp"
+#include "cache.hpp"
 #include "lower.hpp"
 #include "overlaps.hpp"
 
@@ -10,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail {
 
 // NOLINTBEGIN(misc-no-recursion)
 inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
-                    const char* reason);
+                    const char* reason, const signature* whole = nullptr);
 
 /// A temporary in row-major order. `strides` is room for its own.
 [[gnu::cold]] inline destination dense_temporary(statement& run, int rank, const index_t* extents, index_t* strides,
@@ -68,14 +68,26 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
   }
 }
 
+/// A launch that is all of its statement gets that statement's `signature`, and is kept for the next one.
 INGOT_COMPACT inline void launch(statement& run, const compiled_statement& code, statement_tables& tables, int root,
-                                 const char* reason) {
+                                 const char* reason, const signature* whole = nullptr) {
   schedule(tables, root);
-  launch_plan plan;
-  plan.root = root;
-  arrange_outer(plan.outer, tables, root, false);
-  arrange_passes(tables);
-  code.launch(run, code, tables, plan, reason);
+  binding matched;
+  launch_plan plan =
+      code.backend->plan(blank_plan(tables, root, code.staged), tables, code.kernels, run.device, matched);
+  plan.terms = matched.program->mode;
+  if (run.dry != nullptr) return run.dry->note_launch(tables, plan, code.backend->has_threads, reason);
+
+  argument_buffer arguments;
+  argument_writer writer(run, code, tables, plan);
+  writer.write(arguments.bytes, matched);
+  access_list accesses;
+  list_accesses(accesses, tables);
+  if (whole != nullptr)
+    cache_turn(*code.cache)
+        .keep(*whole, run.values, tables, plan, {arguments.bytes, static_cast<std::size_t>(matched.program->bytes)},
+              writer.fields(), accesses);
+  code.backend->start(plan, arguments.bytes, accesses, run.device);
 }
 
 /// Whether each launch fits the program that has the stages in it.
@@ -170,7 +182,7 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
 
 /// Writes some values, one for each output, to the destinations of all the outputs.
 inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
-                    const char* reason) {
+                    const char* reason, const signature* whole) {
   for (;;) {
     statement_tables tables;
     request_list requests;
@@ -193,20 +205,54 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
     }
     if (!in_place) return execute_by_detour(run, code, values, to, blocked, reason);
     if (taken.size() != 0) store_reductions(run, code, tables, taken);
+    int launches = 0;
+    for (const int s : tables.outputs) launches += tables.scopes[s].launch == s ? 1 : 0;
+    if (launches > 1 || !run.temporaries.empty()) whole = nullptr;
     for (const int s : tables.outputs) {
       if (tables.scopes[s].launch == s)
-        launch(run, code, tables, s, std::exchange(reason, "for outputs of an unrelated shape"));
+        launch(run, code, tables, s, std::exchange(reason, "for outputs of an unrelated shape"), whole);
     }
     return;
   }
 }
 // NOLINTEND(misc-no-recursion)
 
+/// Writes the values on some tapes, one for each output.
+INGOT_ENTRY void run_compiled(const compiled_statement& code, int device, dry_run* dry, const index_t* const* tapes,
+                              const destination* to) {
+  statement run(device, dry);
+  table<int, 8> values;
+  const auto read = [&] {
+    while (values.size() < code.output_count) {
+      const int root = run.values.read(tapes[values.size()], code.may_repeat);
+      values.add() = root;
+    }
+  };
+  signature own;
+  if (code.may_repeat) {
+    read();
+    own.add_values(run.values, values);
+  } else {
+    for (int k = 0; k < code.output_count; ++k) own.add_tape(tapes[k]);
+  }
+  own.finish(code, to, device);
+  launch_config config;
+  argument_buffer arguments;
+  access_list accesses;
+  if (dry == nullptr && cache_turn(*code.cache).find(own, run, config, arguments.bytes, accesses)) {
+    code.backend->start(config, arguments.bytes, accesses, device);
+  } else {
+    read();
+    execute(run, code, values.begin(), to, "", &own);
+  }
+  run.host_fault.report();
+}
+
 /// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
 /// it are evaluated now. `accesses` then lists what reading it will touch.
-INGOT_COMPACT inline void bind_reader(statement& run, const compiled_statement& code, const program_view& program,
-                                      const index_t* tape, const index_t* extents, char* arguments,
-                                      table<access, 8>& accesses) {
+[[gnu::cold]] INGOT_ENTRY void bind_reader(statement& run, const compiled_statement& code, const program_view& program,
+                                           const index_t* tape, const index_t* extents, char* arguments,
+                                           access_list& accesses) {
   const int value = run.values.read(tape, code.may_repeat);
   for (;;) {
     statement_tables tables;
@@ -220,9 +266,8 @@ INGOT_COMPACT inline void bind_reader(statement& run, const compiled_statement& 
     schedule(tables, 0);
     binding matched;
     match(matched, &program, tables, 0);
-    argument_writer(run, code, tables, launch_plan{}).write(arguments, matched);
-    list_accesses(tables);
-    for (const access& use : tables.accesses) accesses.add() = use;
+    argument_writer(run, code, tables, blank_plan(tables, 0, false)).write(arguments, matched);
+    list_accesses(accesses, tables);
     run.values.clear();  // They point into the tape.
     run.reductions.truncate(0);
     return;

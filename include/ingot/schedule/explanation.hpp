@@ -58,8 +58,9 @@ struct dry_run {
     told.steps += text("temporary of ", bytes, " bytes: ", what, " ", reason, "\n");
   }
 
-  virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool staged, bool on_device,
+  virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device,
                            const char* reason) {
+    const bool staged = plan.staged;
     plans.push_back(plan);
     told.steps +=
         text("kernel ", ++told.kernels, ": ", staged ? "staged, " : "map, ", outer_indices(tables, plan),
@@ -68,7 +69,7 @@ struct dry_run {
     for (int p = 0; p < tables.passes.size(); ++p) {
       const bool sweeps = !staged || tables.passes[p].spans;
       told.passes += sweeps ? 1 : 0;
-      told.steps += !staged ? "  " : sweeps ? text("  pass over ", tables.passes[p].inner.size, ": ") : "  then: ";
+      told.steps += !staged ? "  " : sweeps ? text("  pass over ", plan.passes[p].inner.size, ": ") : "  then: ";
       told.steps += describe_tasks(tables, p);
       if (sweeps && p > 0)
         told.steps +=

@@ -85,9 +85,9 @@ class lowering {
 
   int site_arg(const site& own, int k = 0) const { return code_.site_args[own.first_arg + k]; }
 
-  int add_node(int s, int arity, const index_t* payload = nullptr) {
+  int add_node(int s, int arity, int value = -1) {
     const int number = tables_.nodes.extend(1);
-    tables_.nodes[number] = {s, tables_.args.extend(arity), arity, number, -1, -1, payload, false};
+    tables_.nodes[number] = {s, tables_.args.extend(arity), arity, number, -1, -1, value, false};
     return number;
   }
 
@@ -129,7 +129,7 @@ class lowering {
       tables_.args[first_arg + k] = arg;
     }
     const int number = tables_.nodes.extend(1);
-    tables_.nodes[number] = {s, first_arg, own.arity, number, -1, source, payload, false};
+    tables_.nodes[number] = {s, first_arg, own.arity, number, -1, source, value, false};
     return number;
   }
 
@@ -185,7 +185,7 @@ class lowering {
   }
 
   INGOT_COMPACT int add_placed(placement own, int value, int number, int arg) {
-    own.node = add_node(own.site, arg < 0 ? 0 : 1, run_.values[value].payload);
+    own.node = add_node(own.site, arg < 0 ? 0 : 1, value);
     node_entry& node = tables_.nodes[own.node];
     if (arg >= 0) tables_.args[node.first_arg] = arg;
     if (number >= 0) node.number = number;

@@ -83,7 +83,7 @@ INGOT_COMPACT inline int open_scope(statement_tables& tables, scope_entry::kind 
   while (level > 0 && tables.scopes[out.home].level >= level) out.home = tables.scopes[out.home].home;
   out.task = out.is_task() ? number : tables.scopes[out.home].task;
   out.launch = parent < 0 ? number : tables.scopes[parent].launch;
-  out.stage = out.partials = 0;
+  out.stage = 0;
   out.body = out.value = -1;
   out.first_own = inherited;
   out.rank = rank;

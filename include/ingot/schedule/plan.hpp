@@ -26,9 +26,12 @@ constexpr bool is_packed(variant v) { return has_bit(v, 1); }
 constexpr bool is_specialised(variant v) { return has_bit(v, 2); }
 constexpr variant specialised(variant v) { return static_cast<variant>(v | 4U); }
 
+/// A plan depends on where an array starts only by this remainder, and by the other arrays that it may overlap.
+inline constexpr index_t planned_alignment = 256;
+
 /// The smallest `b` with `2^b >= count`.
 inline int bits_for(index_t count) {
-  return count <= 1 ? 0 : 64 - std::countl_zero(static_cast<std::uint64_t>(count - 1));
+  return count <= 1 ? 0 : static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
 }
 
 /// How the blocks of a team get one result from their partial ones.
@@ -78,26 +81,31 @@ struct prefetch_plan {
   stream streams[most_streams]{};
 };
 
-struct launch_plan {
-  int root = 0;
-  variant kernel = outer_strided;
-  sharing terms = sharing::by_use;  // Of the kernel's program.
-  arrangement outer;
-  bool components = false;   // The lanes are the components, which `outer` leaves out.
-  bool as_hinted = false;    // Of the operands that vary over the inner variables, only the hinted have components.
-  bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.
-  bool crossed = false;      // Some operand is dense along the other level.
-  bool transposing =
-      false;             // All that is read is dense along the outer variables, and a destination along the inner ones.
-  bool abreast = false;  // A thread's rows are neighbours, so that it can store them at once.
-  int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
+struct launch_shape {
+  index_t grid = 1;
+  int threads = 0;
+  int cluster = 1;           // Blocks.
+  bool cooperative = false;  // All the blocks must be resident at once.
+  int shared_bytes = 0;
+
+  int room_bytes = 0;        // A state for every thread.
+  int table_bytes = 0;       // A state for every slot of every block of a cluster.
+  int transpose_buffer = 0;  // Where the cells of transpose.hpp start, after all those, or 0.
+};
+
+/// All that a back end needs to start a kernel, beside its arguments.
+struct launch_config {
+  const void* function = nullptr;
+  bool staged = false;
+  bool dependent = false;  // It may start before the kernel ahead of it has ended.
+  launch_shape shape;
   tile_layout tiles;
   team_layout team;
-  index_t grid = 1;
   index_t interleaved = 1;  // Consecutive blocks of a map lie in this many parts of it in turn.
   int partial_bytes = 0;    // The size of one block's partial results for one slot.
+  prefetch_plan ahead;
 
-  index_t teams() const { return grid / team.blocks; }
+  index_t teams() const { return shape.grid / team.blocks; }
 
   /// Room for each block's partial results, and one more set for the combined ones.
   std::size_t exchange_bytes() const {
@@ -105,5 +113,39 @@ struct launch_plan {
     return static_cast<std::size_t>((teams() * (team.blocks + 1) * partial_bytes) << team.slot_bits);
   }
 };
+
+struct pass_plan : pass_entry {
+  arrangement inner;
+};
+
+struct launch_plan : launch_config {
+  int root = 0;
+  variant kernel = outer_strided;
+  sharing terms = sharing::by_use;  // Of the kernel's program.
+  arrangement outer;
+  table<pass_plan, 3> passes;
+  table<int, 8> partials;     // For each scope, where its partial results start among `partial_bytes`.
+  bool components = false;    // The lanes are the components, which `outer` leaves out.
+  bool as_hinted = false;     // Of the operands that vary over the inner variables, only the hinted have components.
+  bool slots_first = false;   // Neighbouring threads have neighbouring outer packs, not inner ones.
+  bool crossed = false;       // Some operand is dense along the other level.
+  bool transposing = false;   // What is read is dense along the outer variables, and a destination along the inner.
+  bool abreast = false;       // A thread's rows are neighbours, so that it can store them at once.
+  int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
+};
+
+/// Where every planner starts: the variables of the launch that `schedule` has set up for `root`, sorted and merged.
+INGOT_COMPACT inline launch_plan blank_plan(const statement_tables& tables, int root, bool staged) {
+  launch_plan plan;
+  plan.staged = staged;
+  plan.root = root;
+  plan.outer = arrange_outer(tables, root, false);
+  for (int p = 0; p < tables.passes.size(); ++p) {
+    const scope_entry& leader = tables.scopes[tables.passes[p].leader];
+    plan.passes.add() = {tables.passes[p], arrange(tables, p, leader.extent, leader.first_own, leader.rank)};
+  }
+  plan.partials.assign(tables.scopes.size(), 0);
+  return plan;
+}
 
 }  // namespace ingot::inline INGOT_ABI::detail

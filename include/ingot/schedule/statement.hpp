@@ -1,6 +1,7 @@
 // A statement at run time: what its type has compiled, and the state that it shares with the statements it sets off.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -70,6 +71,32 @@ struct destination {
   }
 };
 
+using access_list = table<access, 16>;
+
+struct binding;
+struct cached_launch;
+
+/// The launches that statements of one type have had. It has no destructor, so that those of globals can use it.
+struct launch_cache {
+  static constexpr int place_bits = 6;  // Enough for the levels of a multigrid cycle, or the alignments of rows.
+  static constexpr int probes = 4;
+
+  std::atomic<bool> busy{false};
+  unsigned refused = 0;
+  cached_launch* entries[(1 << place_bits) + probes]{};
+};
+
+/// What the scheduler asks of a back end.
+struct backend_calls {
+  bool has_threads;
+
+  /// Plans a launch from `blank_plan`'s, and binds the program of the kernel that it chooses.
+  launch_plan (*plan)(const launch_plan& blank, const statement_tables&, const void* kernels, int device, binding&);
+  /// Whatever else `plan` would look at now, as a number: on a GPU, the multiprocessors of the current stream.
+  index_t (*capacity)(int device, bool staged);
+  void (*start)(const launch_config&, char* arguments, access_list&, int device);
+};
+
 /// All that a run needs from a statement's type, so that the code which runs statements is compiled only once.
 struct compiled_statement : statement_facts {
   using getter = const compiled_statement& (*)();
@@ -90,7 +117,8 @@ struct compiled_statement : statement_facts {
   /// Null, unless the values may fit no program that has the stages in it. They then fit this one, or go to memory.
   const program_view* staged_program;
   const void* kernels;
-  void (*launch)(statement&, const compiled_statement&, statement_tables&, launch_plan&, const char* reason);
+  const backend_calls* backend;
+  launch_cache* cache;
 
   const compiled_statement& statement_for(const site& reduction) const {
     const first_reduction* found = first_reductions;
@@ -99,17 +127,16 @@ struct compiled_statement : statement_facts {
   }
 };
 
-/// Lists the memory that the scheduled launch touches.
-inline void list_accesses(statement_tables& tables) {
-  tables.accesses.truncate(0);
-  tables.accesses.extend(tables.operands.size());
+/// The memory that the scheduled launch touches.
+INGOT_COMPACT inline void list_accesses(access_list& accesses, const statement_tables& tables) {
+  accesses.extend(tables.operands.size());
   std::size_t count = 0;
   for (const operand_entry& operand : tables.operands) {
     if (!operand.used) continue;
     const bool write = operand.role != operand_entry::use::read && tables.runs(operand.scope);
-    count = merge_access(tables.accesses.begin(), count, {operand.owner, operand.span, write});
+    count = merge_access(accesses.begin(), count, {operand.owner, operand.span, write});
   }
-  tables.accesses.truncate(static_cast<int>(count));
+  accesses.truncate(static_cast<int>(count));
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -42,7 +42,7 @@ struct node_entry {
   int number;  // The first node with the same values at the same positions, in whichever scope.
   int operand;
   int scope;  // That which it opens, or -1.
-  const index_t* payload;
+  int value;
   bool live;
 };
 
@@ -74,7 +74,6 @@ struct scope_entry {
   // Decided for each launch.
   bool reached, runs;
   int pass;
-  int partials;  // Where its partial results start, in bytes for each partial.
 
   bool is_task() const { return what != kind::gather && level == 0; }
   bool is_loop() const { return what == kind::reduction && level > 0; }
@@ -94,39 +93,11 @@ struct scope_entry {
   index_t repeats() const { return product(0, first_own, ~varies); }
 };
 
-/// The rows or the lanes of a thread: `spacing` apart along an axis, along which each step moves by `scale`.
-struct spread {
-  int axis = 0;
-  index_t spacing = 0;
-  index_t scale = 1;
-};
-
-/// The variables of one level, fastest first, with those of extent 1 dropped and those that continue each other merged.
-struct arrangement {
-  int rank = 0;
-  int variable[max_rank];
-  index_t extent[max_rank];
-  index_t size = 1;
-
-  // How threads step over it.
-  index_t steps[max_rank];
-  spread lanes, rows;
-  remainder_steps last;
-  int left_over = 0;  // The elements of a peeled row that are in no pack.
-
-  index_t total() const {
-    index_t product = 1;
-    for (int k = 0; k < rank; ++k) product *= steps[k];
-    return product;
-  }
-};
-
 /// One sweep of a team over the inner variables, for the tasks of a stage that agree on their extents.
 struct pass_entry {
   int leader;
   int stage;
   bool spans;
-  arrangement inner;
 };
 
 struct statement_tables {
@@ -136,7 +107,6 @@ struct statement_tables {
   table<int, 64> args;
   table<int, 8> outputs;  // Their scopes.
   table<pass_entry, 4> passes;
-  table<access, 24> accesses;
   int outer_rank = 0;
   int inner_rank = 0;
   int reused = 0;  // Uses of a term or a reduction that found it already there.

@@ -7,6 +7,11 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+/// Adds a word to a hash, of which the high bits are the best.
+inline std::uint64_t mix(std::uint64_t hash, index_t word) {
+  return (hash + static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;
+}
+
 class value_graph {
  public:
   struct value {
@@ -35,9 +40,6 @@ class value_graph {
  private:
   static constexpr int bucket_count = 128;
 
-  static std::uint64_t mix(std::uint64_t hash, index_t word) {
-    return (hash + static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;
-  }
   int& bucket(std::uint64_t hash) const { return buckets_[static_cast<int>(hash >> 57U)]; }
 
   // NOLINTBEGIN(performance-no-int-to-ptr, misc-no-recursion)

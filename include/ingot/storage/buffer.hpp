@@ -45,9 +45,13 @@ struct borrowed_buffer : buffer {
 };
 
 /// Allocates on a device, or in pageable memory for `host_device`.
-[[gnu::noinline]] inline std::shared_ptr<buffer> allocate(std::size_t bytes, int device) {
+#ifdef INGOT_PREBUILT
+std::shared_ptr<buffer> allocate(std::size_t bytes, int device);
+#else
+INGOT_ENTRY std::shared_ptr<buffer> allocate(std::size_t bytes, int device) {
   return device == host_device ? std::make_shared<host_buffer>(bytes) : allocate_device(bytes, device);
 }
+#endif
 
 /// Where a new array of a space goes.
 template <class Space>

@@ -9,6 +9,6 @@ grep -q "5ingot${#version}$version" <<<"$symbols"
 if grep -P "N[KRO]*5ingot(?!${#version}$version)" <<<"$symbols"; then exit 1; fi
 
 # A library with its own static CUDA runtime is the only one that knows its kernels.
-launches=' _ZN5ingot\d+v[\d_]+detail\d+(launch_kernel|launch_on_gpu|kernel_entry2on|map_kernel|staged_kernel)'
+launches=' _ZN5ingot\d+v[\d_]+detail\d+(launch_kernel|plan_for_gpu|start_on_gpu|map_kernel|staged_kernel)'
 grep -qP "$launches" <<<"$(nm "$library")"
 if nm --dynamic --defined-only "$library" | grep -P "$launches"; then exit 1; fi

@@ -26,24 +26,45 @@ void run_on_host(const char* arguments) {
   }
 }
 
+struct host_routine {
+  const program_view* program = nullptr;
+  void (*run)(const char* arguments) = nullptr;
+};
+/// The first that fits runs.
+struct host_routines {
+  host_routine merged, sure;
+};
+
+#ifdef INGOT_PREBUILT
+launch_plan plan_for_host(const launch_plan& blank, const statement_tables&, const void* kernels, int device, binding&);
+#else
+[[gnu::cold]] INGOT_ENTRY launch_plan plan_for_host(const launch_plan& blank, const statement_tables& tables,
+                                                    const void* kernels, int, binding& matched) {
+  const auto& all = *static_cast<const host_routines*>(kernels);
+  const host_routine& chosen = match(matched, all.merged.program, tables, blank.root) ? all.merged : all.sure;
+  match(matched, chosen.program, tables, blank.root);
+  launch_plan plan = blank;
+  plan.function = &chosen;
+  plan.kernel = plan.staged ? inner_strided : outer_strided;
+  lay_singly(plan.outer);
+  if (!plan.staged) lay_adjacent(plan.outer, host_lanes, 0);
+  for (pass_plan& pass : plan.passes) {
+    lay_singly(pass.inner);
+    if (plan.staged && pass.spans) lay_adjacent(pass.inner, host_lanes, 0);
+  }
+  return plan;
+}
+#endif
+
 struct host_backend {
   static constexpr bool on_device = false;
   using space = host_space;
   template <class T>
   using copier = host_backend;
 
-  struct routine {
-    const program_view* program = nullptr;
-    void (*run)(const char* arguments) = nullptr;
-  };
-  /// The first that fits runs.
-  struct routines {
-    routine merged, sure;
-  };
-
   template <class Statement>
-  static constexpr routines kernels = [] {
-    routines all{{}, {&sure_program<Statement>::view, &run_on_host<sure_program<Statement>>}};
+  static constexpr host_routines kernels = [] {
+    host_routines all{{}, {&sure_program<Statement>::view, &run_on_host<sure_program<Statement>>}};
     if constexpr (Statement::facts.staged && !Statement::small) {
       using merged = merged_program<Statement>;
       if constexpr (merged::facts.fits) all.merged = {&merged::view, &run_on_host<merged>};
@@ -51,31 +72,18 @@ struct host_backend {
     return all;
   }();
 
-  INGOT_COMPACT static void launch(statement& run, const compiled_statement& code, statement_tables& tables,
-                                   launch_plan& plan, const char* reason) {
-    const auto& all = *static_cast<const routines*>(code.kernels);
-    binding matched;
-    const routine& chosen = match(matched, all.merged.program, tables, plan.root) ? all.merged : all.sure;
-    match(matched, chosen.program, tables, plan.root);
-    plan.terms = chosen.program->mode;
-    plan.kernel = code.staged ? inner_strided : outer_strided;
-    lay_singly(plan.outer);
-    if (!code.staged) lay_adjacent(plan.outer, host_lanes, 0);
-    for (pass_entry& pass : tables.passes) {
-      lay_singly(pass.inner);
-      if (code.staged && pass.spans) lay_adjacent(pass.inner, host_lanes, 0);
-    }
-    if (run.dry != nullptr) return run.dry->note_launch(tables, plan, code.staged, false, reason);
+  static index_t capacity(int, bool) { return 1; }
 
-    list_accesses(tables);
-    for (const access& use : tables.accesses) {
+  // NOLINTNEXTLINE(readability-non-const-parameter)
+  static void start(const launch_config& config, char* arguments, access_list& accesses, int) {
+    for (const access& use : accesses) {
       if (use.memory->ordered)
         wait_for_host_access(*use.memory, use.bytes, use.write);  // For copies of page-locked operands.
     }
-    argument_buffer arguments;
-    argument_writer(run, code, tables, plan).write(arguments.bytes, matched);
-    chosen.run(arguments.bytes);
+    static_cast<const host_routine*>(config.function)->run(arguments);
   }
+
+  static constexpr backend_calls calls{false, plan_for_host, capacity, start};
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

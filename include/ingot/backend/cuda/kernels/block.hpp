@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "../../../eval/reductions.hpp"
-#include "../plan/fit.hpp"
+#include "../plan/family.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 

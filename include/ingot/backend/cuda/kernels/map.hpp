@@ -45,8 +45,9 @@ struct map_arguments {
   unsigned blocks_a_part;
   prefetch_plan ahead;
 
-  static map_arguments of(const launch_plan& plan, const prefetch_plan& ahead) {
-    return {plan.tiles, divider::by(plan.interleaved), static_cast<unsigned>(plan.grid / plan.interleaved), ahead};
+  static map_arguments of(const launch_config& config) {
+    return {config.tiles, divider::by(config.interleaved),
+            static_cast<unsigned>(config.shape.grid / config.interleaved), config.ahead};
   }
 };
 

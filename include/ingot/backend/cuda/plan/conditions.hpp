@@ -23,14 +23,14 @@ INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch
     return space.total() <= narrow_limit && space.size <= narrow_limit * space.lanes.scale;
   };
   if (!fits(plan.outer)) return false;
-  for (const pass_entry& pass : tables.passes) {
+  for (const pass_plan& pass : plan.passes) {
     if (pass.spans && !fits(pass.inner)) return false;
   }
   for (const operand_entry& operand : tables.operands) {
     if (operand.span.end - operand.span.begin <= narrow_limit / 16) continue;
     if (!operand.in_memory() || !operand.direct) continue;
     if (has_bit(operand.levels, 0) && !takes_narrow_steps(operand, plan.outer, false)) return false;
-    if (operand.swept() && !takes_narrow_steps(operand, tables.passes[operand.pass].inner, is_specialised(plan.kernel)))
+    if (operand.swept() && !takes_narrow_steps(operand, plan.passes[operand.pass].inner, is_specialised(plan.kernel)))
       return false;
     for (int v = tables.outer_rank + tables.inner_rank; v < operand.rank; ++v) {
       if (magnitude(operand.stride[v]) > narrow_limit) return false;
@@ -56,7 +56,7 @@ inline bool can_specialise_loops(const statement_tables& tables, const launch_pl
     int loop = operand.scope;
     while (tables.scopes[loop].level + 2 > depth) loop = tables.scopes[loop].home;
     if (operand.stride[tables.scopes[loop].first_own] != operand.element_bytes) return false;
-    const arrangement& inner = tables.passes[operand.pass].inner;
+    const arrangement& inner = plan.passes[operand.pass].inner;
     const auto moves = [&](const arrangement& space, int axis) {
       return space.rank > 0 && operand.stride[space.variable[axis]] != 0;
     };
@@ -84,20 +84,20 @@ inline bool broadcasts_along_packs(const statement_tables& tables, const arrange
 }
 
 /// Whether an operand that every team reads is broadcast along the inner packs.
-inline bool broadcasts_common_row(const statement_tables& tables) {
+inline bool broadcasts_common_row(const statement_tables& tables, const launch_plan& plan) {
   for (const operand_entry& operand : tables.operands) {
     if (!operand.swept() || has_bit(operand.levels, 0)) continue;
-    const pass_entry& pass = tables.passes[operand.pass];
+    const pass_plan& pass = plan.passes[operand.pass];
     if (pass.spans && pass.inner.rank > 0 && operand.stride[pass.inner.variable[0]] == 0) return true;
   }
   return false;
 }
 
 /// Whether each stage is one pass over the same positions.
-inline bool can_reside(const statement_tables& tables) {
-  const arrangement& first = tables.passes[0].inner;
-  for (int p = 0; p < tables.passes.size(); ++p) {
-    const pass_entry& pass = tables.passes[p];
+inline bool can_reside(const launch_plan& plan) {
+  const arrangement& first = plan.passes[0].inner;
+  for (int p = 0; p < plan.passes.size(); ++p) {
+    const pass_plan& pass = plan.passes[p];
     if (!pass.spans) continue;
     if (pass.stage != p || pass.inner.rank != first.rank) return false;
     for (int k = 0; k < first.rank; ++k) {

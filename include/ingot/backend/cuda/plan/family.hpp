@@ -29,6 +29,30 @@ struct kernel_family {
   constexpr bool has(variant v) const { return members[v].lanes > 0; }
 };
 
+/// Shared memory holds two barriers, two rooms and two tables. Each pair takes turns, so that one wait serves both to
+/// fill this one and to free the other.
+inline constexpr int barriers_bytes = 16;
+
+struct launch_target;
+struct tuning;
+
+/// The scratch memory that a stream keeps for its kernels.
+struct scratch_limits {
+  int counters, partial_bytes;
+};
+
+using planner = launch_plan(const launch_plan& blank, const statement_tables&, const kernel_family&, launch_target&,
+                            scratch_limits, const tuning&);
+
+/// Some kernels with their programs, which are null for those that are not compiled.
+struct kernel_set {
+  kernel_family family;
+  const program_view* programs[variant_count]{};
+  void* (*entries)() = nullptr;  // What the back end keeps for each.
+  /// One of the two planners in fit.hpp, so that a file of maps does not compile the other.
+  planner* fit = nullptr;
+};
+
 /// What the device allows one kernel.
 struct kernel_limits {
   int resident_blocks;  // Of `tuning::block_threads` threads.

@@ -69,13 +69,13 @@ inline void lay_bricks(launch_plan& plan, const statement_tables& tables, int la
 /// have left the cache by then. So the blocks take those steps in turn.
 inline void interleave_blocks(launch_plan& plan, const statement_tables& tables, const tuning& tune) {
   const arrangement& space = plan.outer;
-  if (space.rank < 2 || space.steps[space.rank - 1] > plan.grid / 16) return;
+  if (space.rank < 2 || space.steps[space.rank - 1] > plan.shape.grid / 16) return;
   for (const operand_entry& operand : tables.operands) {
     if (operand.span.end - operand.span.begin > tune.reused_bytes && operand.in_memory() &&
         moves_with(operand, outer_level) && operand.stride[space.variable[space.rank - 1]] == 0)
       plan.interleaved = space.steps[space.rank - 1];
   }
-  plan.grid = divide_up(plan.grid, plan.interleaved) * plan.interleaved;
+  plan.shape.grid = divide_up(plan.shape.grid, plan.interleaved) * plan.interleaved;
 }
 
 INGOT_COMPACT inline void lay_strided(launch_plan& plan, const statement_tables& tables, int lanes,
@@ -113,8 +113,8 @@ INGOT_COMPACT inline void plan_map(launch_plan& plan, const statement_tables& ta
     plan.kernel = outer_strided_specialised;
     if (!family.has(plan.kernel) || !is_narrow(tables, plan)) plan.kernel = outer_strided;
   }
-  plan.grid = plan.tiles.width != 0 ? plan.outer.total() : divide_up(plan.outer.total(), tune.block_threads);
-  if (plan.tiles.width == 0 && plan.grid > tune.reused_bytes / (16 * tune.block_threads))
+  plan.shape.grid = plan.tiles.width != 0 ? plan.outer.total() : divide_up(plan.outer.total(), tune.block_threads);
+  if (plan.tiles.width == 0 && plan.shape.grid > tune.reused_bytes / (16 * tune.block_threads))
     interleave_blocks(plan, tables, tune);
 }
 

@@ -14,15 +14,16 @@ inline bool in_phase(const statement_tables& tables, const operand_entry& a, con
 
 /// The operand whose alignment the packs would follow, or -1 if the rows are short or not runs of memory. Destinations
 /// must agree; what is read out of phase is read an element at a time.
-inline int find_aligning_operand(const statement_tables& tables, int lanes, const tuning& tune) {
-  for (const pass_entry& pass : tables.passes) {
+inline int find_aligning_operand(const statement_tables& tables, const launch_plan& plan, int lanes,
+                                 const tuning& tune) {
+  for (const pass_plan& pass : plan.passes) {
     if (pass.spans && (pass.inner.rank != 1 || pass.inner.size < index_t{tune.peeled_packs} * lanes)) return -1;
   }
   int found = -1;
   for (int k = 0; k < tables.operands.size(); ++k) {
     const operand_entry& operand = tables.operands[k];
-    if (!operand.swept() || !tables.passes[operand.pass].spans) continue;
-    const index_t step = operand.stride[tables.passes[operand.pass].inner.variable[0]];
+    if (!operand.swept() || !plan.passes[operand.pass].spans) continue;
+    const index_t step = operand.stride[plan.passes[operand.pass].inner.variable[0]];
     if (step == 0) continue;
     if (step != operand.element_bytes || operand.base % step != 0) return -1;
     const bool written = operand.role == operand_entry::use::write;

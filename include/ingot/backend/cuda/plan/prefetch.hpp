@@ -15,8 +15,7 @@ inline bool fills_its_span(const statement_tables& tables, const operand_entry& 
 
 /// The bytes between the places that one block reads in an operand, which is its whole span if there is only one, or 0
 /// if the blocks do not read it in their order.
-inline index_t part_step(const launch_plan& plan, const statement_tables& tables, const operand_entry& operand,
-                         index_t span, const tuning& tune) {
+inline index_t part_step(const launch_plan& plan, const operand_entry& operand, index_t span, const tuning& tune) {
   const arrangement& outer = plan.outer;
   const int slowest = outer.rank - 1;
   const index_t step = operand.stride[outer.variable[slowest]];
@@ -26,7 +25,7 @@ inline index_t part_step(const launch_plan& plan, const statement_tables& tables
   if (swept >= span - span / 64) return spread ? step * outer.lanes.spacing : span;
   if (spread || !operand.swept()) return 0;
   // A few planes, one for each inner index.
-  const arrangement& inner = tables.passes[operand.pass].inner;
+  const arrangement& inner = plan.passes[operand.pass].inner;
   const bool planes = inner.rank == 1 && inner.size <= tune.brief_column && swept * inner.size >= span;
   return planes && operand.stride[inner.variable[0]] == swept && swept > 0 ? swept : 0;
 }
@@ -35,7 +34,7 @@ INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const 
                                                  index_t resident_blocks, const tuning& tune) {
   prefetch_plan out;
   const arrangement& outer = plan.outer;
-  if (outer.rank == 0 || plan.interleaved > 1 || plan.grid < 3 * resident_blocks) return out;
+  if (outer.rank == 0 || plan.interleaved > 1 || plan.shape.grid < 3 * resident_blocks) return out;
   // These store a line in pieces, which the cache must keep until they meet.
   if (plan.kernel == inner_packed_specialised && plan.team.lane_bits < 2) return out;
   const int slowest = outer.rank - 1;
@@ -47,7 +46,7 @@ INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const 
     const index_t bytes = span.end - span.begin;
     const index_t step = operand.stride[outer.variable[slowest]];
     if (bytes < 4 * index_t{tune.ahead_bytes}) continue;  // It stays in the cache anyway.
-    const index_t part = part_step(plan, tables, operand, bytes, tune);
+    const index_t part = part_step(plan, operand, bytes, tune);
     if (part == 0 || !fills_its_span(tables, operand, bytes)) continue;
     const index_t begin = (span.begin + 15) & ~index_t{15};
     bool known = false;
@@ -61,8 +60,8 @@ INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const 
     }
     if (known || out.count == prefetch_plan::most_streams) continue;
 
-    out.streams[out.count++] = {begin, bytes - 16, (part << prefetch_plan::fraction_bits) / plan.grid, part};
-    bytes_a_block += bytes / plan.grid;
+    out.streams[out.count++] = {begin, bytes - 16, (part << prefetch_plan::fraction_bits) / plan.shape.grid, part};
+    bytes_a_block += bytes / plan.shape.grid;
   }
   // Blocks that read much live long, and would push what they fetch out of the cache again.
   if (bytes_a_block == 0 || bytes_a_block * resident_blocks > tune.fetched_bytes) return {};

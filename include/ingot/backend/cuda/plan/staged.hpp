@@ -9,11 +9,11 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The pass with the most positions among those that read along the inner variables, or pass 0 if there is none.
-inline int longest_pass(const statement_tables& tables) {
+inline int longest_pass(const launch_plan& plan) {
   int best = 0;
-  for (int p = 1; p < tables.passes.size(); ++p) {
-    const pass_entry& pass = tables.passes[p];
-    if (pass.spans && (!tables.passes[best].spans || pass.inner.size > tables.passes[best].inner.size)) best = p;
+  for (int p = 1; p < plan.passes.size(); ++p) {
+    const pass_plan& pass = plan.passes[p];
+    if (pass.spans && (!plan.passes[best].spans || pass.inner.size > plan.passes[best].inner.size)) best = p;
   }
   return best;
 }
@@ -60,7 +60,7 @@ inline bool packs_fill(const statement_tables& tables, const arrangement& space,
 
 /// Numbers the steps of every level for the chosen kernel. A thread's inner steps are a multiple of `threads` apart, so
 /// that each trip of a team is full.
-INGOT_COMPACT inline void lay_levels(launch_plan& plan, statement_tables& tables, kernel_family::member kernel,
+INGOT_COMPACT inline void lay_levels(launch_plan& plan, const statement_tables& tables, kernel_family::member kernel,
                                      index_t threads) {
   const bool inner = packs_inner(plan.kernel);
   lay_singly(plan.outer);
@@ -74,7 +74,7 @@ INGOT_COMPACT inline void lay_levels(launch_plan& plan, statement_tables& tables
       spread_lanes(plan.outer, kernel.lanes, roomy_axis(plan.outer, kernel.lanes));
     }
   }
-  for (pass_entry& pass : tables.passes) {
+  for (pass_plan& pass : plan.passes) {
     arrangement& space = pass.inner;
     lay_singly(space);
     if (!pass.spans) continue;
@@ -103,7 +103,7 @@ INGOT_COMPACT inline unsigned dense_along(const launch_plan& plan, const stateme
   unsigned roles = 0;
   for (const operand_entry& operand : tables.operands) {
     if (!operand.swept() || !has_bit(operand.levels, 0)) continue;
-    const arrangement& inner = tables.passes[operand.pass].inner;
+    const arrangement& inner = plan.passes[operand.pass].inner;
     if (plan.outer.rank == 0 || inner.rank == 0) continue;
     const index_t along = magnitude(operand.stride[(outer ? plan.outer : inner).variable[0]]);
     const index_t across = magnitude(operand.stride[(outer ? inner : plan.outer).variable[0]]);
@@ -118,15 +118,15 @@ inline int crossed_slots(const launch_plan& plan, const tuning& tune) {
 }
 
 /// Rows and lanes along different levels make a tile, whose positions share the loads of a loop.
-INGOT_COMPACT inline void choose_tile_kernel(launch_plan& plan, statement_tables& tables, const kernel_family& family,
-                                             const tuning& tune) {
+INGOT_COMPACT inline void choose_tile_kernel(launch_plan& plan, const statement_tables& tables,
+                                             const kernel_family& family, const tuning& tune) {
   plan.crossed = true;
   plan.kernel = outer_strided;
   if (!family.has(outer_strided_specialised)) return;
   launch_plan tried = plan;
   tried.kernel = outer_strided_specialised;
   tried.components = family.components;
-  if (tried.components) arrange_outer(tried.outer, tables, plan.root, true);
+  if (tried.components) tried.outer = arrange_outer(tables, plan.root, true);
   tried.as_hinted = tried.components && is_as_hinted(tables);
   lay_levels(tried, tables, family.members[tried.kernel], 1);
   if (can_specialise_loops(tables, tried, tune)) plan = tried;
@@ -134,14 +134,15 @@ INGOT_COMPACT inline void choose_tile_kernel(launch_plan& plan, statement_tables
 
 /// Changes to a kernel that keeps its terms in registers, if one trip of a block or a cluster covers the inner
 /// variables.
-INGOT_COMPACT inline bool try_resident(launch_plan& plan, statement_tables& tables, variant wanted,
+INGOT_COMPACT inline bool try_resident(launch_plan& plan, const statement_tables& tables, variant wanted,
                                        const kernel_family& family, int most_blocks, const tuning& tune) {
   const kernel_family::member kernel = family.members[wanted];
-  const arrangement& inner = tables.passes[0].inner;
+  const arrangement& inner = plan.passes[0].inner;
   const variant general = std::exchange(plan.kernel, wanted);
   const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
-  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(tables) &&
-      !(is_packed(wanted) && family.common_row && (plan.aligning_operand >= 0 || broadcasts_common_row(tables)))) {
+  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(plan) &&
+      !(is_packed(wanted) && family.common_row &&
+        (plan.aligning_operand >= 0 || broadcasts_common_row(tables, plan)))) {
     lay_levels(plan, tables, kernel, 1);
     if (inner.total() <= lanes && is_narrow(tables, plan)) return true;
   }
@@ -150,14 +151,15 @@ INGOT_COMPACT inline bool try_resident(launch_plan& plan, statement_tables& tabl
 }
 
 /// Takes the packed kernel along the level that the threads follow, if the layout allows.
-INGOT_COMPACT inline bool try_packed(launch_plan& plan, statement_tables& tables, const kernel_family& family,
+INGOT_COMPACT inline bool try_packed(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                      const tuning& tune) {
   plan.kernel = plan.slots_first ? outer_packed : inner_packed;
   const int lanes = family.members[plan.kernel].lanes;
   bool packs = plan.slots_first ? packs_fill(tables, plan.outer, outer_level, lanes) : lanes > 0;
-  for (int p = 0; p < tables.passes.size() && !plan.slots_first; ++p)
-    packs = packs && (!tables.passes[p].spans || packs_fill(tables, tables.passes[p].inner, p, lanes));
-  if (!packs && !plan.slots_first && lanes > 1) plan.aligning_operand = find_aligning_operand(tables, lanes, tune);
+  for (int p = 0; p < plan.passes.size() && !plan.slots_first; ++p)
+    packs = packs && (!plan.passes[p].spans || packs_fill(tables, plan.passes[p].inner, p, lanes));
+  if (!packs && !plan.slots_first && lanes > 1)
+    plan.aligning_operand = find_aligning_operand(tables, plan, lanes, tune);
   if (packs || plan.aligning_operand >= 0) {
     lay_levels(plan, tables, family.members[plan.kernel], 1);
     if (is_narrow(tables, plan)) return true;
@@ -167,10 +169,10 @@ INGOT_COMPACT inline bool try_packed(launch_plan& plan, statement_tables& tables
 }
 
 /// Puts neighbouring threads, and if it can their packs, along the level that is denser in memory.
-INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, statement_tables& tables, const kernel_family& family,
-                                               bool clusters, const tuning& tune) {
-  const int longest = longest_pass(tables);
-  const arrangement& inner = tables.passes[longest].inner;
+INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statement_tables& tables,
+                                               const kernel_family& family, bool clusters, const tuning& tune) {
+  const int longest = longest_pass(plan);
+  const arrangement& inner = plan.passes[longest].inner;
   const auto swept = [&](const operand_entry& operand) {
     return operand.direct && depth_of(operand.levels) > 1 && operand.pass == longest;
   };
@@ -188,13 +190,13 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, statement_tabl
   const bool many = plan.outer.size >= tune.short_inner;
   if (family.loops) {
     if (many && family.has(outer_strided)) choose_tile_kernel(plan, tables, family, tune);
-  } else if (plan.kernel != outer_packed || (inner.size < tune.short_inner && tables.passes.size() > 2)) {
+  } else if (plan.kernel != outer_packed || (inner.size < tune.short_inner && plan.passes.size() > 2)) {
     const int most = plan.kernel == inner_packed ? family.members[inner_packed].lanes
                      : plan.crossed              ? tune.brief_crossed
                      : plan.slots_first          ? tune.brief_column
                                                  : tune.brief_row;
     const bool brief = many && inner.size <= most;
-    plan.abreast = brief && tables.passes.size() > 2 && (plan.transposing || inner.size <= tune.abreast_row);
+    plan.abreast = brief && plan.passes.size() > 2 && (plan.transposing || inner.size <= tune.abreast_row);
     if (try_resident(plan, tables, specialised(brief ? outer_strided : plan.kernel), family,
                      !clusters || family.wide_states() ? 1
                      : plan.transposing                ? 2

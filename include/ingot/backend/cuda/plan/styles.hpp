@@ -3,6 +3,9 @@
 
 #include "../../../compile/statement.hpp"
 #include "tuning.hpp"
+#ifndef INGOT_PREBUILT
+#include "fit.hpp"
+#endif
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -140,5 +143,40 @@ using style_of =
     style<Kernels::family.members[V].rows, Kernels::family.members[V].lanes, Kernels::family.members[V].lane_level,
           is_packed(V), is_specialised(V) || (V == outer_packed && Kernels::family.copies),
           Kernels::family.members[V].resident>;
+
+#ifdef INGOT_PREBUILT
+planner fit_map, fit_staged;
+#endif
+
+struct statement_kernels {
+  kernel_set usual, rolled;
+};
+
+template <class Kernels, variant V>
+constexpr const program_view* compiled_program() {
+  if constexpr (Kernels::template is_compiled<V>()) {
+    return &Kernels::template program<V>::view;
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Backend, class Kernels, int... V>
+constexpr kernel_set kernel_set_of(indices<V...>) {
+  return {Kernels::family,
+          {detail::compiled_program<Kernels, static_cast<variant>(V)>()...},
+          &Backend::template entries<Kernels, static_cast<variant>(V)...>,
+          Kernels::family.staged ? &fit_staged : &fit_map};
+}
+
+template <class Backend, class Statement, bool Quick>
+constexpr statement_kernels kernels_of() {
+  constexpr indices_below<variant_count> all;
+  statement_kernels made;
+  if constexpr (!Statement::small) made.rolled = detail::kernel_set_of<Backend, rolled_kernels<Statement>>(all);
+  if constexpr (usual_kernels<Statement, Quick>::shaping::facts.fits)
+    made.usual = detail::kernel_set_of<Backend, usual_kernels<Statement, Quick>>(all);
+  return made;
+}
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -35,7 +35,7 @@ struct workload {
   bool sweeps_again = false;  // A large pass follows a reduction, so the whole team is needed after it.
   bool combines = false;
 
-  workload(const statement_tables& tables, const tuning& tune) {
+  workload(const statement_tables& tables, const launch_plan& plan, const tuning& tune) {
     int first = std::numeric_limits<int>::max();
     for (int s = 0; s < tables.scopes.size(); ++s) {
       const scope_entry& scope = tables.scopes[s];
@@ -44,8 +44,8 @@ struct workload {
       if (scope.is_loop()) loop = largest(loop, scope.own_size());
       combines = combines || scope.is_staged();
     }
-    for (const pass_entry& pass : tables.passes) steps = largest(steps, pass.inner.total());
-    for (const pass_entry& pass : tables.passes) {
+    for (const pass_plan& pass : plan.passes) steps = largest(steps, pass.inner.total());
+    for (const pass_plan& pass : plan.passes) {
       const bool large = pass.inner.size > tune.small_pass / loop || 2 * pass.inner.total() > steps;
       sweeps_again = sweeps_again || (pass.stage > first && pass.inner.size > 1 && large);
     }
@@ -142,7 +142,7 @@ inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states
     const index_t most = limits.clusters ? smallest(tune.cluster_blocks, 1 << team.lane_bits) : 1;
     set(exchange::cluster, smallest(most, divide_up(blocks, index_t{1} << more_bits)));
   }
-  plan.grid = teams * team.blocks;
+  plan.shape.grid = teams * team.blocks;
 }
 
 /// A lane for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can hold.
@@ -166,22 +166,22 @@ inline void shape_resident_team(launch_plan& plan, const workload& work, int mos
                      plan.outer.total() * work.steps > index_t{limits.resident_blocks} * tune.block_threads;
   team.slot_bits = largest(0, bits_for(large ? tune.wide_block_threads : tune.block_threads) - team.lane_bits);
   if (plan.slots_first) mix_warps(plan, slot_bits);
-  plan.grid = divide_up(plan.outer.total(), index_t{1} << team.slot_bits) * team.blocks;
+  plan.shape.grid = divide_up(plan.outer.total(), index_t{1} << team.slot_bits) * team.blocks;
 }
 
 /// Sizes the teams of the kernel that `choose_staged_kernel` picked, and places each reduction's partial results.
-INGOT_COMPACT inline void plan_teams(launch_plan& plan, statement_tables& tables, const kernel_family& family,
+INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                      const kernel_limits& limits, const tuning& tune) {
   const kernel_family::member kernel = family.members[plan.kernel];
   const bool inner = packs_inner(plan.kernel);
   for (int s = 0; s < tables.scopes.size(); ++s) {
-    scope_entry& scope = tables.scopes[s];
+    const scope_entry& scope = tables.scopes[s];
     if (!scope.is_staged() || !tables.runs(s)) continue;
-    scope.partials = plan.partial_bytes;
+    plan.partials[s] = plan.partial_bytes;
     plan.partial_bytes += (scope.state_bytes * (inner ? 1 : kernel.lanes) + 15) / 16 * 16;
   }
 
-  const workload work(tables, tune);
+  const workload work(tables, plan, tune);
   team_layout& team = plan.team;
   team.helper_bits = is_specialised(plan.kernel) ? 0 : choose_helper_bits(tables, tune);
   if (is_specialised(plan.kernel) && !family.loops) {

@@ -1,0 +1,93 @@
+// A launch that comes from the cache is, byte for byte, the one that planning for a GPU would have given.
+#include "arena.hpp"
+#include "planner.hpp"
+
+namespace test {
+namespace {
+
+/// Lists all that its launches are given.
+struct recording_backend : planning_backend {
+  template <class T>
+  using copier = recording_backend;
+
+  static inline int plans = 0, prefetches = 0;
+  static inline index_t fresh = 0;  // While it is not 0, no two statements have one signature.
+  static inline longs record;
+
+  static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
+                                  const void* all, int device, detail::binding& matched) {
+    ++plans;
+    detail::launch_plan made = planning_backend::plan(blank, tables, all, device, matched);
+    made.function = matched.program;
+    return made;
+  }
+  static index_t capacity(int, bool) { return fresh != 0 ? ++fresh : 0; }
+
+  // NOLINTNEXTLINE(readability-non-const-parameter)
+  static void start(const detail::launch_config& config, char* arguments, detail::access_list& accesses, int) {
+    const auto* program = static_cast<const detail::program_view*>(config.function);
+    record.insert(record.end(), arguments, arguments + program->fixed_bytes);
+    record.insert(record.end(), {reinterpret_cast<index_t>(program), config.shape.grid, config.shape.threads,
+                                 config.tiles.shift, config.team.blocks, config.team.lane_bits});
+    for (const detail::access& use : accesses)
+      record.insert(record.end(), {reinterpret_cast<index_t>(use.memory), use.bytes.begin, use.bytes.end, use.write});
+    for (int s = 0; s < config.ahead.count; ++s) record.push_back(config.ahead.streams[s].begin);
+    if (fresh == 0) prefetches += config.ahead.count;
+  }
+  static constexpr detail::backend_calls calls{true, plan, capacity, start};
+};
+
+/// Calls `statement` with views of a few shapes, at random places in a few arrays, which nothing touches.
+template <class Statement>
+void compare_with_planning(unsigned seed, const Statement& statement) {
+  constexpr index_t rows[] = {3, 40, 2048}, columns[] = {8, 301, 2048}, starts[] = {0, 0, 0, 0, 0, 1, 64, 128};
+  planning_backend::gpu = {};
+  dice random(seed);
+  std::vector<host_array<float, 1>> memory;
+  for (int k = 0; k < 40; ++k) memory.emplace_back(index_t{2048} * 2048 + 128);
+  int repeats = 0;
+  recording_backend::prefetches = 0;
+  for (int trial = 0; trial < 900; ++trial) {
+    const index_t m = rows[trial / 100 % 3], n = columns[trial / 300];
+    const auto place = [&] {
+      host_array<float, 1>& all = memory[static_cast<std::size_t>(random.below(random.one_in(4) ? 2 : 40))];
+      const index_t start = starts[random.below(8)];
+      return random.one_in(20) ? wrap_host(all.data() + start, shape{m, n})
+                               : reshape(all(slice(start, start + m * n)), m, n);
+    };
+    const host_view<float, 2> to = place(), x = place(), y = random.one_in(4) ? x : place();
+    const auto c = static_cast<float>(random.below(3));
+
+    const auto record = [&](index_t fresh) {
+      recording_backend::fresh = fresh;
+      recording_backend::plans = 0;
+      recording_backend::record.clear();
+      statement(outputs(to), x, y, c);
+      return recording_backend::record;
+    };
+    const longs repeated = record(0);
+    if (recording_backend::plans != 0) continue;
+    ++repeats;
+    INFO("trial " << trial);
+    REQUIRE(repeated == record(index_t{trial + 1} << 8));
+    REQUIRE(recording_backend::plans == 1);
+  }
+  CHECK(repeats >= 100);
+  CHECK(recording_backend::prefetches > 0);
+}
+
+TEST_CASE("a kept launch of a map equals a planned one") {
+  compare_with_planning(1, [](auto to, auto x, auto y, float c) {
+    to.template take<recording_backend>(nullptr, x * y + c * flip(y, axis<1>));
+  });
+}
+
+TEST_CASE("a kept launch with terms and stages equals a planned one") {
+  compare_with_planning(2, [](auto to, auto x, auto y, float c) {
+    auto first = exp(x - 1.F), second = exp(y - c);
+    to.template take<recording_backend>(nullptr, first / sum(second, axis<1>, keepdims));
+  });
+}
+
+}  // namespace
+}  // namespace test
