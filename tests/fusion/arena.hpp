@@ -92,13 +92,18 @@ class arena {
   /// Fills the arena with multiples of `grain` from 0 to below `64 * grain`, which every element type holds exactly.
   void fill(double grain) {
     before.resize(static_cast<std::size_t>(size_));
+    std::uint64_t state = static_cast<std::uint64_t>(random_.below(1 << 30));
+    for (double *value = before.data(), *end = value + size_; value != end; ++value)
+      *value = static_cast<double>((state = state * 6364136223846793005U + 1442695040888963407U) >> 58U) * grain;
+    upload();
+  }
+
+  /// Makes the arena hold, and expect, what `before` does.
+  void upload() {
     std::vector<T> elements(before.size());
     T* element = elements.data();
-    std::uint64_t state = static_cast<std::uint64_t>(random_.below(1 << 30));
-    for (double *value = before.data(), *end = value + size_; value != end; ++value) {
-      *value = static_cast<double>((state = state * 6364136223846793005U + 1442695040888963407U) >> 58U) * grain;
+    for (const double *value = before.data(), *end = value + size_; value != end; ++value)
       *element++ = static_cast<T>(*value);
-    }
     expected = before;
 #ifdef __CUDACC__
     copy(memory(), wrap_host(elements.data(), shape{size_}));

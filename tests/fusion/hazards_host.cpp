@@ -79,7 +79,8 @@ struct listing_backend : planning_backend {
         index_t& place = v < tables.outer_rank ? at.team : at.position;
         if (v < task.rank) place = place * scope.extent[v] + coordinate;
       }
-      if (operand.direct) {
+      if (!operand.span.meets({address, address + 1})) continue;
+      if (!operand.gathered) {
         all[address].insert(at);
       } else {  // Any position of any team may gather it.
         for (at.position = -1, at.team = 0; at.team < root.product(0, tables.outer_rank); ++at.team)

@@ -39,6 +39,26 @@ TEST_CASE("disjoint parts of one array need no temporary") {
   CHECK(values(p) == values(counting<int>(100, 4)));
 }
 
+TEST_CASE("an overlap costs a copy of the smaller side") {
+  constexpr index_t n = 1100, k = 7;
+  auto d = counting<int>(n, n);
+  const auto relaxed = d - d(_, k, newaxis) - d(k);
+  const explanation told = explain(d, relaxed);
+  CHECK(told.kernels == 3);
+  CHECK(told.temporary_bytes == 2 * n * sizeof(int));
+  d = relaxed;
+  CHECK(values(d) == ints(n * n, -(k * n + k)));
+
+  // Two more launches would cost a small array more than its copy.
+  auto small = counting<int>(9, 9);
+  CHECK(explain(small, small - small(_, k, newaxis) - small(k)).temporary_bytes == 81 * sizeof(int));
+
+  // The operand runs backwards.
+  auto x = counting<int>(2, 3);
+  x = x - x(_, 1, newaxis)(slice(_, _, -1)) - counting<int>(3);
+  CHECK(values(x) == ints{-4, -4, -4, 2, 2, 2});
+}
+
 TEST_CASE("outputs read the old values, and must not overlap") {
   auto a = counting<int>(4);
   auto b = array<int, 1>::from({9, 8, 7, 6});

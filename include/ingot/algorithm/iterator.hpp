@@ -93,7 +93,7 @@ using reader_program =
                                                    graph_of_step<constant_step<bool>>>,
                                 -1, Backend::on_device, reader_step>>;
 
-/// An expression, lowered as the source of a gather is, with its arguments.
+/// An expression, lowered with a variable for each axis, and its arguments.
 template <class T, class Program>
 struct bound_function {
   using type = T;

@@ -12,7 +12,9 @@ inline constexpr int max_levels = 8;
 inline constexpr int component_level = max_levels - 1;
 /// In the mask of a leaf, this bit says that the types know it to have all the components.
 inline constexpr int hinted_bit = max_levels;
-inline constexpr int max_variables = 24;
+inline constexpr int max_direct_variables = 24;
+/// With the indirect ones of a gather, which follow those of the levels.
+inline constexpr int max_variables = max_direct_variables + max_rank;
 
 /// The number of variables at each level, four bits each.
 using level_ranks = std::uint32_t;

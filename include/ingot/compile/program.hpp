@@ -29,7 +29,7 @@ enum class opcode : std::uint8_t {
   index,
   constant,
   apply,
-  gather,  // Evaluates its body at coordinates.
+  gather,  // Evaluates its body with indirect variables.
   fill,    // Evaluates its body into a slot.
   read,    // The value of a slot.
   loop,    // Folds its body in the thread.
@@ -41,6 +41,7 @@ enum class opcode : std::uint8_t {
 
 /// The bytes of the structures in eval/ that arguments hold.
 constexpr int affine_bytes(int variables) { return 24 + 8 * at_least_one(variables); }
+constexpr int indirect_bytes(int count) { return 8 + 8 * at_least_one(count); }
 constexpr int walk_bytes(int rank) { return 48 + 24 * at_least_one(rank - 1); }
 
 /// The argument of a task or a loop.
@@ -102,7 +103,7 @@ struct program_totals {
   int operands = 0;
   int operations = 0;
   bool any_loop = false;
-  unsigned gathers = 0;     // The levels over which some gather varies.
+  bool gathers = false;
   mask_list sizes = 0;      // The element sizes in memory that vary over level 0, and over level 1.
   bool common_row = false;  // Some operand varies over the inner variables alone, so that every team reads it.
   int widest_state = 0;

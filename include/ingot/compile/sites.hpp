@@ -6,8 +6,8 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// In place of a mask of outer variables, for the source of a gather.
-inline constexpr unsigned under_gather = 0x100;
+/// In place of a mask of outer variables, where no team can compute a reduction: in a gather's source, or for a reader.
+inline constexpr unsigned no_team = 0x100;
 
 /// For each varying axis of a node, the outer variables and the levels that it follows. `team` holds the outer
 /// variables of the output.
@@ -15,7 +15,10 @@ struct axis_roles {
   mask_list outer = 0, levels = 0;
   level_ranks ranks = 0;
   unsigned team = 0;
-  bool hinted = false;  // It is a leaf that the types know to have all the components.
+  bool hinted = false;    // It is a leaf that the types know to have all the components.
+  bool gathered = false;  // It is in the source of a gather,
+  int indirects = 0;      // which has this many indirect variables.
+  unsigned indirect = 0;  // The axes that follow those.
 
   constexpr bool operator==(const axis_roles&) const = default;
 
@@ -46,6 +49,10 @@ struct site {
   int variables = 0;  // Those up to the deepest of its levels.
   int level = 0;      // At which a reduction's value lives. Its own variables are one deeper.
   int ready = 0;      // The first stage in which its value can be had.
+  int indirects = 0;  // The indirect variables that it follows: all of them, or none.
+
+  // Of the axes of a gather's source, those that are indirect variables, and those whose coordinates are its operands.
+  unsigned computed = 0, evaluated = 0;
 
   int tree_size = 1, tree_operations = 0;
   bool layered = false;  // It holds a shared term that is not small.
@@ -53,6 +60,13 @@ struct site {
   int uses = 0;          // In the unfolded tree.
   int written = 0;       // In the source, where the inside of a term stands once.
   int next = -1;         // Of the same node.
+
+  /// A mask of the source's axes as one of those operands.
+  constexpr unsigned among_evaluated(unsigned axes) const {
+    unsigned mask = 0;
+    for (int a = max_rank - 1; a >= 0; --a) mask = has_bit(evaluated, a) ? mask * 2 + (has_bit(axes, a) ? 1 : 0) : mask;
+    return mask;
+  }
 
   constexpr bool is_fused() const { return kind == step_kind::reduce && role <= reduction_role::loop; }
   /// Whether it is a term that costs something and may be wanted again.
@@ -108,7 +122,7 @@ struct site_graph : statement_facts {
     split_axes(from.nodes, roots, to);
     for (int k = 0; k < Outputs; ++k) {
       const int rank = reader ? from.nodes[roots[k]].rank : outputs[k].rank;
-      const axis_roles roles = reader ? gathered_roles(rank) : output_roles(outputs[k]);
+      const axis_roles roles = reader ? reader_roles(rank) : output_roles(outputs[k]);
       outputs[k].levels = axis_roles::among(roles.levels);
       outputs[k].site = site_for(from, first, roots[k], broadcast(roles, rank - from.nodes[roots[k]].rank), 1, 1);
     }
@@ -164,25 +178,36 @@ struct site_graph : statement_facts {
     return roles;
   }
 
-  static constexpr axis_roles gathered_roles(int rank) {
-    return {0, 0x0101010101010101U, static_cast<level_ranks>(rank), under_gather};
+  static constexpr axis_roles reader_roles(int rank) {
+    return {0, 0x0101010101010101U, static_cast<level_ranks>(rank), no_team};
   }
 
   /// A node of lower rank takes the last axes.
   static constexpr axis_roles broadcast(axis_roles roles, int missing) {
     roles.outer = missing == max_rank ? 0 : roles.outer >> (8 * missing);
     roles.levels = missing == max_rank ? 0 : roles.levels >> (8 * missing);
+    roles.indirect >>= missing;
     return roles;
   }
 
   static constexpr reduction_role role_of(const axis_roles& roles, int reduced) {
     const int depth = depth_of(axis_roles::among(roles.levels));
     const unsigned outer = axis_roles::among(roles.outer);
-    if (roles.team == under_gather) return reduction_role::gathered;
+    if (roles.team == no_team) return reduction_role::gathered;
     if (depth <= 1 && outer == roles.team) return reduction_role::staged;
     if (depth <= 1 || (outer == 0 && roles.team != 0)) return reduction_role::other_axes;
-    const bool fits = depth + 1 < max_levels && variables_below(roles.ranks, depth) + reduced <= max_variables;
+    const bool fits = depth + 1 < max_levels && variables_below(roles.ranks, depth) + reduced <= max_direct_variables;
     return fits ? reduction_role::loop : reduction_role::too_deep;
+  }
+
+  /// An axis of the source that follows one of the result needs no coordinate, unless that one is itself indirect.
+  static constexpr void choose_coordinates(site& own, const step_facts& step) {
+    for (int a = 0; a < step.arity - 1; ++a) {
+      const unsigned followed = mask_at(step.follows, a);
+      own.computed |= followed == 0 || (followed & own.roles.indirect) != 0 ? 1U << a : 0;
+    }
+    own.evaluated = own.computed | step.checked;
+    own.arity = 1 + std::popcount(own.evaluated);
   }
 
   template <int Nodes>
@@ -193,6 +218,7 @@ struct site_graph : statement_facts {
     for (int a = 0; a < node.rank; ++a) kept |= has_bit(node.varying, a) ? mask_for(a, 0xFF) : 0;
     roles.outer &= kept;
     roles.levels &= kept;
+    roles.indirect &= node.varying;
     reduction_role role{};
     int level = 0;
     if (step.kind == step_kind::reduce) {
@@ -212,6 +238,8 @@ struct site_graph : statement_facts {
       made = {n,         node.step,  node.type_step, step.kind,    step.kind, role,
               arg_count, step.arity, node.rank,      node.varying, roles};
       if (step.kind == step_kind::reduce && !made.is_fused()) made.arity = 0;
+      if (step.kind == step_kind::gather) choose_coordinates(made, step);
+      made.indirects = roles.indirect != 0 ? roles.indirects : 0;
       made.level = level;
       made.next = std::exchange(first[n], s);
       arg_count += made.arity;
@@ -221,25 +249,42 @@ struct site_graph : statement_facts {
     return s;
   }
 
+  /// An axis of the source varies over the levels that its coordinate does.
+  template <int Nodes>
+  constexpr void place_gather(const structure<Nodes>& from, int* first, const site& user, const step_facts& step) {
+    const int* operands = from.args + from.nodes[user.node].first_arg;
+    axis_roles source{0, 0, user.roles.ranks, no_team, false, true, std::popcount(user.computed), user.computed};
+    for (int a = 0, k = 1; a < step.arity - 1; ++a) {
+      const structure_node& coordinate = from.nodes[operands[1 + a]];
+      const int missing = user.rank - coordinate.rank;
+      source.levels |= mask_for(a, axis_roles::among(user.roles.levels, coordinate.varying << missing));
+      if (has_bit(user.evaluated, a)) {
+        args[user.first_arg + k++] =
+            site_for(from, first, operands[1 + a], broadcast(user.roles, missing), user.uses, user.written);
+      }
+    }
+    args[user.first_arg] = site_for(from, first, operands[0], source, user.uses, user.written);
+  }
+
   template <int Nodes>
   constexpr void place_args(const structure<Nodes>& from, int* first, const site& user) {
     const step_facts& step = *from.steps[user.step].facts;
+    if (user.kind == step_kind::gather) return place_gather(from, first, user, step);
     for (int k = 0; k < user.arity; ++k) {
       const int n = from.args[from.nodes[user.node].first_arg + k];
       const int rank = from.nodes[n].rank;
       axis_roles roles = user.roles;
       if (user.kind == step_kind::view || user.kind == step_kind::reduce) {
-        roles.outer = roles.levels = 0;
+        roles.outer = roles.levels = roles.indirect = 0;
         for (int a = 0, kept = 0; a < rank; ++a) {
           const bool reduced = user.kind == step_kind::reduce && has_bit(step.axes, a);
           const unsigned own = user.kind == step_kind::view ? mask_at(step.follows, a) : reduced ? 0 : 1U << kept++;
           roles.outer |= mask_for(a, axis_roles::among(user.roles.outer, own));
           roles.levels |= mask_for(a, reduced ? 2U << user.level : axis_roles::among(user.roles.levels, own));
+          roles.indirect |= (user.roles.indirect & own) != 0 ? 1U << a : 0;
         }
-        roles.hinted = step.fixes && from.steps[from.nodes[n].step].facts->kind == step_kind::leaf &&
+        roles.hinted = step.fixes && !roles.gathered && from.steps[from.nodes[n].step].facts->kind == step_kind::leaf &&
                        has_bit(axis_roles::among(roles.levels), component_level);
-      } else if (user.kind == step_kind::gather && k == 0) {
-        roles = gathered_roles(rank);
       } else if (rank != user.rank) {
         roles = broadcast(roles, user.rank - rank);
       }
@@ -255,7 +300,7 @@ struct site_graph : statement_facts {
     own.tree_operations = own.kind == step_kind::apply || own.is_fused() ? 1 : 0;
     for (int k = 0; k < own.arity; ++k) {
       const site& arg = sites[args[own.first_arg + k]];
-      if (!reduces && (own.kind != step_kind::gather || k > 0)) own.levels |= arg.levels;
+      if (!reduces) own.levels |= arg.levels;
       if (own.kind == step_kind::view || own.kind == step_kind::term) own.core = arg.core;
       if (arg.ready > own.ready) own.ready = arg.ready;
       own.tree_size = saturated(own.tree_size + arg.tree_size);

@@ -26,7 +26,6 @@ class unfolder {
   constexpr void add_output(const output_site& output, int number) {
     if (!out_.fits) return;
     const int body = open_scope(-1, 0, output.stage);
-    out_.blocks[body].gathered = sites_[output.site].roles.team == under_gather;
     stack_[height_++] = {output.site, {body}};
     while (height_ > 0 && has_room()) advance(stack_[height_ - 1]);
     if (!out_.fits) return;
@@ -158,9 +157,10 @@ class unfolder {
   constexpr void count_operand(int block, unsigned levels, unsigned sizes) {
     program_totals& total = out_.total;
     ++total.operands;
-    if (out_.blocks[block].gathered || sizes == 0) return;
+    if (sizes == 0) return;
     for (int level = 0; level < 2; ++level) total.sizes |= has_bit(levels, level) ? mask_for(level, sizes) : 0;
-    total.common_row = total.common_row || (levels & 3U) == 2U;
+    total.common_row = total.common_row || ((levels & 3U) == 2U && !out_.blocks[block].gathered);
+    while (out_.blocks[block].gathered) block = out_.blocks[out_.blocks[block].top].home;
     if (has_bit(levels, 1)) ++out_.blocks[out_.blocks[block].top].sweeps;
   }
 
@@ -200,7 +200,7 @@ class unfolder {
       // The product of two arrays is often a square, whose packs are then loaded once.
       if (!step.facts->product || own.arity != 2) return;
       instruction& second = out_.instructions[out_.args[made.first_arg + 1]];
-      if (sites_[second.site].kind != step_kind::leaf ||
+      if (sites_[second.site].kind != step_kind::leaf || own.roles.gathered ||
           out_.instructions[out_.args[made.first_arg]].site != second.site)
         return;
       second.earlier = out_.args[made.first_arg];
@@ -211,10 +211,10 @@ class unfolder {
       out_.blocks[v.body].root = source;
       values_[value_count_ - 2] = values_[value_count_ - 1];
       --value_count_;
-      if (!out_.blocks[block].gathered) out_.total.gathers |= own.levels;
+      out_.total.gathers = true;
     } else {
       emit(own.kind == step_kind::index ? opcode::index : opcode::load, v.site, block, 0).affine_at =
-          reserve(block, affine_bytes(own.variables));
+          reserve(block, affine_bytes(own.variables) + (own.roles.gathered ? indirect_bytes(own.indirects) : 0));
       count_operand(block, own.levels, static_cast<unsigned>(step.facts->element_bytes));
     }
   }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "../compile/statement.hpp"
+#include "gather.hpp"
 #include "reductions.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 static_assert(sizeof(walk<3>) == walk_bytes(3) && sizeof(affine<1, 3>) == affine_bytes(3));
+static_assert(sizeof(gathered_affine<1, 3, 2, char*>) == affine_bytes(3) + indirect_bytes(2));
 
 /// One part of each tuple in a pack.
 template <int K, class Pack>
@@ -137,9 +139,13 @@ struct code_types {
   template <int K, class Args>
   struct code<K, opcode::load, Args> : at<K> {
     using base = at<K>;
-    using type = load_code<typename base::out, typename base::place::own::element, base::place::facts.roles.ranks, true,
-                           base::own.affine_at, typename at<(base::own.earlier < 0 ? K : base::own.earlier)>::out,
-                           base::own.control_at>;
+    using element = typename base::place::own::element;
+    static constexpr site facts = base::place::facts;
+    using type = std::conditional_t<
+        facts.roles.gathered,
+        gathered_load_code<typename base::out, element, facts.roles.ranks, facts.indirects, base::own.affine_at>,
+        load_code<typename base::out, element, facts.roles.ranks, true, base::own.affine_at,
+                  typename at<(base::own.earlier < 0 ? K : base::own.earlier)>::out, base::own.control_at>>;
   };
   template <int K, class Args>
   struct code<K, opcode::stored, Args> {
@@ -149,7 +155,11 @@ struct code_types {
   };
   template <int K, class Args>
   struct code<K, opcode::index, Args> {
-    using type = index_code<typename at<K>::out, at<K>::place::facts.roles.ranks, at<K>::own.affine_at>;
+    static constexpr site facts = at<K>::place::facts;
+    using type = std::conditional_t<
+        facts.roles.gathered,
+        gathered_index_code<typename at<K>::out, facts.roles.ranks, facts.indirects, at<K>::own.affine_at>,
+        index_code<typename at<K>::out, facts.roles.ranks, at<K>::own.affine_at>>;
   };
   template <int K, class Args>
   struct code<K, opcode::constant, Args> {
@@ -162,7 +172,9 @@ struct code_types {
   };
   template <int K, int... A>
   struct code<K, opcode::gather, indices<A...>> {
-    using type = gather_code<typename at<K>::out, at<K>::place::own::guarded, body_of<K>,
+    static constexpr site facts = at<K>::place::facts;
+    using type = gather_code<typename at<K>::out, facts.among_evaluated(facts.computed),
+                             facts.among_evaluated(at<K>::place::own::facts.checked), body_of<K>,
                              typename slots_of<at<K>::own.body>::type, typename arg<K, A>::out...>;
   };
   template <int K, class Args>

@@ -70,6 +70,7 @@ struct frame {
 template <class Root, class... Instructions>
 struct block_code {
   using root = Root;
+  static constexpr int size = sizeof...(Instructions);
 
   template <class Style>
   using values = variables_in<Style, type_list<typename Instructions::out...>>;
@@ -136,9 +137,34 @@ struct constant_code {
   }
 };
 
+/// One value of an operation that may not run everywhere, or of a function of a gather's index, whose `narrow` form is
+/// for kernels in which that fits an `int`.
+template <class Pack, class Op, class Position, class... Args>
+INGOT_INLINE void map_value(Pack& out, int row, int lane, const Op& op, [[maybe_unused]] const Position& at,
+                            const Args&... args) {
+  constexpr bool faults = requires { Op::when_idle; }, has_effects = requires { Op::only_valid_lanes; };
+  auto& own = out.value[row][lane];
+  if constexpr (requires { at.inside; } && (faults || has_effects)) {
+    if (!at.template wants<Pack::rows, Pack::lanes>(row, lane)) return;
+  }
+  if constexpr (Position::style::resident && faults) {
+    own = at.row_valid(0) ? op(args...) : Op::when_idle;
+  } else if constexpr (has_effects) {
+    if (at.valid(row, lane)) {
+      own = op(args...);
+    } else {
+      own = at.valid(row, 0) ? out.value[row][0] : out.value[0][lane];
+    }
+  } else if constexpr (Position::style::narrow && requires { op.narrow(0); }) {
+    own = op.narrow(static_cast<int>(args)...);
+  } else {
+    own = op(args...);
+  }
+}
+
 /// Fills a pack from the packs of an operation's operands.
 template <class Pack, class Op, class Position, class... Packs>
-INGOT_INLINE Pack map_pack(const Op& op, [[maybe_unused]] const Position& at, const Packs&... args) {
+INGOT_INLINE Pack map_pack([[maybe_unused]] const Op& op, [[maybe_unused]] const Position& at, const Packs&... args) {
   Pack out{};
   INGOT_UNROLL
   for (int row = 0; row < Pack::rows; ++row) {
@@ -156,21 +182,16 @@ INGOT_INLINE Pack map_pack(const Op& op, [[maybe_unused]] const Position& at, co
       for (int lane = 0; lane < Pack::lanes; ++lane)
         out.value[row][lane] = shortcut<Op>::compute(holds, static_cast<float>(args.at(row, lane))...);
       if (holds) continue;
-    }
-    INGOT_UNROLL
-    for (int lane = 0; lane < Pack::lanes; ++lane) {
-      if constexpr (Position::style::resident && requires { Op::when_idle; }) {
-        if (!at.row_valid(0)) {
-          out.value[row][lane] = Op::when_idle;
-          continue;
-        }
-      } else if constexpr (requires { Op::only_valid_lanes; }) {
-        if (!at.valid(row, lane)) {
-          out.value[row][lane] = at.valid(row, 0) ? out.value[row][0] : out.value[0][lane];
-          continue;
-        }
-      }
-      out.value[row][lane] = op(args.at(row, lane)...);
+      INGOT_UNROLL
+      for (int lane = 0; lane < Pack::lanes; ++lane)
+        out.value[row][lane] = shortcut<Op>::carefully(static_cast<float>(args.at(row, lane))...);
+    } else if constexpr (
+        requires { Op::when_idle; } || requires { Op::only_valid_lanes; } || requires { op.narrow(0); }) {
+      INGOT_UNROLL
+      for (int lane = 0; lane < Pack::lanes; ++lane) detail::map_value(out, row, lane, op, at, args.at(row, lane)...);
+    } else {
+      INGOT_UNROLL
+      for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = op(args.at(row, lane)...);
     }
   }
   return out;
@@ -184,36 +205,6 @@ struct apply_code {
   static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
     INGOT_DETAIL_VALUE(Out, all) = detail::map_pack<typename Out::template pack_in<typename Frame::style>>(
         detail::argument<Op>(arguments, Operation), here.at, INGOT_DETAIL_VALUE(Args, all)...);
-  }
-};
-
-/// A block over variables of its own, one for each of its axes, as a function of them. It holds no reduction.
-template <bool Guarded, class Body, class Slots, class Results>
-struct at_coordinates {
-  using type = typename Body::root::type;
-
-  const char* arguments;
-  Results& results;
-
-  template <class... Index>
-  INGOT_INLINE type operator()(Index... index) const {
-    if (Guarded && ((index < 0) || ...)) return type{};
-    const position<scalar_style, sizeof...(Index)> at{{index...}};
-    frame<decltype(at), Results, Slots> here(at, results);
-    return Body::evaluate(here, arguments, nothing{}).value[0][0];
-  }
-};
-
-template <class Out, bool Guarded, class Body, class Slots, class... Coordinates>
-struct gather_code {
-  using out = Out;
-
-  template <class Values, class Frame, class Team>
-  static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
-    const at_coordinates<Guarded, Body, Slots, std::remove_reference_t<decltype(here.results)>> source{arguments,
-                                                                                                       here.results};
-    INGOT_DETAIL_VALUE(Out, all) = detail::map_pack<typename Out::template pack_in<typename Frame::style>>(
-        source, here.at, INGOT_DETAIL_VALUE(Coordinates, all)...);
   }
 };
 

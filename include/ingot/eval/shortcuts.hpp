@@ -7,7 +7,8 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// `compute(holds, operands...)` gives what `Op` gives, unless it clears `holds`.
+/// `compute(holds, operands...)` gives what `Op` gives, unless it clears `holds`. For such a pack, `carefully` gives
+/// each value. It spares zeros and infinities, of which masks make many, the long way round.
 template <class Op>
 struct shortcut {
   static constexpr bool exists = false;
@@ -30,6 +31,12 @@ struct shortcut<builtin_op<divide_fn, float>> {
     holds &= std::fabs(quotient) >= __fmaf_rn(std::fabs(inverse), 0x1p-100F, 0x1p-120F);
     return quotient;
   }
+
+  /// Over a finite divisor other than 0, they come out as they would of a product.
+  static __device__ __forceinline__ float carefully(float a, float b) {
+    const bool trivial = (a == 0 || !std::isfinite(a)) && b != 0 && std::isfinite(b);
+    return trivial ? __fmul_rn(a, b) : a / b;
+  }
 };
 
 /// One Newton step from the reciprocal root. What is not positive, finite and normal ends as NaN.
@@ -46,6 +53,8 @@ struct shortcut<builtin_op<sqrt_fn, float>> {
     holds &= root >= 0x1p-50F;
     return root;
   }
+
+  static __device__ __forceinline__ float carefully(float x) { return x == 0 ? x : std::sqrt(x); }
 };
 
 #endif

@@ -9,24 +9,29 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-template <bool Guarded, int N, class Source, class... Coordinates>
-auto make_gather(const shape<N>& extents, Source source, Coordinates... coordinates) {
+/// As `gather_step` describes it.
+template <mask_list Follows, unsigned Checked, int N, class Source, class... Coordinates>
+auto gathered(const shape<N>& extents, index_t start, Source source, Coordinates... coordinates) {
   static_assert(sizeof...(Coordinates) == Source::rank);
   using value = typename Source::value_type;
   using space = typename common_space<typename Source::space, typename Coordinates::space...>::type;
-  using step = gather_step<compute_t<value>, Source::rank, N, Guarded>;
+  using step = gather_step<compute_t<value>, Source::rank, N, Follows, Checked>;
   using made = step_on<traits_from<value, space, open_extents<N, low_bits(N)>>, step, 0, Source, Coordinates...>;
   typename made::node node(extents);
   tape_writer out = detail::begin_tape<made::boxed_words, made::keepers>(node.values, step::facts);
   out.put(source.extents());
+  out.put(shape<1>(start));
   detail::write_node(out, std::move(source));
   (detail::write_node(out, std::move(coordinates)), ...);
-  return node;
+  return detail::as_expression(std::move(node));
 }
 
-template <bool Guarded, int N, class Source, class... Coordinates>
-auto gathered(const shape<N>& extents, Source source, Coordinates... coordinates) {
-  return detail::as_expression(detail::make_gather<Guarded>(extents, std::move(source), std::move(coordinates)...));
+/// For a source of some rank: each axis but the `computed` ones follows the result's, or past those one `further` on.
+constexpr mask_list followed_axes(int rank, unsigned computed, int further = 0) {
+  mask_list follows = 0;
+  for (int a = 0; a < rank; ++a)
+    follows |= has_bit(computed, a) ? 0 : mask_for(a, 1U << ((computed & low_bits(a)) != 0 ? a + further : a));
+  return follows;
 }
 
 /// Each element's own index along one axis.
@@ -39,6 +44,10 @@ struct rotate_op {
   index_t shift, extent;  // 0 <= shift < extent
 
   INGOT_INLINE index_t operator()(index_t i) const { return i < shift ? i - shift + extent : i - shift; }
+  INGOT_INLINE int narrow(int i) const {
+    const int back = i - static_cast<int>(shift);
+    return back < 0 ? back + static_cast<int>(extent) : back;
+  }
   bool operator==(const rotate_op&) const = default;
 };
 
@@ -50,10 +59,14 @@ struct unravel_op {
     const index_t steps = stride.quotient(position);
     return steps - extent.quotient(steps) * extent.divisor;
   }
+  INGOT_INLINE int narrow(int position) const {
+    const unsigned steps = stride.narrow_quotient(static_cast<unsigned>(position));
+    return static_cast<int>(steps - extent.narrow_quotient(steps) * static_cast<unsigned>(extent.divisor));
+  }
   bool operator==(const unravel_op&) const = default;
 };
 
-/// Counts an index from the front. One out of range is reported, and becomes -1, which a guarded gather does not read.
+/// Counts an index from the front. One out of range is reported, and becomes -1, which a gather does not read.
 struct check_index_op {
   /// What a thread with no work gets, since its reductions hold no real index.
   static constexpr index_t when_idle = -1;
@@ -96,15 +109,16 @@ auto rolled_coordinate(const shape<N>& extents, const shape<N>& shifts) {
 template <unsigned Rolled, class Node, int... A>
 auto roll_node(Node node, [[maybe_unused]] const shape<Node::rank>& shifts, indices<A...>) {
   const shape<Node::rank> extents = node.extents();
-  return detail::gathered<false>(extents, std::move(node), detail::rolled_coordinate<A, Rolled>(extents, shifts)...);
+  return detail::gathered<detail::followed_axes(Node::rank, Rolled), 0>(
+      extents, 0, std::move(node), detail::rolled_coordinate<A, Rolled>(extents, shifts)...);
 }
 
 template <class Node, int M, int... A>
 auto reshape_node(Node node, const shape<M>& to, indices<A...>) {
   [[maybe_unused]] const shape<Node::rank> from = node.extents();
   [[maybe_unused]] const shape<Node::rank> strides = detail::row_major_strides(from);
-  return detail::gathered<false>(
-      to, std::move(node),
+  return detail::gathered<0, 0>(
+      to, 0, std::move(node),
       detail::make_apply<index_t>("reshape", unravel_op{divider::by(strides[A]), divider::by(from[A])},
                                   index_node<M, low_bits(M)>(to))...);
 }
@@ -131,7 +145,8 @@ template <int Axis, class Node, class Chosen, int... A>
 auto take_node(Node node, const Chosen& chosen, indices<A...>) {
   const shape<Node::rank> from = node.extents();
   const auto to = detail::taken_shape<Axis>("take", from, chosen.extents());
-  return detail::gathered<true>(to, std::move(node), detail::taken_coordinate<A, Axis>(to, chosen, from[Axis])...);
+  return detail::gathered<detail::followed_axes(Node::rank, 1U << Axis, Chosen::rank - 1), 1U << Axis>(
+      to, 0, std::move(node), detail::taken_coordinate<A, Axis>(to, chosen, from[Axis])...);
 }
 
 /// `along` on axis `Axis`, and each element's own index on the others.
@@ -144,11 +159,13 @@ auto coordinate_or(const shape<N>& extents, [[maybe_unused]] const Along& along)
   }
 }
 
-/// A guarded gather that moves elements along one axis only.
-template <int Axis, class Node, class Along, int... A>
-auto gather_along(const shape<Node::rank>& to, Node node, const Along& along, indices<A...>) {
+/// A gather that moves elements along one axis only, where its coordinate is checked. If it `Shifts`, that coordinate
+/// is the index less `start` wherever it is not negative.
+template <int Axis, bool Shifts = false, class Node, class Along, int... A>
+auto gather_along(const shape<Node::rank>& to, Node node, const Along& along, indices<A...>, index_t start = 0) {
   const shape<Node::rank> from = node.extents();
-  return detail::gathered<true>(to, std::move(node), detail::coordinate_or<A, Axis>(from, along)...);
+  return detail::gathered<detail::followed_axes(Node::rank, Shifts ? 0 : 1U << Axis), 1U << Axis>(
+      to, start, std::move(node), detail::coordinate_or<A, Axis>(from, along)...);
 }
 
 }  // namespace detail

@@ -24,25 +24,38 @@ struct within_part_op {
   index_t start, end;
 
   INGOT_INLINE index_t operator()(index_t i) const { return i < end ? i - start : -1; }
+  /// The mask shows the compiler that one comparison gives the sign.
+  INGOT_INLINE int narrow(int i) const {
+    const unsigned within = static_cast<unsigned>(i) - static_cast<unsigned>(start);
+    return within < static_cast<unsigned>(end - start) ? static_cast<int>(within & 0x7FFFFFFFU) : -1;
+  }
   bool operator==(const within_part_op&) const = default;
 };
 
-/// The value of the last part that starts at or before an index.
-template <class T, int Parts>
-struct choose_part_op {
-  index_t starts[Parts];
-
+/// The one value of the parts that is not all zero bits.
+template <class T>
+struct merge_parts_op {
   template <class... Values>
-  INGOT_INLINE T operator()(index_t i, Values... values) const {
-    T chosen{};
-    int part = 0;
-    ((chosen = i >= starts[part++] ? detail::convert<T>(values) : chosen), ...);
-    return chosen;
+  INGOT_INLINE T operator()(Values... values) const {
+    word bits[sizeof(T) / sizeof(word)]{};
+    (add(bits, detail::convert<T>(values)), ...);
+    T merged;
+    std::memcpy(static_cast<void*>(&merged), bits, sizeof(T));
+    return merged;
   }
-  bool operator==(const choose_part_op&) const = default;
+
+ private:
+  using word = unsigned_of_size<smallest(sizeof(T), std::size_t{4})>;
+
+  static INGOT_INLINE void add(word* bits, T value) {
+    word own[sizeof(T) / sizeof(word)];
+    std::memcpy(own, static_cast<const void*>(&value), sizeof(T));
+    INGOT_UNROLL
+    for (std::size_t k = 0; k < sizeof(T) / sizeof(word); ++k) bits[k] |= own[k];
+  }
 };
 
-/// Each part is a guarded gather, so an element computes only the part that it lies in.
+/// Each part is a gather that is zero outside its place, and that a pack computes only if it reaches into that.
 template <int Axis, int... K, class First, class... Rest>
 auto concatenated(const char* operation, indices<K...>, const First& first, const Rest&... rest) {
   constexpr int n = First::rank;
@@ -50,15 +63,16 @@ auto concatenated(const char* operation, indices<K...>, const First& first, cons
   constexpr int a = detail::normal_axis<Axis, n>();
   using result = common_t<First, Rest...>;
   shape<n> joined = first.shape();
-  const choose_part_op<compute_t<result>, sizeof...(K) + 1> choose{
-      {0, detail::append_part(operation, joined, first.shape(), rest.shape(), a)...}};
+  [[maybe_unused]] const index_t starts[] = {0,
+                                             detail::append_part(operation, joined, first.shape(), rest.shape(), a)...};
   const auto position = detail::coordinate<a>(joined);
   const auto placed = [&](index_t start, const auto& part) {
     const auto along = detail::make_apply<index_t>(operation, within_part_op{start, start + part.shape()[a]}, position);
-    return detail::node_of(detail::gather_along<a>(joined, detail::node_of(part), along, indices_below<n>{}));
+    return detail::node_of(
+        detail::gather_along<a, true>(joined, detail::node_of(part), along, indices_below<n>{}, start));
   };
-  return detail::apply_expression<result>(operation, choose, position, placed(0, first),
-                                          placed(choose.starts[K + 1], rest)...);
+  return detail::apply_expression<result>(operation, merge_parts_op<compute_t<result>>{}, placed(0, first),
+                                          placed(starts[K + 1], rest)...);
 }
 
 template <bool Stack, int Axis, class... E>

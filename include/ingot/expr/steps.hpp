@@ -7,6 +7,7 @@
 
 #include "../core/axis_map.hpp"
 #include "../core/dtype.hpp"
+#include "../core/meta.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -19,11 +20,12 @@ enum class step_kind : std::uint8_t { leaf, constant, index, apply, view, gather
 struct step_facts {
   step_kind kind;
   int arity = 0;
-  int words = 0;          // Of payload.
-  int rank = 0;           // Of the result, or of a reduction's operand. An `apply` takes its operands'.
-  unsigned axes = 0;      // Those along which the result can change, or those that are reduced.
-  int value_bytes = 0;    // Of the type in which it computes.
-  int element_bytes = 0;  // In memory.
+  int words = 0;                       // Of payload.
+  int rank = 0;                        // Of the result, or of a reduction's operand. An `apply` takes its operands'.
+  unsigned axes = 0;                   // Those along which the result can change, or those that are reduced.
+  int value_bytes = 0;                 // Of the type in which it computes.
+  int element_bytes = 0;               // In memory.
+  const char* element_type = nullptr;  // Of a leaf: the same address for the same type.
   bool (*equal)(const index_t*, const index_t*) = nullptr;  // For payloads whose bytes cannot be compared.
 
   // Operations.
@@ -31,8 +33,9 @@ struct step_facts {
   bool product = false;    // Of its first and last operands, which have its own floating-point type.
   bool can_fault = false;  // It checks indices.
 
-  // Views.
-  mask_list follows = 0;
+  // Views and gathers.
+  mask_list follows = 0;  // For each axis of the operand, those of the result that it moves with.
+  unsigned checked = 0;
   bool shifts = false;  // It may start elsewhere than its operand does.
   bool fixes = false;   // It makes an extent known to the compiler.
 
@@ -75,7 +78,8 @@ template <class T, int N>
 struct leaf_step {
   using element = T;
   using type = compute_t<T>;
-  static constexpr step_facts facts{step_kind::leaf, 0, 2 + 2 * N, N, low_bits(N), sizeof(type), sizeof(T)};
+  static constexpr step_facts facts{step_kind::leaf, 0,         2 + 2 * N,   N, low_bits(N),
+                                    sizeof(type),    sizeof(T), &type_tag<T>};
 };
 
 /// Payload: the value.
@@ -94,35 +98,53 @@ struct index_step {
 
 template <class Op>
 inline constexpr bool is_quick = requires { requires Op::quick; };
+template <class Op>
+inline constexpr bool checks_indices = requires(Op op) { op.fault; };
 
 /// A scalar function of operands that broadcast together. Payload: the function.
 template <class Op, class T, int Arity, bool Product>
 struct apply_step {
   using operation = Op;
   using type = T;
-  static constexpr step_facts facts{step_kind::apply, Arity, payload_words<Op>, 0, 0, sizeof(T), 0,
-                                    detail::comparison_for<Op, 0>(), is_quick<Op>, Product, requires(Op op){op.fault;
-}
-};  // namespace ingot::inline INGOT_ABI::detail
-}
-;
+  static constexpr step_facts facts{.kind = step_kind::apply,
+                                    .arity = Arity,
+                                    .words = payload_words<Op>,
+                                    .value_bytes = sizeof(T),
+                                    .equal = detail::comparison_for<Op, 0>(),
+                                    .quick = is_quick<Op>,
+                                    .product = Product,
+                                    .can_fault = checks_indices<Op>};
+};
 
 /// A slice, transpose or broadcast of an expression. Lowering folds it into the leaves, so no kernel sees it.
 /// Payload: an `affine_map`'s extents, origin and steps.
 template <int From, int To, mask_list Follows, unsigned Varying, bool Shifts, bool Fixes>
 struct view_step {
-  static constexpr step_facts facts{
-      step_kind::view, 1,    To + From + From* To, To, Varying, 0, 0, nullptr, false, false, false, Follows,
-      Shifts,          Fixes};
+  static constexpr step_facts facts{.kind = step_kind::view,
+                                    .arity = 1,
+                                    .words = To + From + From * To,
+                                    .rank = To,
+                                    .axes = Varying,
+                                    .follows = Follows,
+                                    .shifts = Shifts,
+                                    .fixes = Fixes};
 };
 
-/// Its first operand at coordinates that the others give, one for each of its axes. If `Guarded`, a negative coordinate
-/// reads nothing and gives zero. Payload: the extents of the first.
-template <class T, int From, int To, bool Guarded>
+/// Its first operand at coordinates that the others give, one for each of its axes. `Follows` names, for an axis whose
+/// coordinate is only the index along an axis of the result, that axis. Where a `Checked` coordinate is negative,
+/// nothing is read and the value is zero. Payload: the extents of the first, and the index at which an axis starts that
+/// both follows and is checked.
+template <class T, int From, int To, mask_list Follows, unsigned Checked>
 struct gather_step {
   using type = T;
-  static constexpr bool guarded = Guarded;
-  static constexpr step_facts facts{step_kind::gather, 1 + From, From, To, low_bits(To), sizeof(T)};
+  static constexpr step_facts facts{.kind = step_kind::gather,
+                                    .arity = 1 + From,
+                                    .words = From + 1,
+                                    .rank = To,
+                                    .axes = low_bits(To),
+                                    .value_bytes = sizeof(T),
+                                    .follows = Follows,
+                                    .checked = Checked};
 };
 
 /// Where the values of a node go: to one array, or to one for each part of its tuples. `Short` holds each extent from 2
@@ -144,24 +166,18 @@ struct reduce_step {
   using element = type;
   using store = store_step<N - std::popcount(Axes), Short, type>;
   static constexpr index_t count = Count;
-  static constexpr step_facts facts{step_kind::reduce,
-                                    1,
-                                    N + payload_words<Reducer>,
-                                    N,
-                                    Axes,
-                                    sizeof(type),
-                                    sizeof(type),
-                                    detail::comparison_for<Reducer, N>(),
-                                    false,
-                                    false,
-                                    false,
-                                    0,
-                                    false,
-                                    false,
-                                    Reducer::name,
-                                    sizeof(typename Reducer::state),
-                                    !std::is_integral_v<type>,
-                                    PinsBits};
+  static constexpr step_facts facts{.kind = step_kind::reduce,
+                                    .arity = 1,
+                                    .words = N + payload_words<Reducer>,
+                                    .rank = N,
+                                    .axes = Axes,
+                                    .value_bytes = sizeof(type),
+                                    .element_bytes = sizeof(type),
+                                    .equal = detail::comparison_for<Reducer, N>(),
+                                    .name = Reducer::name,
+                                    .state_bytes = sizeof(typename Reducer::state),
+                                    .rounds = !std::is_integral_v<type>,
+                                    .pins_bits = PinsBits};
 };
 
 /// A use of a term that has a name in the user's program. It leaves nothing on the tape.

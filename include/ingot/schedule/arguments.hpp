@@ -64,7 +64,10 @@ class argument_writer {
     switch (own.op) {
       case opcode::load:
       case opcode::index:
-      case opcode::stored: return write_affine(out + own.affine_at, node.operand, at.variables);
+      case opcode::stored:
+        write_affine(out + own.affine_at, node.operand, at.variables);
+        if (at.roles.gathered) write_indirect(out + own.affine_at, tables_.operands[node.operand], at);
+        return;
       case opcode::constant: return write_operation(out + own.operation_at, node, step);
       case opcode::apply:
         write_operation(out + own.operation_at, node, step);
@@ -160,8 +163,23 @@ class argument_writer {
     words[0] = operand.base;
     words[1] = words[2] = 0;
     for (int v = 0; v < variables; ++v) words[3 + v] = operand.stride[v];
-    if (operand.direct) lay(operand, words[1], words[2], words + 3);
+    if (operand.used) lay(operand, words[1], words[2], words + 3);
     std::memcpy(out, words, sizeof(index_t) * static_cast<unsigned>(3 + variables));
+  }
+
+  /// Adds to an `affine` what makes it a `gathered_affine`.
+  INGOT_COMPACT void write_indirect(char* affine, const operand_entry& operand, const site& at) const {
+    const bool inner = packs_inner(plan_.kernel);
+    bool adjacent = is_packed(plan_.kernel) && has_bit(operand.levels, inner ? 1 : 0);
+    if (adjacent) {
+      const arrangement& space = inner ? plan_.passes[operand.pass].inner : plan_.outer;
+      adjacent = space.rank > 0 && operand.stride[space.variable[0]] == operand.element_bytes &&
+                 !has_bit(operand.scattered, space.variable[0]);
+    }
+    char* out = affine + affine_bytes(at.variables);
+    put(out, index_t{adjacent});
+    for (int k = 0; k < at.indirects; ++k)
+      put(out + index_t{8} * (1 + k), operand.stride[tables_.scopes[operand.scope].first_own + k]);
   }
 
   /// Works out the steps that threads take in an operand.

@@ -36,7 +36,7 @@ inline constexpr int outer_level = -1;
 
 /// Whether an operand's address depends on the outer variables of this launch, or on the inner ones of a pass.
 inline bool moves_with(const operand_entry& operand, int pass) {
-  return has_bit(operand.levels, pass == outer_level ? 0 : 1) && operand.direct &&
+  return has_bit(operand.levels, pass == outer_level ? 0 : 1) && operand.used &&
          (pass == outer_level || operand.pass == pass);
 }
 
@@ -54,8 +54,7 @@ INGOT_COMPACT inline arrangement arrange(const statement_tables& tables, int pas
     index_t sum = 0;
     for (const operand_entry& operand : tables.operands) {
       if (end - begin == 1) break;
-      if (!operand.same_strides && operand.in_memory() && moves_with(operand, pass))
-        sum += magnitude(operand.stride[v]);
+      if (!operand.same_strides && operand.in_memory() && moves_with(operand, pass)) sum += operand.distance(v);
     }
     int at = count++;
     for (; at > 0 && cost[at - 1] > sum; --at) {
@@ -150,13 +149,19 @@ inline int roomy_axis(const arrangement& space, int count) {
 }
 
 /// Whether every operand that moves with a level can be read or written along its fastest variable in aligned packs.
+/// Those under a gather see to their own alignment, and may be scattered unless they outnumber the rest: neighbouring
+/// threads are then a pack apart, so each of their single accesses touches more cache lines.
 INGOT_COMPACT inline bool can_pack(const statement_tables& tables, const arrangement& space, int pass, int lanes) {
   if (space.rank == 0 || space.extent[0] < lanes) return false;
   const int fastest = space.variable[0];
+  int lead = 0;
   for (const operand_entry& operand : tables.operands) {
     if (!operand.in_memory() || operand.role == operand_entry::use::result || !moves_with(operand, pass)) continue;
-    if (operand.stride[fastest] == 0) continue;
+    if (has_bit(operand.scattered, fastest)) --lead;
+    if (has_bit(operand.scattered, fastest) || operand.stride[fastest] == 0) continue;
     if (operand.stride[fastest] != operand.element_bytes) return false;
+    ++lead;
+    if (operand.gathered) continue;
     index_t addresses = operand.base;
     for (int k = 1; k < space.rank; ++k) addresses |= operand.stride[space.variable[k]];
     const int begin = pass == outer_level ? tables.outer_rank : 0;
@@ -164,7 +169,7 @@ INGOT_COMPACT inline bool can_pack(const statement_tables& tables, const arrange
     for (int v = begin; v < end; ++v) addresses |= operand.stride[v];
     if ((addresses & (smallest(16, lanes * operand.element_bytes) - 1)) != 0) return false;
   }
-  return true;
+  return lead >= 0;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -3,28 +3,12 @@
 #pragma once
 
 #include "cache.hpp"
+#include "detour.hpp"
 #include "lower.hpp"
-#include "overlaps.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 // NOLINTBEGIN(misc-no-recursion)
-inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
-                    const char* reason, const signature* whole = nullptr);
-
-/// A temporary in row-major order. `strides` is room for its own.
-[[gnu::cold]] inline destination dense_temporary(statement& run, int rank, const index_t* extents, index_t* strides,
-                                                 int element_bytes, const char* what, const char* reason) {
-  index_t count = 1, dense = 1;
-  for (int a = rank - 1; a >= 0; --a) {
-    strides[a] = dense;
-    dense *= largest<index_t>(extents[a], 1);
-    count *= extents[a];
-  }
-  buffer* memory = run.temporary(count * element_bytes, what, reason);
-  return {memory, memory->data, extents, strides, element_bytes};
-}
-
 [[gnu::cold]] inline void evaluate_first(statement& run, const compiled_statement& code,
                                          const reduction_request& wanted) {
   if (run.find(wanted.value) != nullptr) return;
@@ -33,7 +17,7 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
   const destination to = dense_temporary(run, reduced_shape(reduction, extents), extents, strides,
                                          reduction.step->element_bytes, reduction.step->name, wanted.reason);
   execute(run, code.statement_for(code.sites[wanted.site]), &wanted.value, &to, "fills the temporary");
-  run.reductions.add() = {wanted.value, to.owner};
+  run.in_memory.add() = {wanted.value, to.owner};
 }
 
 /// A sum has other bits when other threads add it up. So where the user's kernel needs one that also feeds a minimum or
@@ -147,39 +131,6 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
   }
 }
 
-/// Writes the `blocked` destinations to temporaries, and then copies those.
-[[gnu::cold, gnu::noinline]] inline void execute_by_detour(statement& run, const compiled_statement& code,
-                                                           const int* values, const destination* to,
-                                                           const table<bool, 8>& blocked, const char* reason) {
-  struct leaf_tape {
-    index_t words[3 + 2 * max_rank];
-  };
-  table<destination, 8> used;
-  table<leaf_tape, 8> leaves;
-  leaves.extend(blocked.size());
-  for (int o = 0; o < code.output_count; ++o) {
-    const int rank = code.outputs[o].rank;
-    for (int k = 0; k < code.outputs[o].destinations; ++k) {
-      const int d = used.size();
-      used.add() = to[d];
-      if (!blocked[d]) continue;
-      index_t* words = leaves[d].words;
-      for (int a = 0; a < rank; ++a) words[3 + a] = to[d].extents[a];
-      used[d] = dense_temporary(run, rank, words + 3, words + 3 + rank, to[d].element_bytes, "the destination",
-                                "overlaps what is still to be read");
-      words[0] = reinterpret_cast<index_t>(code.copies[d]().steps[0].facts);
-      words[1] = reinterpret_cast<index_t>(used[d].owner);
-      words[2] = reinterpret_cast<index_t>(used[d].data);
-    }
-  }
-  execute(run, code, values, used.begin(), reason);
-  for (int d = 0; d < used.size(); ++d) {
-    if (!blocked[d]) continue;
-    const int temporary = run.values.read(leaves[d].words, false);
-    execute(run, code.copies[d](), &temporary, to + d, "copies the temporary to the destination");
-  }
-}
-
 /// Writes some values, one for each output, to the destinations of all the outputs.
 inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
                     const char* reason, const signature* whole) {
@@ -203,6 +154,7 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
     for (const operand_entry& operand : tables.operands) {
       if (operand.role == operand_entry::use::write) in_place &= !(blocked.add() = needs_temporary(tables, operand));
     }
+    if (!in_place && copy_operands(run, code, tables, blocked)) continue;
     if (!in_place) return execute_by_detour(run, code, values, to, blocked, reason);
     if (taken.size() != 0) store_reductions(run, code, tables, taken);
     int launches = 0;
@@ -269,7 +221,7 @@ INGOT_ENTRY void run_compiled(const compiled_statement& code, int device, dry_ru
     argument_writer(run, code, tables, blank_plan(tables, 0, false)).write(arguments, matched);
     list_accesses(accesses, tables);
     run.values.clear();  // They point into the tape.
-    run.reductions.truncate(0);
+    run.in_memory.truncate(0);
     return;
   }
 }

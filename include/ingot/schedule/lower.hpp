@@ -61,17 +61,14 @@ class lowering {
     }
   }
 
-  /// Lowers the only output as a gather's source is, for values at any coordinates.
+  /// Lowers the only output for values at any coordinates, with a variable for each axis.
   void add_reader(int value, const index_t* extents) {
-    const int output = open_scope(tables_, scope_entry::kind::output, "store", -1, 0, 0, 0);
-    const int s = code_.outputs[0].site;
-    tables_.outputs.add() = output;
-    const int source = lower_source(s, value, output, extents);
-    const int node = add_node(s, 1);
-    tables_.args[tables_.nodes[node].first_arg] = tables_.scopes[source].body;
-    tables_.nodes[node].scope = source;
-    tables_.nodes[node].site = -1;
-    tables_.scopes[output].body = node;
+    const int s = code_.outputs[0].site, rank = code_.sites[s].rank;
+    place at(open_scope(tables_, scope_entry::kind::output, "store", -1, 0, rank, rank), rank, rank);
+    for (int a = 0; a < rank; ++a) at.bind_axis(tables_.scopes[at.scope], a, a, extents[a]);
+    tables_.outputs.add() = at.scope;
+    const int body = lower(s, value, at);
+    tables_.scopes[at.scope].body = body;
   }
 
  private:
@@ -91,8 +88,8 @@ class lowering {
     return number;
   }
 
-  int add_operand_node(int s, const place& at, const array_layout& array) {
-    const int node = add_node(s, 0);
+  int add_operand_node(int s, const place& at, const array_layout& array, int leaf = -1) {
+    const int node = add_node(s, 0, leaf);
     tables_.nodes[node].operand = record_operand(tables_, at, code_.sites[s].levels, array);
     return node;
   }
@@ -103,9 +100,11 @@ class lowering {
     switch (own.kind) {
       case step_kind::leaf: {
         auto* owner = reinterpret_cast<buffer*>(step.payload[0]);  // NOLINT(performance-no-int-to-ptr)
-        return add_operand_node(s, at,
-                                {own.rank, step.payload + 2, step.payload + 2 + own.rank, step.step->element_bytes,
-                                 owner, step.payload[1]});
+        array_layout array{own.rank, step.payload + 2, step.payload + 2 + own.rank, step.step->element_bytes,
+                           owner,    step.payload[1]};
+        if (buffer* copy = run_.find(value))
+          array = {own.rank, array.extents, nullptr, array.element_bytes, copy, copy->whole().begin};
+        return add_operand_node(s, at, array, value);
       }
       case step_kind::index: return add_operand_node(s, at, {own.rank, step.payload});
       case step_kind::view: return lower_view(own, value, at);
@@ -113,34 +112,74 @@ class lowering {
         return own.is_shared() && own.core != step_kind::reduce ? lower_term(s, value, at)
                                                                 : lower(site_arg(own), value, at);
       case step_kind::reduce: return own.is_fused() ? lower_fused(s, value, at) : lower_evaluated(s, value, at);
+      case step_kind::gather: return lower_gather(s, value, at);
       default: return lower_operation(s, value, at);
     }
   }
 
   int lower_operation(int s, int value, const place& at) {
     const site& own = code_.sites[s];
-    const index_t* payload = run_.values[value].payload;
     const int first_arg = tables_.args.extend(own.arity);
-    const int source =
-        own.kind == step_kind::gather ? lower_source(site_arg(own), run_.values.arg(value, 0), at.scope, payload) : -1;
     for (int k = 0; k < own.arity; ++k) {
-      const int arg =
-          k == 0 && source >= 0 ? tables_.scopes[source].body : lower(site_arg(own, k), run_.values.arg(value, k), at);
+      const int arg = lower(site_arg(own, k), run_.values.arg(value, k), at);
       tables_.args[first_arg + k] = arg;
     }
     const int number = tables_.nodes.extend(1);
-    tables_.nodes[number] = {s, first_arg, own.arity, number, -1, source, value, false};
+    tables_.nodes[number] = {s, first_arg, own.arity, number, -1, -1, value, false};
     return number;
   }
 
-  /// Gives the source of a gather a scope with one variable for each axis, and returns that.
-  INGOT_COMPACT int lower_source(int s, int value, int parent, const index_t* extents) {
-    const int rank = code_.sites[s].rank;
-    place under(open_scope(tables_, scope_entry::kind::gather, "gather", parent, 0, 0, rank), rank, rank);
-    for (int a = 0; a < rank; ++a) under.bind_axis(tables_.scopes[under.scope], a, a, extents[a]);
-    const int body = lower(s, value, under);
-    tables_.scopes[under.scope].body = body;
-    return under.scope;
+  /// The variables, other than indirect ones, with which a node's value may change.
+  INGOT_COMPACT unsigned variables_of(int wanted) {
+    for (int n = varies_.size(); n <= wanted; ++n) {
+      const node_entry& node = tables_.nodes[n];
+      unsigned mask = 0;
+      if (node.scope >= 0 && tables_.scopes[node.scope].what == scope_entry::kind::reduction) {
+        mask = tables_.scopes[node.scope].varies;
+      } else if (node.operand >= 0) {
+        const operand_entry& operand = tables_.operands[node.operand];
+        const int direct = operand.gathered ? tables_.scopes[operand.scope].first_own : operand.rank;
+        mask = operand.scattered;
+        for (int v = 0; v < direct; ++v) mask |= operand.stride[v] != 0 ? 1U << v : 0;
+      } else {
+        for (int k = 0; k < node.arity; ++k) mask |= varies_[tables_.arg(n, k)];
+      }
+      varies_.add() = mask;
+    }
+    return varies_[wanted];
+  }
+
+  /// The source's scope has the variables of the gather's own, less any indirect ones, and then one for each axis whose
+  /// coordinate is computed.
+  INGOT_COMPACT int lower_gather(int s, int value, const place& at) {
+    const site& own = code_.sites[s];
+    const step_facts& step = *run_.values[value].step;
+    const index_t* extents = run_.values[value].payload;
+    const int rank = step.arity - 1, first_arg = tables_.args.extend(own.arity);
+    const int direct = own.roles.gathered ? tables_.scopes[at.scope].first_own : at.variables;
+    const int variables = direct + std::popcount(own.computed);
+    place under(open_scope(tables_, scope_entry::kind::gather, "gather", at.scope, 0, direct, variables), rank,
+                variables);
+    for (int a = 0, k = 1, v = direct; a < rank; ++a) {
+      int coordinate = -1;
+      if (has_bit(own.evaluated, a)) {
+        coordinate = lower(site_arg(own, k), run_.values.arg(value, 1 + a), at);
+        tables_.args[first_arg + k++] = coordinate;
+      }
+      if (has_bit(own.computed, a)) {
+        tables_.scopes[under.scope].depends[v - direct] = variables_of(coordinate);
+        under.bind_axis(tables_.scopes[under.scope], a, v++, extents[a]);
+      } else if (extents[a] != 1) {
+        under.origin[a] = has_bit(step.checked, a) ? -extents[rank] : 0;
+        at.add_axis(own.rank - std::countr_zero(mask_at(step.follows, a)), 1, under.origin[a], under.step[a], direct);
+      }
+    }
+    const int body = lower(site_arg(own), run_.values.arg(value, 0), under);
+    tables_.args[first_arg] = tables_.scopes[under.scope].body = body;
+    tables_.gathers = true;
+    const int number = tables_.nodes.extend(1);
+    tables_.nodes[number] = {s, first_arg, own.arity, number, -1, under.scope, value, false};
+    return number;
   }
 
   INGOT_COMPACT int lower_view(const site& own, int value, const place& at) {
@@ -291,6 +330,7 @@ class lowering {
   statement_tables& tables_;
   request_list& requests_;
   table<int, 64> first_placement_;  // For each value.
+  table<unsigned, 32> varies_;      // For the first nodes.
   table<placement, 16> placements_;
   table<index_t, 128> words_;
 };

@@ -58,14 +58,16 @@ inline bool read_comes_first(const statement_tables& tables, const operand_entry
   return (one_team || same_elements(tables, read, write)) && team_meets(tables, launch, read_stage, writer.stage);
 }
 
+/// Whether a write may come before a read of the same element.
+inline bool conflict(const statement_tables& tables, const operand_entry& read, const operand_entry& write) {
+  return read.role == operand_entry::use::read && read.in_memory() && write.span.meets(read.span) &&
+         !read_comes_first(tables, read, write) &&
+         may_overlap(tables.footprint_of(read), tables.footprint_of(write), quick_search);
+}
+
 INGOT_COMPACT inline bool needs_temporary(const statement_tables& tables, const operand_entry& write) {
-  const byte_range written = write.span;
   for (const operand_entry& read : tables.operands) {
-    if (read.role == operand_entry::use::read && read.in_memory() && written.meets(read.span) &&
-        !read_comes_first(tables, read, write) &&
-        may_overlap(tables.footprint_of(read), tables.footprint_of(write), quick_search)) {
-      return true;
-    }
+    if (conflict(tables, read, write)) return true;
   }
   return false;
 }

@@ -106,7 +106,6 @@ inline void mark_uses(statement_tables& tables) {
     const scope_entry& scope = tables.scopes[operand.scope];
     operand.used =
         operand.role != operand_entry::use::result ? tables.runs(operand.scope) : scope.stored && scope.reached;
-    operand.direct = operand.used && scope.what != scope_entry::kind::gather;
     operand.pass = tables.scopes[scope.task].pass;
   }
 }

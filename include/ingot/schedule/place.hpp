@@ -43,7 +43,17 @@ struct array_layout {
   index_t address = 0;
 };
 
-/// Along an axis of extent 1 the array is broadcast.
+INGOT_COMPACT inline void follow_indirect(operand_entry& out, const scope_entry& gather, byte_range elements) {
+  out.span = {largest(out.span.begin, elements.begin), smallest(out.span.end, elements.end)};
+  if (out.span.empty()) out.span = {};
+  for (int v = gather.first_own; v < gather.rank; ++v) {
+    if (out.stride[v] == 0) continue;
+    out.scattered |= gather.depends[v - gather.first_own];
+    if (out.jump == 0 || magnitude(out.stride[v]) < out.jump) out.jump = magnitude(out.stride[v]);
+  }
+}
+
+/// Along an axis of extent 1 the array is broadcast. The span of an index is that of its values.
 [[gnu::noinline]] inline int record_operand(statement_tables& tables, const place& at, unsigned levels,
                                             const array_layout& array,
                                             operand_entry::use role = operand_entry::use::read) {
@@ -58,11 +68,21 @@ struct array_layout {
   out.role = role;
   for (int v = 0; v < out.rank; ++v) out.stride[v] = 0;
   index_t dense = 1;
+  byte_range elements{array.address, array.address + array.element_bytes};
+  bool empty = false;
   for (int a = array.rank - 1; a >= 0; dense *= largest<index_t>(array.extents[a--], 1)) {
     const index_t stride = (array.strides != nullptr ? array.strides[a] : dense) * at_least_one(array.element_bytes);
     if (array.extents[a] != 1) at.add_axis(array.rank - a, stride, out.base, out.stride, out.rank);
+    (stride < 0 ? elements.begin : elements.end) += (array.extents[a] - 1) * stride;
+    empty = empty || array.extents[a] == 0;
   }
   tables.measure(out);
+  const scope_entry& scope = tables.scopes[at.scope];
+  out.gathered = scope.what == scope_entry::kind::gather;
+  out.scattered = 0;
+  out.jump = 0;
+  if (out.gathered) follow_indirect(out, scope, empty ? byte_range{} : elements);
+  if (!out.in_memory()) out.span = elements;
   const operand_entry& before = tables.operands[largest(0, number - 1)];
   out.same_strides = number > 0 && role != operand_entry::use::result && before.role == role &&
                      before.scope == at.scope && before.levels == levels && before.element_bytes == array.element_bytes;

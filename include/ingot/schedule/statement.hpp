@@ -22,7 +22,7 @@ inline constexpr const char* crowded = "is in a long formula with several differ
 }  // namespace because
 
 struct statement {
-  /// The values of a reduction, in row-major order.
+  /// The values of a reduction, or a copy of a leaf, in row-major order.
   struct evaluated {
     int value;
     buffer* memory;
@@ -34,11 +34,11 @@ struct statement {
   dry_run* dry;  // If not null, nothing runs and nothing is allocated.
   index_fault host_fault;
   value_graph values;
-  table<evaluated, 4> reductions;
+  table<evaluated, 4> in_memory;
   std::vector<std::shared_ptr<buffer>> temporaries;
 
   buffer* find(int value) const {
-    for (const evaluated& known : reductions) {
+    for (const evaluated& known : in_memory) {
       if (known.value == value) return known.memory;
     }
     return nullptr;

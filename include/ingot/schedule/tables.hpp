@@ -23,16 +23,23 @@ struct operand_entry {
   use role;
   bool same_strides;  // It lies as the operand before it does, only elsewhere, as the neighbours in a stencil do.
 
+  // Under a gather, its strides may reach past its elements, but `span` does not.
+  bool gathered;
+  unsigned scattered;  // The variables with which it moves by way of indirect ones,
+  index_t jump;        // and the shortest such move.
+
   // Decided for each launch.
   bool used;
-  bool direct;  // It is used, and addressed by the statement's variables rather than a gather's.
   int pass;
 
   index_t stride[max_variables];
 
+  /// About how many bytes a step along a variable takes it.
+  index_t distance(int v) const { return magnitude(stride[v]) + (has_bit(scattered, v) ? jump : 0); }
+
   bool in_memory() const { return element_bytes != 0; }
   /// Whether it lies in memory that a pass of this launch runs over. Only then is `pass` sure to be one.
-  bool swept() const { return in_memory() && direct && has_bit(levels, 1); }
+  bool swept() const { return in_memory() && used && has_bit(levels, 1); }
 };
 
 /// A value at a site, with its axes as functions of a scope's variables. Nodes come after their operands.
@@ -65,6 +72,8 @@ struct scope_entry {
   int first_own, rank;
   index_t extent[max_variables];
   const char* name;
+
+  unsigned depends[max_rank];  // For each of a gather's own variables, those before `first_own` that it moves with.
 
   // Reductions only.
   int node, value;
@@ -107,6 +116,7 @@ struct statement_tables {
   table<int, 64> args;
   table<int, 8> outputs;  // Their scopes.
   table<pass_entry, 4> passes;
+  bool gathers = false;
   int outer_rank = 0;
   int inner_rank = 0;
   int reused = 0;  // Uses of a term or a reduction that found it already there.

@@ -17,7 +17,7 @@ inline bool takes_narrow_steps(const operand_entry& operand, const arrangement& 
   return true;
 }
 
-/// Whether the plan's kernel, which is packed or specialised, may count in 32 bits.
+/// Whether the plan's kernel, which is packed or specialised, may count in 32 bits, a gather's coordinates too.
 INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch_plan& plan) {
   const auto fits = [](const arrangement& space) {
     return space.total() <= narrow_limit && space.size <= narrow_limit * space.lanes.scale;
@@ -26,9 +26,13 @@ INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch
   for (const pass_plan& pass : plan.passes) {
     if (pass.spans && !fits(pass.inner)) return false;
   }
+  for (const scope_entry& scope : tables.scopes) {
+    if (scope.what == scope_entry::kind::gather && scope.own_size() > narrow_limit) return false;
+  }
   for (const operand_entry& operand : tables.operands) {
-    if (operand.span.end - operand.span.begin <= narrow_limit / 16) continue;
-    if (!operand.in_memory() || !operand.direct) continue;
+    if (operand.span.end - operand.span.begin <= narrow_limit / 16 && !operand.gathered) continue;
+    if (!operand.in_memory() && tables.gathers && operand.span.end >= narrow_limit) return false;
+    if (!operand.in_memory() || !operand.used) continue;
     if (has_bit(operand.levels, 0) && !takes_narrow_steps(operand, plan.outer, false)) return false;
     if (operand.swept() && !takes_narrow_steps(operand, plan.passes[operand.pass].inner, is_specialised(plan.kernel)))
       return false;
@@ -47,7 +51,7 @@ inline bool can_specialise_loops(const statement_tables& tables, const launch_pl
   }
   for (const operand_entry& operand : tables.operands) {
     const int depth = depth_of(operand.levels);
-    if (!operand.in_memory() || !operand.used) continue;
+    if (!operand.in_memory() || !operand.used || operand.gathered) continue;
     if (plan.components && operand.role == operand_entry::use::read && has_bit(operand.levels, component_level)) {
       const index_t step = operand.stride[tables.outer_rank - 1];
       if (step != 0 && step != operand.element_bytes) return false;
@@ -68,8 +72,8 @@ inline bool can_specialise_loops(const statement_tables& tables, const launch_pl
 /// Whether the operands that vary over the inner variables have components just where the types know them to.
 inline bool is_as_hinted(const statement_tables& tables) {
   for (const operand_entry& operand : tables.operands) {
-    if (operand.in_memory() && operand.role != operand_entry::use::write && has_bit(operand.levels, 1) &&
-        has_bit(operand.levels, component_level) &&
+    if (operand.in_memory() && !operand.gathered && operand.role != operand_entry::use::write &&
+        has_bit(operand.levels, 1) && has_bit(operand.levels, component_level) &&
         (operand.stride[tables.outer_rank - 1] != 0) != has_bit(operand.levels, hinted_bit))
       return false;
   }
@@ -78,7 +82,9 @@ inline bool is_as_hinted(const statement_tables& tables) {
 
 inline bool broadcasts_along_packs(const statement_tables& tables, const arrangement& outer) {
   for (const operand_entry& operand : tables.operands) {
-    if (operand.in_memory() && moves_with(operand, outer_level) && operand.stride[outer.variable[0]] == 0) return true;
+    if (operand.in_memory() && !operand.gathered && moves_with(operand, outer_level) &&
+        operand.stride[outer.variable[0]] == 0)
+      return true;
   }
   return false;
 }
@@ -86,7 +92,7 @@ inline bool broadcasts_along_packs(const statement_tables& tables, const arrange
 /// Whether an operand that every team reads is broadcast along the inner packs.
 inline bool broadcasts_common_row(const statement_tables& tables, const launch_plan& plan) {
   for (const operand_entry& operand : tables.operands) {
-    if (!operand.swept() || has_bit(operand.levels, 0)) continue;
+    if (!operand.swept() || operand.gathered || has_bit(operand.levels, 0)) continue;
     const pass_plan& pass = plan.passes[operand.pass];
     if (pass.spans && pass.inner.rank > 0 && operand.stride[pass.inner.variable[0]] == 0) return true;
   }

@@ -9,8 +9,8 @@ namespace ingot::inline INGOT_ABI::detail {
 inline int densest_axis(const operand_entry& operand, const arrangement& space) {
   int best = 0;
   for (int k = 1; k < space.rank; ++k) {
-    const index_t step = magnitude(operand.stride[space.variable[k]]);
-    const index_t least = magnitude(operand.stride[space.variable[best]]);
+    const index_t step = operand.distance(space.variable[k]);
+    const index_t least = operand.distance(space.variable[best]);
     if (step != 0 && (least == 0 || step < least)) best = k;
   }
   return best;
@@ -26,7 +26,7 @@ inline bool find_crossing(const statement_tables& tables, arrangement& space) {
   }
   for (const operand_entry& operand : tables.operands) {
     if (operand.same_strides || !operand.in_memory() || !moves_with(operand, outer_level) ||
-        operand.stride[space.variable[0]] == 0)
+        operand.distance(space.variable[0]) == 0)
       continue;
     if (const int own = densest_axis(operand, space); own != 0) {
       swap_axes(space, 1, own);
@@ -72,7 +72,7 @@ inline void interleave_blocks(launch_plan& plan, const statement_tables& tables,
   if (space.rank < 2 || space.steps[space.rank - 1] > plan.shape.grid / 16) return;
   for (const operand_entry& operand : tables.operands) {
     if (operand.span.end - operand.span.begin > tune.reused_bytes && operand.in_memory() &&
-        moves_with(operand, outer_level) && operand.stride[space.variable[space.rank - 1]] == 0)
+        moves_with(operand, outer_level) && operand.distance(space.variable[space.rank - 1]) == 0)
       plan.interleaved = space.steps[space.rank - 1];
   }
   plan.shape.grid = divide_up(plan.shape.grid, plan.interleaved) * plan.interleaved;

@@ -22,6 +22,8 @@ inline index_t part_step(const launch_plan& plan, const operand_entry& operand, 
   const bool spread = outer.lanes.axis == slowest && outer.lanes.spacing > 1 && plan.tiles.width == 0;
   if (step * (outer.lanes.axis == slowest ? outer.lanes.scale : 1) > tune.ahead_bytes) return 0;
   const index_t swept = step * outer.extent[slowest];
+  // What is scattered is read in no known order, and a part of a concatenation by only some of the blocks.
+  if (operand.gathered && (operand.jump != 0 || swept > span + span / 64)) return 0;
   if (swept >= span - span / 64) return spread ? step * outer.lanes.spacing : span;
   if (spread || !operand.swept()) return 0;
   // A few planes, one for each inner index.

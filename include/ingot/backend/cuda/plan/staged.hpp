@@ -24,7 +24,7 @@ index_t step_cost(const statement_tables& tables, int variable, const tuning& tu
   index_t cost = 0;
   for (const operand_entry& operand : tables.operands) {
     if (operand.in_memory() && variable < operand.rank && counts(operand)) {
-      cost += smallest<index_t>(magnitude(operand.stride[variable]), tune.line_bytes);
+      cost += smallest<index_t>(operand.distance(variable), tune.line_bytes);
     }
   }
   return cost;
@@ -36,7 +36,7 @@ inline void follow_the_passes(arrangement& outer, const statement_tables& tables
                               const tuning& tune) {
   const auto cost = [&](int axis) {
     const auto swept = [](const operand_entry& operand) { return operand.swept(); };
-    const auto once = [](const operand_entry& operand) { return operand.direct && !operand.swept(); };
+    const auto once = [](const operand_entry& operand) { return operand.used && !operand.swept(); };
     return step_cost(tables, outer.variable[axis], tune, swept) * smallest<index_t>(inner_size, tune.line_bytes) +
            step_cost(tables, outer.variable[axis], tune, once);
   };
@@ -105,8 +105,8 @@ INGOT_COMPACT inline unsigned dense_along(const launch_plan& plan, const stateme
     if (!operand.swept() || !has_bit(operand.levels, 0)) continue;
     const arrangement& inner = plan.passes[operand.pass].inner;
     if (plan.outer.rank == 0 || inner.rank == 0) continue;
-    const index_t along = magnitude(operand.stride[(outer ? plan.outer : inner).variable[0]]);
-    const index_t across = magnitude(operand.stride[(outer ? inner : plan.outer).variable[0]]);
+    const index_t along = operand.distance((outer ? plan.outer : inner).variable[0]);
+    const index_t across = operand.distance((outer ? inner : plan.outer).variable[0]);
     if (along == operand.element_bytes && across >= 4 * along) roles |= 1U << static_cast<int>(operand.role);
   }
   return roles;
@@ -174,7 +174,7 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
   const int longest = longest_pass(plan);
   const arrangement& inner = plan.passes[longest].inner;
   const auto swept = [&](const operand_entry& operand) {
-    return operand.direct && depth_of(operand.levels) > 1 && operand.pass == longest;
+    return operand.used && depth_of(operand.levels) > 1 && operand.pass == longest;
   };
   if (!family.loops) follow_the_passes(plan.outer, tables, inner.size, tune);
   const unsigned along_inner = dense_along(plan, tables, false);

@@ -18,7 +18,7 @@ struct kernel_styles {
 
   /// 16 bytes of the narrowest element, but no more than 32 of the widest.
   constexpr int packed_lanes(int level) const {
-    if (total.any_loop || has_bit(total.gathers, level) || total.widest(level) == 0) return 0;
+    if (total.any_loop || total.widest(level) == 0) return 0;
     const int most = !staged || level == 1 ? 16 : total.widest_state > 16 ? 4 : 8;
     return smallest(16 / total.narrowest(level), 32 / total.widest(level), most);
   }
@@ -27,10 +27,10 @@ struct kernel_styles {
   constexpr bool exists(variant v) const {
     if (packs_inner(v) ? !staged : staged && facts.outer_rank == 0) return false;
     if (total.any_loop) return v == outer_strided || v == inner_strided || v == outer_strided_specialised;
-    if (!staged && v == outer_strided_specialised) return total.operands > 4 && total.gathers == 0;
+    if (!staged && v == outer_strided_specialised) return total.operands > 4 || total.gathers;
     // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
     if (!staged && v == outer_packed) return copies || total.operands <= 32;
-    if (!staged) return v == outer_strided || total.operands > 12 || facts.shares;
+    if (!staged) return v == outer_strided || (!total.gathers && (total.operands > 12 || facts.shares));
     if (is_specialised(v) && packs_inner(v)) return facts.last_pass > 0;
     return v != outer_strided && v != outer_packed_specialised;
   }
