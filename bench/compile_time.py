@@ -3,6 +3,7 @@
 
 import argparse
 import resource
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -46,14 +47,16 @@ def main() -> None:
     flags = [f"-I{path}" for path in (HERE.parent / "include", HERE, *benchmark) if path]
     print("| File | Seconds | Over Thrust's triad | With `INGOT_PREBUILT` | Target |\n|---|--:|--:|--:|--:|")
     for name, source, target, tries in (
-        ("Triad", INGOT + TRIAD, 0.7, 3),
-        ("Written-out softmax", INGOT + SOFTMAX, 1.0, 3),
+        ("Triad", INGOT + TRIAD, 0.7, 5),
+        ("Written-out softmax", INGOT + SOFTMAX, 1.0, 5),
         ("All 20 workloads, with their checks", ALL, 4, 1),
         ("The same with `INGOT_QUICK_BUILD`", "#define INGOT_QUICK_BUILD\n" + ALL, 2, 1),
     ):
         # In turns, since the machine's speed drifts.
-        files = (THRUST, source, "#define INGOT_PREBUILT\n" + source)
-        thrust, own, prebuilt = map(min, zip(*([seconds(file, flags) for file in files] for _ in range(tries))))
+        files = (THRUST, source, THRUST, "#define INGOT_PREBUILT\n" + source)
+        rounds = [[seconds(file, flags) for file in files] for _ in range(tries)]
+        before, own, after, prebuilt = map(statistics.median, zip(*rounds))
+        thrust = (before + after) / 2
         print(f"| {name} | {own:.1f} | {own / thrust:.2f} | {prebuilt / thrust:.2f} | {target} |", flush=True)
 
 

@@ -44,7 +44,8 @@
 #define INGOT_OUT_OF_LINE __device__ __noinline__
 #endif
 
-// Host code that every file with a statement compiles. Optimised for size, it compiles in half the time.
+// Host code that every file with a statement compiles, and that a repeated statement seldom runs. Optimised for size,
+// it compiles in half the time.
 #define INGOT_COMPACT [[gnu::noinline, gnu::cold]]
 
 // A way into that code. A file built with INGOT_PREBUILT sees only its declaration, and prebuilt.hpp compiles it.

@@ -8,10 +8,14 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Moves `bytes` to new memory of twice that size, and frees the old unless it is `room`.
-[[gnu::noinline, gnu::cold]] inline void* double_memory(void* old, std::size_t bytes, const void* room) {
-  void* larger = std::memcpy(::operator new(2 * bytes), old, bytes);
+/// Moves some entries to new memory for at least `wanted`, and frees the old unless it is `room`.
+[[gnu::noinline, gnu::cold]] inline void* enlarge(void* old, int& capacity, int wanted, std::size_t entry_bytes,
+                                                  const void* room) {
+  const int count = wanted > 2 * capacity ? wanted : 2 * capacity;
+  void* larger = ::operator new(entry_bytes* static_cast<unsigned>(count));
+  std::memcpy(larger, old, entry_bytes * static_cast<unsigned>(capacity));
   if (old != room) ::operator delete(old);
+  capacity = count;
   return larger;
 }
 
@@ -41,8 +45,8 @@ class table {
 
   /// Adds some entries, and returns the number of the first.
   int extend(int count) {
-    for (; size_ + count > capacity_; capacity_ *= 2)
-      entries_ = static_cast<Entry*>(double_memory(entries_, sizeof(Entry) * static_cast<unsigned>(capacity_), room_));
+    if (size_ + count > capacity_)
+      entries_ = static_cast<Entry*>(enlarge(entries_, capacity_, size_ + count, sizeof(Entry), room_));
     size_ += count;
     return size_ - count;
   }

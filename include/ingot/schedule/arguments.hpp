@@ -34,7 +34,7 @@ class argument_writer {
                   const launch_plan& plan)
       : run_(run), code_(code), tables_(tables), plan_(plan) {}
 
-  [[gnu::noinline]] void write(char* out, const binding& matched) {
+  INGOT_COMPACT void write(char* out, const binding& matched) {
     const program_view& program = *matched.program;
     first_ = out;
     std::memset(out, 0, static_cast<std::size_t>(program.fixed_bytes));
@@ -156,7 +156,7 @@ class argument_writer {
     put_head(tables_.outer_rank, operand.base);
   }
 
-  [[gnu::noinline]] void write_affine(char* out, int number, int variables) {
+  INGOT_COMPACT void write_affine(char* out, int number, int variables) {
     const operand_entry& operand = tables_.operands[number];
     if (operand.in_memory()) fields_.add() = {static_cast<int>(out - first_), number, nullptr};
     index_t words[3 + max_variables];  // An `affine`.

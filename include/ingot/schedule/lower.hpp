@@ -94,7 +94,7 @@ class lowering {
     return node;
   }
 
-  [[gnu::noinline]] int lower(int s, int value, const place& at) {
+  INGOT_COMPACT int lower(int s, int value, const place& at) {
     const site& own = code_.sites[s];
     const value_graph::value& step = run_.values[value];
     switch (own.kind) {

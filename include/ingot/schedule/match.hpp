@@ -41,7 +41,7 @@ class matcher {
       : out_(out), code_(code), tables_(tables) {}
 
   /// Gives each instruction its node, and then follows a thread through each pass to see what its slots hold.
-  [[gnu::noinline]] bool match(int root) {
+  INGOT_COMPACT bool match(int root) {
     entry_of_.assign(code_.instruction_count, -1);
     for (int t = 0; t < code_.task_count; ++t) {
       const int k = code_.tasks[t];
@@ -76,7 +76,7 @@ class matcher {
 
   bool assign_body(int k, int node) { return assign(code_.blocks[code_.instructions[k].body].root, node); }
 
-  [[gnu::noinline]] bool assign(int k, int node) {
+  INGOT_COMPACT bool assign(int k, int node) {
     const instruction& own = code_.instructions[k];
     node = node_at(tables_, node, own.site);
     bind(k, node);
@@ -267,7 +267,7 @@ class roller {
 // NOLINTEND(misc-no-recursion)
 
 /// Binds a program to the launch of `root`, unless it already is. Returns false if the values do not fit the program.
-[[gnu::noinline]] inline bool match(binding& out, const program_view* code, const statement_tables& tables, int root) {
+INGOT_COMPACT inline bool match(binding& out, const program_view* code, const statement_tables& tables, int root) {
   if (code == nullptr || !code->fits) return false;
   if (out.program == code) return true;
   out.program = nullptr;

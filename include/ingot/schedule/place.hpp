@@ -54,9 +54,8 @@ INGOT_COMPACT inline void follow_indirect(operand_entry& out, const scope_entry&
 }
 
 /// Along an axis of extent 1 the array is broadcast. The span of an index is that of its values.
-[[gnu::noinline]] inline int record_operand(statement_tables& tables, const place& at, unsigned levels,
-                                            const array_layout& array,
-                                            operand_entry::use role = operand_entry::use::read) {
+INGOT_COMPACT inline int record_operand(statement_tables& tables, const place& at, unsigned levels,
+                                        const array_layout& array, operand_entry::use role = operand_entry::use::read) {
   const int number = tables.operands.extend(1);
   operand_entry& out = tables.operands[number];
   out.owner = array.owner;

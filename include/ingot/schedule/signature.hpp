@@ -34,7 +34,7 @@ class signature {
   }
 
   /// Adds formulas whose plan also depends on which of their values are equal.
-  [[gnu::noinline]] void add_values(const value_graph& values, const table<int, 8>& roots) {
+  INGOT_COMPACT void add_values(const value_graph& values, const table<int, 8>& roots) {
     for (int v = 0; v < values.size(); ++v) {
       const step_facts* step = values[v].step;
       add(reinterpret_cast<index_t>(step));

@@ -83,7 +83,7 @@ INGOT_ENTRY void launch_kernel(const void* function, const launch_shape& shape, 
 }
 
 /// A map's blocks are independent, so it fits any part of the device.
-INGOT_ENTRY index_t multiprocessors_for(int device, bool staged) {
+[[gnu::cold]] INGOT_ENTRY index_t multiprocessors_for(int device, bool staged) {
   if (!staged) return state_of(device).multiprocessors;
   const on_device here(device);
   return multiprocessors_of(current_queue(device).line->stream(), device);
@@ -121,22 +121,23 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, 
 INGOT_ENTRY void start_on_gpu(const launch_config& config, char* program, access_list& accesses, int device) {
   submission queue(device);
   const launch_shape& shape = config.shape;
-  map_arguments map;
-  team_arguments team;
-  std::shared_ptr<buffer> held[2];
-  void* arguments[] = {program, config.staged ? static_cast<void*>(&team) : &map};
-  if (config.staged) {
-    const unsigned lanes = config.team.lane_mask();
-    team = {
-        config.team,          lanes & 31U, lanes & ~31U, shape.room_bytes, shape.table_bytes, shape.transpose_buffer,
-        config.partial_bytes, nullptr,     nullptr,      config.ahead};
-    if (const std::size_t bytes = config.exchange_bytes(); bytes != 0)
-      lend_scratch(team, bytes, device, queue, accesses, held);
-  } else {
-    map = map_arguments::of(config);
+  const auto enqueue = [&](void* skeleton) {
+    void* arguments[] = {program, skeleton};
+    queue.run({accesses.begin(), accesses.end()},
+              [&](cudaStream_t stream) { launch_kernel(config.function, shape, config.dependent, arguments, stream); });
+  };
+  if (!config.staged) {
+    map_arguments map = map_arguments::of(config);
+    return enqueue(&map);
   }
-  queue.run({accesses.begin(), accesses.end()},
-            [&](cudaStream_t stream) { launch_kernel(config.function, shape, config.dependent, arguments, stream); });
+  const unsigned lanes = config.team.lane_mask();
+  team_arguments team{
+      config.team,          lanes & 31U, lanes & ~31U, shape.room_bytes, shape.table_bytes, shape.transpose_buffer,
+      config.partial_bytes, nullptr,     nullptr,      config.ahead};
+  std::shared_ptr<buffer> held[2];
+  if (const std::size_t bytes = config.exchange_bytes(); bytes != 0)
+    lend_scratch(team, bytes, device, queue, accesses, held);
+  enqueue(&team);
 }
 
 #pragma GCC visibility pop
