@@ -43,8 +43,8 @@ void compare_with_planning(unsigned seed, const Statement& statement) {
   constexpr index_t rows[] = {3, 40, 2048}, columns[] = {8, 301, 2048}, starts[] = {0, 0, 0, 0, 0, 1, 64, 128};
   planning_backend::gpu = {};
   dice random(seed);
-  std::vector<host_array<float, 1>> memory;
-  for (int k = 0; k < 40; ++k) memory.emplace_back(index_t{2048} * 2048 + 128);
+  std::vector<host_array<float, 1>> memory(40);
+  for (host_array<float, 1>& all : memory) all = host_array<float, 1>(index_t{2048} * 2048 + 128);
   int repeats = 0;
   recording_backend::prefetches = 0;
   for (int trial = 0; trial < 900; ++trial) {

@@ -53,7 +53,7 @@ struct emulating_backend {
                                   const void* all, int, detail::binding& matched) {
     modelled_target target(emulated_gpu);
     detail::launch_plan made = checked_plan(target, emulated_gpu, blank, tables, all, matched);
-    made.function = static_cast<kernel*>(target.kernels->entries()) + made.kernel;
+    made.function = static_cast<const void*>(static_cast<kernel*>(target.kernels->entries()) + made.kernel);
     return made;
   }
   static index_t capacity(int, bool) { return emulated_gpu.number(); }

@@ -28,8 +28,8 @@ TEST_CASE("a repeated statement takes each run's functions, reducers and draws")
     CHECK_CLOSE(values(spread), {5.0 / (4 - k)}, 1e-6);
   }
   random_generator rng(7);
-  std::vector<floats> draws;
-  for (int run = 0; run < 2; ++run) draws.push_back(values(y = rng.uniform<float>(4)));
+  std::vector<floats> draws(2);
+  for (floats& drawn : draws) drawn = values(y = rng.uniform<float>(4));
   CHECK(draws[0] != draws[1]);
 }
 
@@ -85,6 +85,7 @@ TEST_CASE("threads that run one statement at once each get their own results") {
   const auto x = counting<int>(16);
   std::vector<ints> results(4);
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (int t = 0; t < 4; ++t) {
     threads.emplace_back([&, t] {
       array<int, 1> y = x;

@@ -30,7 +30,7 @@ class table {
     return *this;
   }
   ~table() {
-    if (capacity_ != Room) ::operator delete(entries_);
+    if (capacity_ != Room) ::operator delete(static_cast<void*>(entries_));
   }
 
   int size() const { return size_; }
@@ -46,7 +46,8 @@ class table {
   /// Adds some entries, and returns the number of the first.
   int extend(int count) {
     if (size_ + count > capacity_)
-      entries_ = static_cast<Entry*>(enlarge(entries_, capacity_, size_ + count, sizeof(Entry), room_));
+      entries_ =
+          static_cast<Entry*>(enlarge(static_cast<void*>(entries_), capacity_, size_ + count, sizeof(Entry), room_));
     size_ += count;
     return size_ - count;
   }
@@ -56,7 +57,8 @@ class table {
   void assign(const Entry* from, int count) {
     truncate(0);
     extend(count);
-    std::memcpy(static_cast<void*>(entries_), from, sizeof(Entry) * static_cast<unsigned>(count));
+    std::memcpy(static_cast<void*>(entries_), static_cast<const void*>(from),
+                sizeof(Entry) * static_cast<unsigned>(count));
   }
   void assign(int count, Entry value) {
     truncate(0);

@@ -102,7 +102,8 @@ INGOT_INLINE compute_t<T> lane_of(const Whole& all, int lane) {
     return value;
   } else {
     raw_t<T> element;
-    std::memcpy(static_cast<void*>(&element), reinterpret_cast<const char*>(&all) + sizeof(T) * lane, sizeof(T));
+    std::memcpy(static_cast<void*>(&element), reinterpret_cast<const char*>(&all) + index_t{sizeof(T)} * lane,
+                sizeof(T));
     return detail::convert<compute_t<T>>(element);
   }
 }

@@ -132,7 +132,7 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
 }
 
 /// Writes some values, one for each output, to the destinations of all the outputs.
-INGOT_COMPACT inline void execute(statement& run, const compiled_statement& code, const int* values,
+[[gnu::cold]] inline void execute(statement& run, const compiled_statement& code, const int* values,
                                   const destination* to, const char* reason, const signature* whole) {
   for (;;) {
     statement_tables tables;
