@@ -6,9 +6,9 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-// NOLINTBEGIN(misc-no-recursion)
-inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
-                    const char* reason, const signature* whole = nullptr);
+/// Runs a statement: `execute`, which is what calls these.
+using executor = void(statement&, const compiled_statement&, const int* values, const destination*, const char* reason,
+                      const signature*);
 
 /// A temporary in row-major order. `strides` is room for its own.
 [[gnu::cold]] inline destination dense_temporary(statement& run, int rank, const index_t* extents, index_t* strides,
@@ -29,13 +29,14 @@ struct leaf_tape {
 };
 
 /// Runs a statement that copies an array of its rank, whose extents and strides are on the tape already.
-[[gnu::cold]] inline void copy_array(statement& run, const compiled_statement& copier, leaf_tape& from, index_t owner,
-                                     index_t address, const destination& to, const char* reason) {
+[[gnu::cold]] inline void copy_array(executor* execute, statement& run, const compiled_statement& copier,
+                                     leaf_tape& from, index_t owner, index_t address, const destination& to,
+                                     const char* reason) {
   from.words[0] = reinterpret_cast<index_t>(copier.steps[0].facts);
   from.words[1] = owner;
   from.words[2] = address;
   const int value = run.values.read(from.words, false);
-  execute(run, copier, &value, &to, reason);
+  execute(run, copier, &value, &to, reason, nullptr);
 }
 
 /// One more launch takes about as long as a copy of this size.
@@ -60,8 +61,9 @@ inline constexpr index_t launch_bytes = 4 << 20;
 
 /// Copies the arrays that the `blocked` destinations overlap, if that is quicker than a detour. The statement must then
 /// be lowered again. It takes the destinations' statements for this, so that no more are compiled.
-[[gnu::cold, gnu::noinline]] inline bool copy_operands(statement& run, const compiled_statement& code,
-                                                       const statement_tables& tables, const table<bool, 8>& blocked) {
+[[gnu::cold, gnu::noinline]] inline bool copy_operands(executor* execute, statement& run,
+                                                       const compiled_statement& code, const statement_tables& tables,
+                                                       const table<bool, 8>& blocked) {
   struct wanted {
     int value, destination;
     leaf_tape tape;
@@ -94,16 +96,17 @@ inline constexpr index_t launch_bytes = 4 << 20;
     index_t strides[max_rank];
     const destination to = dense_temporary(run, copied.rank, next.tape.words + 3, strides, copied.element_bytes,
                                            "an operand", "would be overwritten before it is read");
-    copy_array(run, copier, next.tape, leaf[0], leaf[1], to, "copies the operand");
+    copy_array(execute, run, copier, next.tape, leaf[0], leaf[1], to, "copies the operand");
     run.in_memory.add() = {next.value, to.owner};
   }
   return true;
 }
 
 /// Writes the `blocked` destinations to temporaries, and then copies those.
-[[gnu::cold, gnu::noinline]] inline void execute_by_detour(statement& run, const compiled_statement& code,
-                                                           const int* values, const destination* to,
-                                                           const table<bool, 8>& blocked, const char* reason) {
+[[gnu::cold, gnu::noinline]] inline void execute_by_detour(executor* execute, statement& run,
+                                                           const compiled_statement& code, const int* values,
+                                                           const destination* to, const table<bool, 8>& blocked,
+                                                           const char* reason) {
   table<destination, 8> used;
   table<leaf_tape, 8> leaves;
   leaves.extend(blocked.size());
@@ -119,13 +122,12 @@ inline constexpr index_t launch_bytes = 4 << 20;
                                 "overlaps what is still to be read");
     }
   }
-  execute(run, code, values, used.begin(), reason);
+  execute(run, code, values, used.begin(), reason, nullptr);
   for (int d = 0; d < used.size(); ++d) {
     if (!blocked[d]) continue;
-    copy_array(run, code.copies[d](), leaves[d], reinterpret_cast<index_t>(used[d].owner),
+    copy_array(execute, run, code.copies[d](), leaves[d], reinterpret_cast<index_t>(used[d].owner),
                reinterpret_cast<index_t>(used[d].data), to[d], "copies the temporary to the destination");
   }
 }
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace ingot::inline INGOT_ABI::detail

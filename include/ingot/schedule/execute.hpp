@@ -9,6 +9,9 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 // NOLINTBEGIN(misc-no-recursion)
+inline void execute(statement& run, const compiled_statement& code, const int* values, const destination* to,
+                    const char* reason, const signature* whole = nullptr);
+
 [[gnu::cold]] inline void evaluate_first(statement& run, const compiled_statement& code,
                                          const reduction_request& wanted) {
   if (run.find(wanted.value) != nullptr) return;
@@ -154,8 +157,8 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
     for (const operand_entry& operand : tables.operands) {
       if (operand.role == operand_entry::use::write) in_place &= !(blocked.add() = needs_temporary(tables, operand));
     }
-    if (!in_place && copy_operands(run, code, tables, blocked)) continue;
-    if (!in_place) return execute_by_detour(run, code, values, to, blocked, reason);
+    if (!in_place && copy_operands(execute, run, code, tables, blocked)) continue;
+    if (!in_place) return execute_by_detour(execute, run, code, values, to, blocked, reason);
     if (taken.size() != 0) store_reductions(run, code, tables, taken);
     int launches = 0;
     for (const int s : tables.outputs) launches += tables.scopes[s].launch == s ? 1 : 0;
