@@ -64,8 +64,7 @@ inline void check_teams(const detail::launch_plan& plan, const detail::kernel_fa
     if (!pass.spans) continue;
     const bool packs = is_packed(plan.kernel) && packs_inner(plan.kernel);
     REQUIRE(positions_in(pass.inner, packs ? kernel.lanes : 1) == pass.inner.size);
-    if (is_specialised(plan.kernel) && !family.loops)
-      REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.lane_bits);
+    if (kernel.resident) REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.lane_bits);
   }
 }
 

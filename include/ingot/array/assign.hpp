@@ -4,7 +4,7 @@
 #include "../backend/host/launch.hpp"
 #include "../expr/elementwise.hpp"
 #include "../expr/operators.hpp"
-#include "../schedule/compiled.hpp"
+#include "stacked.hpp"
 #ifdef __CUDACC__
 #include "../backend/cuda/launch.hpp"
 #endif
@@ -185,11 +185,17 @@ class assignment<Backend, type_list<D...>, X...> {
     (open<first_of(S)>(targets, to + first_of(S), shape<Nodes::rank>(nodes.extents()), device, dry,
                        indices_below<source_traits<X>::parts::size>{}),
      ...);
-    const compiled_statement& code =
-        detail::compiled_for<backend, typename graphs_together<typename Nodes::graph...>::type,
-                             decltype(store_for<first_of(S), typename Nodes::traits>(
-                                 indices_below<source_traits<X>::parts::size>{}))...>();
-    run_compiled(code, device, dry, std::initializer_list<const index_t*>{detail::tape_of(nodes).words...}.begin(), to);
+    using graph = typename graphs_together<typename Nodes::graph...>::type;
+    if constexpr (sizeof...(D) == 1 && (runs_stacked<graph, value_of<D>> && ...)) {
+      detail::run_stacked<backend, graph, value_of<D>..., rank_of<D>...>(
+          device, dry, detail::tape_of(nodes).words..., to[0], indices_below<root_of<graph>::step.arity>{});
+    } else {
+      const compiled_statement& code = detail::compiled_for<backend, graph,
+                                                            decltype(store_for<first_of(S), typename Nodes::traits>(
+                                                                indices_below<source_traits<X>::parts::size>{}))...>();
+      run_compiled(code, device, dry, std::initializer_list<const index_t*>{detail::tape_of(nodes).words...}.begin(),
+                   to);
+    }
     if (dry == nullptr) (detail::field_at<K>(targets).commit(), ...);
   }
 

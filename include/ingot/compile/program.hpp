@@ -62,7 +62,7 @@ struct instance_list {
 
 struct pass_control {
   unsigned combining;  // The stages in which some reduction is computed.
-  int as_hinted;
+  int as_hinted, diagonal;
 };
 
 /// Its places are offsets into the arguments, or in a rolled program into those of an instance.
@@ -109,7 +109,14 @@ struct program_totals {
   int widest_state = 0;
   int widest_slot = 1;
   int first_sweeps = 0;  // The operands that stage 0 runs over.
+  bool opaque = false;   // It calls a function of the user's, which may need any number of registers.
+  int looped[4]{};       // The operands that loops read, by which of levels 0 and 1 they vary over.
 
+  /// In a formula over pairs, the types know one side to keep to its level. The other side, which they take to vary
+  /// over both, will then keep to the other level: this one, or -1 if the types say nothing.
+  constexpr int pair_level() const {
+    return looped[1] == 0 && looped[2] >= looped[3] ? 0 : looped[2] == 0 && looped[1] >= looped[3] ? 1 : -1;
+  }
   constexpr int narrowest(int level) const { return 1 << std::countr_zero(mask_at(sizes, level) | 16U); }
   constexpr int widest(int level) const { return static_cast<int>(std::bit_floor(mask_at(sizes, level))); }
 };

@@ -101,7 +101,10 @@ struct statement_facts {
   bool reader = false;
   bool shares = false;
   bool may_repeat = false;
-  int last_pass = -1;  // The last stage that sweeps the inner variables.
+  bool stores_inner = false;  // Some output reads what varies over the inner variables.
+  int last_pass = -1;         // The last stage that sweeps the inner variables.
+  // If the masks tell the outer variables apart, the bit of the last, and of the one over which the least varies.
+  int packed_bit = 0, strided_bit = 0;
   int stages = 1;
   int tree_size = 0, tree_reductions = 0, written_size = 0, written_reductions = 0;
 };
@@ -119,11 +122,11 @@ struct site_graph : statement_facts {
     int first[Nodes]{};
     for (int n = 0; n < from.node_count; ++n) first[n] = -1;
     may_repeat = from.may_repeat;
-    split_axes(from.nodes, roots, to);
+    split_axes(from, roots, to);
     for (int k = 0; k < Outputs; ++k) {
       const int rank = reader ? from.nodes[roots[k]].rank : outputs[k].rank;
       const axis_roles roles = reader ? reader_roles(rank) : output_roles(outputs[k]);
-      outputs[k].levels = axis_roles::among(roles.levels);
+      outputs[k].levels = levels_of(roles);
       outputs[k].site = site_for(from, first, roots[k], broadcast(roles, rank - from.nodes[roots[k]].rank), 1, 1);
     }
     // Users come after their operands, so every site of a node is known before that node is reached.
@@ -134,12 +137,39 @@ struct site_graph : statement_facts {
       for (int s = first[n]; s >= 0; s = sites[s].next) sum_up(sites[s]);
     }
     number_stages();
+    if (packed_bit != 0)
+      choose_strided_bit(packed_bit - (mask_at(to[0].short_extents, outer_rank - 1) != 0 ||
+                                               from.steps[from.nodes[roots[0]].step].facts->stacks
+                                           ? 1
+                                           : 0));
   }
 
  private:
+  constexpr unsigned levels_of(const axis_roles& roles) const {
+    return axis_roles::among(roles.levels) |
+           (packed_bit != 0 ? axis_roles::among(roles.outer) << unsigned{first_variable_bit} : 0);
+  }
+
+  /// Lanes along the last variable scatter a warp's accesses, so it has to share more than the others, and not be
+  /// short.
+  constexpr void choose_strided_bit(int last) {
+    for (int bit = first_variable_bit, most = 0; bit <= last; ++bit) {
+      int shared = 0;
+      for (int s = 0; s < site_count; ++s) {
+        const site& own = sites[s];
+        if (own.kind <= step_kind::apply && has_bit(own.levels, 0) && !has_bit(own.levels, bit)) shared += own.written;
+      }
+      if (shared < most + (bit == packed_bit || most == 0 ? 1 : 0)) continue;
+      most = shared;
+      strided_bit = bit;
+    }
+  }
+
   /// The most widely varying reduction decides which axes are outer. An output with no reduction of its own follows
   /// that one's operand, so that both can share a pass.
-  constexpr void split_axes(const structure_node* nodes, const int* roots, const output_facts* to) {
+  template <int Nodes>
+  constexpr void split_axes(const structure<Nodes>& from, const int* roots, const output_facts* to) {
+    const structure_node* nodes = from.nodes;
     reduction_shape whole;
     for (int k = 0; k < Outputs; ++k) whole.include(nodes[roots[k]].reductions, 0);
     exact = whole.exact;
@@ -148,6 +178,7 @@ struct site_graph : statement_facts {
     for (int k = 0; k < Outputs; ++k) outer_rank = largest(outer_rank, to[k].rank);
     if (whole.reduces) outer_rank = std::popcount(whole.anchor);
     inner_rank = whole.private_rank;
+    if (whole.gathers && !whole.reduces && outer_rank > 1) packed_bit = first_variable_bit + outer_rank - 1;
     for (int k = 0; k < Outputs; ++k) {
       const structure_node& node = nodes[roots[k]];
       const int rank = to[k].rank;
@@ -258,6 +289,7 @@ struct site_graph : statement_facts {
       const structure_node& coordinate = from.nodes[operands[1 + a]];
       const int missing = user.rank - coordinate.rank;
       source.levels |= mask_for(a, axis_roles::among(user.roles.levels, coordinate.varying << missing));
+      source.outer |= mask_for(a, axis_roles::among(user.roles.outer, coordinate.varying << missing));
       if (has_bit(user.evaluated, a)) {
         args[user.first_arg + k++] =
             site_for(from, first, operands[1 + a], broadcast(user.roles, missing), user.uses, user.written);
@@ -295,7 +327,7 @@ struct site_graph : statement_facts {
 
   constexpr void sum_up(site& own) {
     const bool reduces = own.kind == step_kind::reduce;
-    if (own.arity == 0 || reduces) own.levels = axis_roles::among(own.roles.levels);
+    if (own.arity == 0 || reduces) own.levels = levels_of(own.roles);
     own.plain = !reduces && own.kind != step_kind::gather;
     own.tree_operations = own.kind == step_kind::apply || own.is_fused() ? 1 : 0;
     for (int k = 0; k < own.arity; ++k) {
@@ -325,6 +357,7 @@ struct site_graph : statement_facts {
   constexpr void number_stages() {
     for (output_site& out : outputs) {
       out.spans = has_bit(sites[out.site].levels, 1);
+      stores_inner = stores_inner || out.spans;
       if (out.spans) last_pass = largest(last_pass, sites[out.site].ready);
       tree_size = saturated(tree_size + sites[out.site].tree_size);
     }

@@ -61,6 +61,15 @@ inline constexpr int small_tree = 400, few_reductions = 16;
 /// No program has more instructions.
 inline constexpr int most_instructions = 6000;
 
+/// In place of a node: the sources of the gathers that the only root stacks.
+inline constexpr int stacked_parts = -2;
+
+template <class Structure, int... K>
+constexpr const int* parts_of_root(indices<K...>) {
+  constexpr const auto& table = Structure::table;
+  return listed<table.args[table.nodes[table.args[table.nodes[table.roots[0]].first_arg + K]].first_arg]...>;
+}
+
 /// The roots of `Graph`, or if `Node` is not -1 that node of its structure, go to `Stores`.
 template <class Graph, int Node, bool OnDevice, class... Stores>
 struct statement_type {
@@ -71,7 +80,13 @@ struct statement_type {
   static constexpr bool is_first = Node >= 0;
   static constexpr int output_count = sizeof...(Stores);
   static constexpr output_facts outputs[] = {{Stores::rank, Stores::short_extents, Stores::count, Stores::sizes}...};
-  static constexpr const int* roots = Node < 0 ? structure::table.roots : listed<Node>;
+  static constexpr const int* roots = [] {
+    if constexpr (Node == stacked_parts) {
+      return detail::parts_of_root<structure>(indices_below<output_count>{});
+    } else {
+      return Node < 0 ? structure::table.roots : listed<Node>;
+    }
+  }();
 
   static constexpr int most_sites = [] {
     int tree = 0;

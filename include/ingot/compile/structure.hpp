@@ -17,10 +17,12 @@ struct reduction_shape {
   unsigned source_kept = 0;  // and the axes of it that the reduction keeps.
   int private_rank = 0;      // The most axes that any one reduction reduces.
   bool exact = false;        // Some term feeds a minimum or maximum, so no multiply-add may contract.
+  bool gathers = false;      // Outside every reduction.
 
   /// Takes in an operand whose axes start at `offset` among this node's.
   constexpr void include(const reduction_shape& arg, int offset) {
     exact = exact || arg.exact;
+    gathers = gathers || arg.gathers;
     if (!arg.reduces) return;
     if (!reduces || std::popcount(arg.anchor) > std::popcount(anchor)) {
       reduces = true;
@@ -125,6 +127,7 @@ struct structure {
       const structure_node& arg = nodes[operands[a]];
       if (step.kind == step_kind::gather && a == 0) {
         node.reductions.exact = arg.reductions.exact;
+        node.reductions.gathers = true;
         continue;
       }
       node.varying |= arg.varying << (node.rank - arg.rank);

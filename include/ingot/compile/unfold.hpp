@@ -55,6 +55,7 @@ class unfolder {
     int space = 0, owner = 0, expansion = 0;
     int depth = 0;  // Of fills that lie inside each other.
     int copy = -1;  // Of the term that it is in.
+    bool in_coordinate = false;
   };
   struct visit {
     int site = 0;
@@ -158,6 +159,7 @@ class unfolder {
     program_totals& total = out_.total;
     ++total.operands;
     if (sizes == 0) return;
+    if (depth_of(levels) > 2) ++total.looped[levels & 3U];
     for (int level = 0; level < 2; ++level) total.sizes |= has_bit(levels, level) ? mask_for(level, sizes) : 0;
     total.common_row = total.common_row || ((levels & 3U) == 2U && !out_.blocks[block].gathered);
     while (out_.blocks[block].gathered) block = out_.blocks[out_.blocks[block].top].home;
@@ -180,6 +182,7 @@ class unfolder {
         at.block = v.body = open_scope(v.at.block, 0, out_.blocks[v.at.block].stage);
         out_.blocks[v.body].gathered = true;
       }
+      at.in_coordinate = at.in_coordinate || (own.kind == step_kind::gather && v.next > 0);
       descend(arg_of(own, v.next++), at);
     } else {
       emit_plain(v, own);
@@ -197,6 +200,7 @@ class unfolder {
       instruction& made = emit(opcode::apply, v.site, block, own.arity);
       if (step.bytes != 0) made.operation_at = reserve(block, step.bytes, step.alignment);
       ++out_.total.operations;
+      out_.total.opaque = out_.total.opaque || step.facts->opaque;
       // The product of two arrays is often a square, whose packs are then loaded once.
       if (!step.facts->product || own.arity != 2) return;
       instruction& second = out_.instructions[out_.args[made.first_arg + 1]];
@@ -215,7 +219,8 @@ class unfolder {
     } else {
       emit(own.kind == step_kind::index ? opcode::index : opcode::load, v.site, block, 0).affine_at =
           reserve(block, affine_bytes(own.variables) + (own.roles.gathered ? indirect_bytes(own.indirects) : 0));
-      count_operand(block, own.levels, static_cast<unsigned>(step.facts->element_bytes));
+      // Wide indices do not get to shorten the packs, since most are broadcast along them.
+      count_operand(block, own.levels, v.at.in_coordinate ? 0 : static_cast<unsigned>(step.facts->element_bytes));
     }
   }
 

@@ -108,7 +108,8 @@ INGOT_INLINE compute_t<T> lane_of(const Whole& all, int lane) {
   }
 }
 
-template <class T, bool MayPack, unsigned Levels, level_ranks Ranks, class Style, int Variables>
+/// `PairLevel` is `program_totals::pair_level`.
+template <class T, bool MayPack, int PairLevel = -1, unsigned Levels, level_ranks Ranks, class Style, int Variables>
 INGOT_INLINE pack_for<compute_t<T>, Style, Levels> load(const affine<Levels, Ranks>& from,
                                                         const position<Style, Variables>& at) {
   constexpr int rows = Style::rows_for(Levels);
@@ -139,7 +140,8 @@ INGOT_INLINE pack_for<compute_t<T>, Style, Levels> load(const affine<Levels, Ran
     for (int k = 0; k < rows; ++k) edge[k] = detail::load_one<T>(own.template at_either<unit>(at, k));
     INGOT_UNROLL
     for (int k = 0; k < rows * lanes; ++k)
-      out.value[k / lanes][k % lanes] = own.lane_step == 0 ? edge[k / lanes] : edge[k % lanes];
+      out.value[k / lanes][k % lanes] =
+          (PairLevel < 0 ? own.lane_step == 0 : PairLevel == 1) ? edge[k / lanes] : edge[k % lanes];
   } else {
     INGOT_UNROLL
     for (int k = 0; k < rows * lanes; ++k) {

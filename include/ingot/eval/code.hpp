@@ -145,7 +145,8 @@ struct code_types {
         facts.roles.gathered,
         gathered_load_code<typename base::out, element, facts.roles.ranks, facts.indirects, base::own.affine_at>,
         load_code<typename base::out, element, facts.roles.ranks, true, base::own.affine_at,
-                  typename at<(base::own.earlier < 0 ? K : base::own.earlier)>::out, base::own.control_at>>;
+                  typename at<(base::own.earlier < 0 ? K : base::own.earlier)>::out, base::own.control_at,
+                  table.total.pair_level()>>;
   };
   template <int K, class Args>
   struct code<K, opcode::stored, Args> {

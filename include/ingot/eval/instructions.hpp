@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../compile/program.hpp"
-#include "access.hpp"
 #include "shortcuts.hpp"
+#include "tile.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -91,7 +91,8 @@ struct block_code {
 
 /// With `MayPack`, the planner has checked its alignment. `Same` is a load that its control may say is of the same
 /// elements, or `Out`. An algorithm's position may know a shorter way to the element.
-template <class Out, class Element, level_ranks Ranks, bool MayPack, int Address, class Same, int Control>
+template <class Out, class Element, level_ranks Ranks, bool MayPack, int Address, class Same, int Control,
+          int PairLevel = -1>
 struct load_code {
   using out = Out;
 
@@ -106,8 +107,10 @@ struct load_code {
     const auto& address = detail::argument<affine<Out::levels, Ranks>>(arguments, Address);
     if constexpr (requires { here.at.template element_of<Element>(nullptr); }) {
       INGOT_DETAIL_VALUE(Out, all).value[0][0] = here.at.template element_of<Element>(address.base);
+    } else if constexpr (Frame::style::tiled && has_bit(Out::levels, 1)) {
+      INGOT_DETAIL_VALUE(Out, all) = detail::load_tile<Element>(address, here.at);
     } else {
-      INGOT_DETAIL_VALUE(Out, all) = detail::load<Element, MayPack>(address, here.at);
+      INGOT_DETAIL_VALUE(Out, all) = detail::load<Element, MayPack, PairLevel>(address, here.at);
     }
   }
 };
@@ -149,6 +152,8 @@ INGOT_INLINE void map_value(Pack& out, int row, int lane, const Op& op, [[maybe_
   }
   if constexpr (Position::style::resident && faults) {
     own = at.row_valid(0) ? op(args...) : Op::when_idle;
+  } else if constexpr (Position::style::tiled && faults) {
+    own = at.valid(row, lane) ? op(args...) : Op::when_idle;
   } else if constexpr (has_effects) {
     if (at.valid(row, lane)) {
       own = op(args...);
@@ -169,7 +174,8 @@ INGOT_INLINE Pack map_pack([[maybe_unused]] const Op& op, [[maybe_unused]] const
   INGOT_UNROLL
   for (int row = 0; row < Pack::rows; ++row) {
     if constexpr (requires { requires Op::costly; } &&
-                  (Position::style::lane_level == 0 || Position::style::resident) && Pack::lanes > 1) {
+                  (Position::style::lane_level == 0 || Position::style::resident) && !Position::style::tiled &&
+                  Pack::lanes > 1) {
       if (row > 0 && !at.row_valid(row)) {  // Common in rows of a few values.
         INGOT_UNROLL
         for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = out.value[0][lane];

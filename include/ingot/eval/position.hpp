@@ -9,8 +9,9 @@ namespace ingot::inline INGOT_ABI::detail {
 /// A thread computes `Rows` packs of `Lanes` elements at a time. The rows differ in one inner variable, and the lanes
 /// in one variable of `LaneLevel`. `Packed` promises that a pack's lanes are adjacent in every operand that is not
 /// broadcast along them, and aligned, except for what inner packs read. `Specialised` promises that steps fit an `int`,
-/// and that every task runs.
-template <int Rows, int Lanes, int LaneLevel, bool Packed = false, bool Specialised = false, bool Resident = false>
+/// and that every task runs. Only what has `LaneBit` in its mask varies over the lanes.
+template <int Rows, int Lanes, int LaneLevel, bool Packed = false, bool Specialised = false, bool Resident = false,
+          bool Tiled = false, int LaneBit = LaneLevel>
 struct style {
   static constexpr int rows = Rows;
   static constexpr int lanes = Lanes;
@@ -23,6 +24,8 @@ struct style {
   /// A thread has one position for all the stages, and keeps its terms in registers. One that the team has no use for
   /// has no valid row.
   static constexpr bool resident = Resident;
+  /// Its rows are neighbours and its operands few, as tile.hpp describes. An invalid row or lane may hold any value.
+  static constexpr bool tiled = Tiled;
 
   /// The aligned packs of a row may start some elements into it, and leave a few at either end to be taken singly.
   static constexpr bool peels = Packed && LaneLevel == 1;
@@ -30,7 +33,7 @@ struct style {
   using counter = std::conditional_t<narrow, unsigned, index_t>;
 
   static INGOT_FN constexpr int rows_for(unsigned levels) { return has_bit(levels, 1) ? Rows : 1; }
-  static INGOT_FN constexpr int lanes_for(unsigned levels) { return has_bit(levels, LaneLevel) ? Lanes : 1; }
+  static INGOT_FN constexpr int lanes_for(unsigned levels) { return has_bit(levels, LaneBit) ? Lanes : 1; }
 };
 
 using scalar_style = style<1, 1, 0>;
@@ -66,6 +69,7 @@ struct position {
   int lane_count = 1;
   unsigned first_lane = 0;  // Moves it by this many lanes: to where a row is aligned, or to an element left over.
   bool as_hinted = false;   // Of the leaves that vary over the inner variables, only the hinted have components.
+  bool diagonal = false;    // In what varies over both, a row's step is a lane's.
   transpose_place cells{};
 
   /// Starts from the first `Count` variables of a position further out.
@@ -84,6 +88,9 @@ struct position {
   INGOT_INLINE bool valid(int row, int lane) const { return row_valid(row) && lane_valid(lane); }
   INGOT_INLINE unsigned row_or_first(int row) const { return row_valid(row) ? static_cast<unsigned>(row) : 0; }
   INGOT_INLINE unsigned lane_or_first(int lane) const { return lane_valid(lane) ? static_cast<unsigned>(lane) : 0; }
+  INGOT_INLINE unsigned diagonal_or_first(int sum) const {
+    return sum < row_count + lane_count - 1 ? static_cast<unsigned>(sum) : 0;
+  }
 };
 
 /// How many of a step's rows or lanes are valid: `many` below `edge` along `axis`, and `few` from there on.

@@ -38,6 +38,29 @@ INGOT_INLINE void accumulate(const Reducer& reducer, States& states, const pack<
   }
 }
 
+/// The values that a sum adds up in their own precision before it takes them into its state, as NumPy does.
+inline constexpr int run_length = 16;
+
+/// Adds a tile's valid rows to a run for each lane.
+template <class Run, class Values, class Position>
+INGOT_INLINE void add_rows(Run& run, const Values& values, const Position& at) {
+  INGOT_UNROLL
+  for (int k = 0; k < Position::style::rows * Run::lanes; ++k) {
+    if (at.row_valid(k / Run::lanes)) run.value[0][k % Run::lanes] += values.at(k / Run::lanes, k % Run::lanes);
+  }
+}
+
+/// A tile whose invalid rows repeat the first, as reducers expect.
+template <class Values, class Position>
+INGOT_INLINE Values with_valid_rows(Values values, const Position& at) {
+  INGOT_UNROLL
+  for (int k = Values::lanes; k < Values::rows * Values::lanes; ++k) {
+    if (!at.row_valid(k / Values::lanes))
+      values.value[k / Values::lanes][k % Values::lanes] = values.value[0][k % Values::lanes];
+  }
+  return values;
+}
+
 template <class Out, int Reduction>
 struct result_code {
   using out = Out;
@@ -119,10 +142,9 @@ struct loop_code {
   static constexpr int own_rank = rank_at(Reduction::ranks, level + 1);
   using input = typename Body::root::type;
 
-  // A loop adds up short runs in the values' own precision, as NumPy does. The specialised kernel, whose loops are
-  // brief, adds up the runs in it too.
+  // The specialised kernel, whose loops are brief, adds up the runs in the values' own precision too.
   static constexpr bool in_runs = adds_up<typename Reduction::reducer_type, input>;
-  static constexpr int run_length = in_runs ? 16 : 1;
+  static constexpr int run_length = in_runs ? detail::run_length : 1;
 
   template <class Pack, class Style, int Variables, class Results, class Team>
   static INGOT_INLINE void fold(Pack& own, const position<Style, Variables>& outside, Results& results,

@@ -31,6 +31,17 @@ class stage;
 template <class Code, class Style, class... Tasks>
 class stage<Code, Style, type_list<Tasks...>> {
   struct all_states : field<Tasks::id, typename Tasks::template states<Style>>... {};
+  template <class Task>
+  static constexpr bool in_runs = [] {
+    if constexpr (Style::tiled && Task::reduces) {
+      return adds_up<typename Task::reducer_type, typename Task::body::root::type>;
+    } else {
+      return false;
+    }
+  }();
+  template <class Task>
+  using run_of = pack<typename Task::body::root::type, 1, Style::lanes>;
+  struct all_runs : field<Tasks::id, std::conditional_t<in_runs<Tasks>, run_of<Tasks>, nothing>>... {};
   template <class Visited>
   struct all_values : field<Tasks::id, typename Tasks::template values<Visited>>... {};
 
@@ -55,6 +66,12 @@ class stage<Code, Style, type_list<Tasks...>> {
   }
 
   INGOT_INLINE void restart() { (start<Tasks>(), ...); }
+
+  /// A tile's sums reach their states only here.
+  template <class Position>
+  INGOT_INLINE void end_runs([[maybe_unused]] const Position& at) {
+    (end_run<Tasks>(at), ...);
+  }
 
   /// Calls `action(reducer, states, control)` for each reduction that this launch computes.
   template <class Action>
@@ -85,10 +102,25 @@ class stage<Code, Style, type_list<Tasks...>> {
     if constexpr (Task::reduces) detail::reset(Task::reducer(arguments_), detail::field_at<Task::id>(states_));
   }
 
+  template <class Task, class Position>
+  INGOT_INLINE void end_run([[maybe_unused]] const Position& at) {
+    if constexpr (in_runs<Task>) {
+      auto& run = detail::field_at<Task::id>(runs_);
+      detail::accumulate<1, 1>(Task::reducer(arguments_), detail::field_at<Task::id>(states_), run, at);
+      run = {};
+    }
+  }
+
   template <class Task, class Frame, class Values, class Team>
   INGOT_INLINE void evaluate(int pass, Frame& here, [[maybe_unused]] Values& values, const Team& team) {
     if (!runs_in<Task>(pass)) return;
-    if constexpr (Task::reduces) {
+    if constexpr (in_runs<Task>) {
+      detail::add_rows(detail::field_at<Task::id>(runs_), Task::body::evaluate(here, arguments_, team), here.at);
+    } else if constexpr (Style::tiled) {
+      detail::accumulate<Style::rows, 1>(Task::reducer(arguments_), detail::field_at<Task::id>(states_),
+                                         detail::with_valid_rows(Task::body::evaluate(here, arguments_, team), here.at),
+                                         here.at);
+    } else if constexpr (Task::reduces) {
       detail::accumulate<Frame::style::rows_for(2), Frame::style::lanes_for(2)>(
           Task::reducer(arguments_), detail::field_at<Task::id>(states_), Task::body::evaluate(here, arguments_, team),
           here.at);
@@ -128,6 +160,7 @@ class stage<Code, Style, type_list<Tasks...>> {
 
   const char* arguments_;
   all_states states_;
+  all_runs runs_{};
 };
 
 /// Computes and stores one pack of a map.
@@ -173,45 +206,76 @@ INGOT_INLINE void visit_ends(const Code& program, Tasks& tasks, int pass, const 
   }
 }
 
+/// Visits a thread's tiles in the only pass of its kernel. `Diagonal` is a constant, so that no value is copied.
+template <bool Diagonal, class Code, class Tasks, class Position, class Results, class Team>
+INGOT_INLINE void visit_tiles(const Code& program, Tasks& tasks, Position at, Results& results, const Team& team) {
+  const walk<Code::inner_rank>& inner = program.inner(0);
+  const auto total = static_cast<unsigned>(inner.total);
+  at.diagonal = Diagonal;
+  INGOT_NO_UNROLL
+  for (unsigned number = team.lane(); number < total; tasks.end_runs(at)) {
+    const unsigned end = smallest(total, number + run_length / Position::style::rows * team.lanes());
+    INGOT_NO_UNROLL
+    do {
+      inner.split(number, at.coordinate + Code::outer_rank);
+      at.row_count = inner.template valid_at<unsigned>(at.coordinate + Code::outer_rank);
+      tasks.visit(0, at, results, team);
+    } while ((number += team.lanes()) < end);
+  }
+}
+
+/// Visits a thread's packs in one pass.
+template <int Stage, class Counter, class Code, class Tasks, class Position, class Results, class Team>
+INGOT_INLINE void visit_packs(const Code& program, Tasks& tasks, int pass, Position at, Results& results,
+                              const Team& team) {
+  using own_style = typename Position::style;
+  using step = std::make_unsigned_t<Counter>;
+  const walk<Code::inner_rank>& inner = program.inner(pass);
+  const auto total = static_cast<step>(inner.total);
+  // Every other stage goes backwards, to start with what the caches still hold.
+  constexpr bool backwards = Stage % 2 == 1 && Stage <= Code::last_pass && !std::is_same_v<Team, lone_team>;
+  step number = team.lane();
+  if (backwards && number < total) number += (total - 1 - number) / team.lanes() * team.lanes();
+  INGOT_NO_UNROLL
+  for (; number < total; number = backwards ? number - team.lanes() : number + team.lanes()) {
+    index_t* coordinate = at.coordinate + Code::outer_rank;
+    inner.split(static_cast<Counter>(number), coordinate);
+    if constexpr (own_style::rows > 1) {
+      at.row_count = inner.template valid_at<Counter>(coordinate);
+    } else if constexpr (own_style::lane_level == 1) {
+      at.lane_count = inner.template valid_at<Counter>(coordinate);
+    }
+    if constexpr (own_style::lane_level == component_level) {
+      // As constants, these two save a third of the work.
+      if (at.row_count == own_style::rows && program.passes().as_hinted != 0) {
+        auto full = at;
+        full.row_count = own_style::rows;
+        full.as_hinted = true;
+        tasks.visit(pass, full, results, team);
+        continue;
+      }
+    }
+    tasks.visit(pass, at, results, team);
+  }
+  if constexpr (own_style::peels) detail::visit_ends(program, tasks, pass, at, results, team);
+}
+
 template <int Stage, class Style, class Code, class Outer, class Results, class Team>
 INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_work, Results& results, Team& team) {
   using own_style = std::conditional_t<(Stage <= Code::last_pass), Style, outer_style<Style>>;
-  using counter = typename Style::counter;
   stage<Code, own_style, typename Code::template tasks_in<Stage>> tasks(program.arguments);
 
   INGOT_NO_UNROLL
   for (int pass = Stage == 0 ? 0 : program.stage_end(Stage == 0 ? 0 : Stage - 1);
        has_work && pass < program.stage_end(Stage); ++pass) {
-    const walk<Code::inner_rank>& inner = program.inner(pass);
-    auto at = detail::inner_position<own_style>(program, outer, team);
-    using step = std::make_unsigned_t<counter>;
-    const auto total = static_cast<step>(inner.total);
-    // Every other stage goes backwards, to start with what the caches still hold.
-    constexpr bool backwards = Stage % 2 == 1 && Stage <= Code::last_pass && !std::is_same_v<Team, lone_team>;
-    step number = team.lane();
-    if (backwards && number < total) number += (total - 1 - number) / team.lanes() * team.lanes();
-    INGOT_NO_UNROLL
-    for (; number < total; number = backwards ? number - team.lanes() : number + team.lanes()) {
-      index_t* coordinate = at.coordinate + Code::outer_rank;
-      inner.split(static_cast<counter>(number), coordinate);
-      if constexpr (own_style::rows > 1) {
-        at.row_count = inner.template valid_at<counter>(coordinate);
-      } else if constexpr (own_style::lane_level == 1) {
-        at.lane_count = inner.template valid_at<counter>(coordinate);
-      }
-      if constexpr (own_style::lane_level == component_level) {
-        // As constants, these two save a third of the work.
-        if (at.row_count == own_style::rows && program.passes().as_hinted != 0) {
-          auto full = at;
-          full.row_count = own_style::rows;
-          full.as_hinted = true;
-          tasks.visit(pass, full, results, team);
-          continue;
-        }
-      }
-      tasks.visit(pass, at, results, team);
+    const auto at = detail::inner_position<own_style>(program, outer, team);
+    if constexpr (!own_style::tiled) {
+      detail::visit_packs<Stage, typename Style::counter>(program, tasks, pass, at, results, team);
+    } else if (program.passes().diagonal != 0) {
+      detail::visit_tiles<true>(program, tasks, at, results, team);
+    } else {
+      detail::visit_tiles<false>(program, tasks, at, results, team);
     }
-    if constexpr (own_style::peels) detail::visit_ends(program, tasks, pass, at, results, team);
   }
 
   if constexpr (tasks.reduces) {
@@ -228,7 +292,9 @@ INGOT_INLINE void run_resident_stage(const Code& program, const Outer& outer, bo
     detail::run_stage<Stage, Style>(program, outer, has_work, here.results, team);
   } else {
     stage<Code, Style, typename Code::template tasks_in<Stage>> tasks(program.arguments);
-    tasks.visit(Stage, here, team);
+    // A last pass over one element has no pack, only that element left over.
+    constexpr bool may_lack_packs = Style::peels && !Code::common_row && Stage == Code::last_pass;
+    if (!may_lack_packs || static_cast<int>(program.inner(Stage).total) != 0) tasks.visit(Stage, here, team);
     if (tasks.reduces && here.at.row_count == 0) tasks.restart();
     if constexpr (Style::peels && !Code::common_row) {
       if (has_work) detail::visit_ends(program, tasks, Stage, here.at, here.results, team);

@@ -33,8 +33,10 @@ struct within_part_op {
 };
 
 /// The one value of the parts that is not all zero bits.
-template <class T>
+template <class T, bool Stacks>
 struct merge_parts_op {
+  static constexpr bool stacks = Stacks;
+
   template <class... Values>
   INGOT_INLINE T operator()(Values... values) const {
     word bits[sizeof(T) / sizeof(word)]{};
@@ -56,7 +58,7 @@ struct merge_parts_op {
 };
 
 /// Each part is a gather that is zero outside its place, and that a pack computes only if it reaches into that.
-template <int Axis, int... K, class First, class... Rest>
+template <bool Stack, int Axis, int... K, class First, class... Rest>
 auto concatenated(const char* operation, indices<K...>, const First& first, const Rest&... rest) {
   constexpr int n = First::rank;
   static_assert(((Rest::rank == n) && ...), "Ingot: the operands to join must all have the same rank");
@@ -71,7 +73,8 @@ auto concatenated(const char* operation, indices<K...>, const First& first, cons
     return detail::node_of(
         detail::gather_along<a, true>(joined, detail::node_of(part), along, indices_below<n>{}, start));
   };
-  return detail::apply_expression<result>(operation, merge_parts_op<compute_t<result>>{}, placed(0, first),
+  constexpr bool stacks = Stack && sizeof...(Rest) > 0 && (std::is_same_v<value_of<First>, value_of<Rest>> && ...);
+  return detail::apply_expression<result>(operation, merge_parts_op<compute_t<result>, stacks>{}, placed(0, first),
                                           placed(starts[K + 1], rest)...);
 }
 
@@ -79,9 +82,9 @@ template <bool Stack, int Axis, class... E>
 auto join_parts(const E&... parts) {
   constexpr indices_below<sizeof...(E) - 1> later;
   if constexpr (Stack) {
-    return detail::concatenated<Axis>("stack", later, ingot::expand_dims(parts, axis<Axis>)...);
+    return detail::concatenated<true, Axis>("stack", later, ingot::expand_dims(parts, axis<Axis>)...);
   } else {
-    return detail::concatenated<Axis>("concatenate", later, parts...);
+    return detail::concatenated<false, Axis>("concatenate", later, parts...);
   }
 }
 

@@ -32,6 +32,8 @@ struct step_facts {
   bool quick = false;      // It costs less than a branch around it.
   bool product = false;    // Of its first and last operands, which have its own floating-point type.
   bool can_fault = false;  // It checks indices.
+  bool opaque = false;     // It is the user's.
+  bool stacks = false;     // Its operands are gathers, each of one slice along the axis that they check.
 
   // Views and gathers.
   mask_list follows = 0;  // For each axis of the operand, those of the result that it moves with.
@@ -99,6 +101,10 @@ struct index_step {
 template <class Op>
 inline constexpr bool is_quick = requires { requires Op::quick; };
 template <class Op>
+inline constexpr bool is_opaque = requires(Op op) { op.function; };
+template <class Op>
+inline constexpr bool is_stack = requires { requires Op::stacks; };
+template <class Op>
 inline constexpr bool checks_indices = requires(Op op) { op.fault; };
 
 /// A scalar function of operands that broadcast together. Payload: the function.
@@ -113,7 +119,9 @@ struct apply_step {
                                     .equal = detail::comparison_for<Op, 0>(),
                                     .quick = is_quick<Op>,
                                     .product = Product,
-                                    .can_fault = checks_indices<Op>};
+                                    .can_fault = checks_indices<Op>,
+                                    .opaque = is_opaque<Op>,
+                                    .stacks = is_stack<Op>};
 };
 
 /// A slice, transpose or broadcast of an expression. Lowering folds it into the leaves, so no kernel sees it.

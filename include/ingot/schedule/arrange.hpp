@@ -23,10 +23,10 @@ struct arrangement {
   index_t steps[max_rank];
   spread lanes, rows;
   remainder_steps last;
-  int left_over = 0;  // The elements of a peeled row that are in no pack.
+  int left_over = 0;  // The elements of a peeled row that are in no pack, or the only one of a packed kernel's pass.
 
   index_t total() const {
-    index_t product = 1;
+    index_t product = left_over == 0 || rank > 0 ? 1 : 0;
     for (int k = 0; k < rank; ++k) product *= steps[k];
     return product;
   }

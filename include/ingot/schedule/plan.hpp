@@ -18,12 +18,13 @@ enum variant : std::uint8_t {
   inner_strided_specialised,
   outer_packed_specialised,
   inner_packed_specialised,
+  outer_tiled,  // Specialised too. eval/tile.hpp says what for.
 };
-inline constexpr int variant_count = 8;
+inline constexpr int variant_count = 9;
 
 constexpr bool packs_inner(variant v) { return has_bit(v, 0); }
 constexpr bool is_packed(variant v) { return has_bit(v, 1); }
-constexpr bool is_specialised(variant v) { return has_bit(v, 2); }
+constexpr bool is_specialised(variant v) { return v >= outer_strided_specialised; }
 constexpr variant specialised(variant v) { return static_cast<variant>(v | 4U); }
 
 /// A plan depends on where an array starts only by this remainder, and by the other arrays that it may overlap.
@@ -116,6 +117,9 @@ struct launch_config {
 
 struct pass_plan : pass_entry {
   arrangement inner;
+
+  /// A pass over one element, as that of an operand with `keepdims`' shape, takes it singly and so suits any packs.
+  bool has_rows() const { return spans && inner.size != 1; }
 };
 
 struct launch_plan : launch_config {
@@ -131,6 +135,7 @@ struct launch_plan : launch_config {
   bool crossed = false;       // Some operand is dense along the other level.
   bool transposing = false;   // What is read is dense along the outer variables, and a destination along the inner.
   bool abreast = false;       // A thread's rows are neighbours, so that it can store them at once.
+  bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
   int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
 };
 

@@ -58,7 +58,8 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
         return reinterpret_cast<const void*>(
             &staged_kernel<style_of<Kernels, V>, own.threads, own.least_blocks, program, bytes, alignment>);
       } else {
-        return reinterpret_cast<const void*>(&map_kernel<style_of<Kernels, V>, program, bytes, alignment>);
+        return reinterpret_cast<const void*>(
+            &map_kernel<style_of<Kernels, V>, own.least_blocks, program, bytes, alignment>);
       }
     } else {
       return nullptr;

@@ -24,8 +24,8 @@ __device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan
 // a program that holds a type of internal linkage.
 #pragma GCC visibility push(hidden)
 
-template <class Style, class Program, int Bytes, int Alignment>
-__global__ void __launch_bounds__(map_threads)
+template <class Style, int LeastBlocks, class Program, int Bytes, int Alignment>
+__global__ void __launch_bounds__(map_threads, LeastBlocks)
     map_kernel(const __grid_constant__ argument_bytes<Bytes, Alignment> arguments,
                const __grid_constant__ map_arguments map) {
   detail::fetch_ahead(map.ahead);
@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
   using code = program_code<Program>;
   detail::fetch_ahead(teams.ahead);
   detail::wait_for_earlier_kernels<Style::resident>();
-  gpu_team<Style, code::any_loop && !Style::specialised> team(teams);
+  gpu_team<Style, code::any_loop && !Style::specialised, (code::last_pass > 0)> team(teams);
   detail::run_stages<Style>(code{arguments.bytes}, team.outer_number(), team, indices_below<code::stages>{});
 }
 

@@ -6,14 +6,14 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// The team of a resident kernel is one block or one cluster.
-template <class Style, bool HasLoops>
+/// The team of a resident kernel is one block or one cluster. Only a kernel that sweeps twice has `Clusters`.
+template <class Style, bool HasLoops, bool Clusters>
 class gpu_team {
  public:
   __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)
       : arguments_(arguments), layout_(arguments.layout), blocks_(static_cast<unsigned>(layout_.blocks)) {
-    if (blocks_ == 1) return;
-    if (Style::resident || layout_.how == exchange::cluster) {
+    if (blocks_ == 1 || (Style::resident && !Clusters)) return;
+    if (Clusters && (Style::resident || layout_.how == exchange::cluster)) {
       detail::open_cluster(number_, block_);
     } else {
       number_ = blockIdx.x / blocks_;
@@ -61,8 +61,15 @@ class gpu_team {
     });
     if (blocks_ == 1) return true;
     if constexpr (!Style::resident) {
-      if (layout_.how != exchange::cluster) return combine_in_grid(stage);
+      if (!Clusters || layout_.how != exchange::cluster) return combine_in_grid(stage);
     }
+    if constexpr (Clusters) combine_in_cluster(stage);
+    return true;
+  }
+
+ private:
+  template <class Stage>
+  __device__ __forceinline__ void combine_in_cluster(Stage& stage) {
     stage.for_each_reduction([&](const auto& reducer, auto& states, const task_control&) {
       INGOT_UNROLL
       for (auto& own : states.value[0]) {
@@ -72,10 +79,8 @@ class gpu_team {
                                       1U << layout_.slot_bits, helper() == 0 ? arguments_.lane() : blocks_);
       }
     });
-    return true;
   }
 
- private:
   __device__ __forceinline__ bool leads_block() const { return arguments_.lane() == 0 && helper() == 0; }
   __device__ __forceinline__ unsigned fellow_helpers() const {
     return ~0U >> (32 - helpers()) << (threadIdx.x % 32 - helper());

@@ -7,14 +7,15 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Leaves out the specialised kernels whose promises this launch does not keep. They all have one program.
+/// Leaves out the specialised kernels whose promises this launch does not keep.
 inline kernel_family allowed_kernels(const kernel_set& set, binding& matched, const statement_tables& tables,
                                      int root) {
   kernel_family family = set.family;
-  bool fits = true;
+  const program_view* refused = nullptr;
   for (int v = outer_strided_specialised; v < variant_count; ++v) {
     if (family.members[v].lanes == 0) continue;
-    fits = fits && match(matched, set.programs[v], tables, root) && matched.complete;
+    const bool fits = set.programs[v] != refused && match(matched, set.programs[v], tables, root) && matched.complete;
+    if (!fits) refused = set.programs[v];
     if (!fits || (family.members[v].resident && !matched.resides)) family.members[v].lanes = 0;
   }
   return family;

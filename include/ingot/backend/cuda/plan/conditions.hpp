@@ -45,7 +45,8 @@ INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch
 
 /// Whether the loops are brief and run along memory, as any components do, and each of their operands belongs to the
 /// rows or to the lanes.
-inline bool can_specialise_loops(const statement_tables& tables, const launch_plan& plan, const tuning& tune) {
+inline bool can_specialise_loops(const statement_tables& tables, const launch_plan& plan, int pair_level,
+                                 const tuning& tune) {
   for (const scope_entry& scope : tables.scopes) {
     if (scope.is_loop() && scope.own_size() > tune.brief_loop) return false;
   }
@@ -59,12 +60,16 @@ inline bool can_specialise_loops(const statement_tables& tables, const launch_pl
     if (depth <= 2) continue;
     int loop = operand.scope;
     while (tables.scopes[loop].level + 2 > depth) loop = tables.scopes[loop].home;
-    if (operand.stride[tables.scopes[loop].first_own] != operand.element_bytes) return false;
+    const int own = tables.scopes[loop].first_own;
+    if (operand.stride[own] != operand.element_bytes && tables.scopes[loop].extent[own] != 1) return false;
     const arrangement& inner = plan.passes[operand.pass].inner;
     const auto moves = [&](const arrangement& space, int axis) {
       return space.rank > 0 && operand.stride[space.variable[axis]] != 0;
     };
-    if (!plan.components && moves(plan.outer, plan.outer.lanes.axis) && moves(inner, inner.rows.axis)) return false;
+    if (plan.components || (operand.levels & 3U) != 3U) continue;
+    if ((pair_level == 1 || moves(inner, inner.rows.axis)) &&
+        (pair_level == 0 || moves(plan.outer, plan.outer.lanes.axis)))
+      return false;
   }
   return is_narrow(tables, plan);
 }
@@ -75,6 +80,16 @@ inline bool is_as_hinted(const statement_tables& tables) {
     if (operand.in_memory() && !operand.gathered && operand.role != operand_entry::use::write &&
         has_bit(operand.levels, 1) && has_bit(operand.levels, component_level) &&
         (operand.stride[tables.outer_rank - 1] != 0) != has_bit(operand.levels, hinted_bit))
+      return false;
+  }
+  return true;
+}
+
+/// Whether only the operands that a kernel lets vary over its lanes move along an outer axis.
+inline bool may_lay_lanes(const statement_tables& tables, const arrangement& outer, int axis, int lane_bit) {
+  for (const operand_entry& operand : tables.operands) {
+    if (moves_with(operand, outer_level) && !has_bit(operand.levels, lane_bit) && outer.rank > 0 &&
+        operand.stride[outer.variable[axis]] != 0)
       return false;
   }
   return true;
@@ -99,13 +114,15 @@ inline bool broadcasts_common_row(const statement_tables& tables, const launch_p
   return false;
 }
 
-/// Whether each stage is one pass over the same positions.
-inline bool can_reside(const launch_plan& plan) {
+/// Whether each stage is one pass over the same positions. With `ends`, the last may be over one alone.
+inline bool can_reside(const launch_plan& plan, bool ends) {
   const arrangement& first = plan.passes[0].inner;
   for (int p = 0; p < plan.passes.size(); ++p) {
     const pass_plan& pass = plan.passes[p];
     if (!pass.spans) continue;
-    if (pass.stage != p || pass.inner.rank != first.rank) return false;
+    if (pass.stage != p) return false;
+    if (ends && p > 0 && p + 1 == plan.passes.size() && pass.inner.size == 1) continue;
+    if (pass.inner.rank != first.rank) return false;
     for (int k = 0; k < first.rank; ++k) {
       if (pass.inner.variable[k] != first.variable[k] || pass.inner.extent[k] != first.extent[k]) return false;
     }

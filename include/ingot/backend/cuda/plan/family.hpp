@@ -14,6 +14,7 @@ struct kernel_family {
     int least_blocks = 0;
     int lane_level = 0;
     bool resident = false;
+    int lane_bit = 0;  // Only operands with this in their masks may move with the lanes.
   };
   bool staged = false;
   bool loops = false;
@@ -22,6 +23,8 @@ struct kernel_family {
   bool common_row = false;  // Peeled rows would be out of step with it, so the resident kernel takes none.
   bool copies =
       false;  // The general packed map has them, and so no room for operands that are broadcast along its packs.
+  bool sweeps_twice = false;  // Otherwise its kernels have no code for clusters.
+  int pair_level = -1;        // As in `program_totals`, for the specialised kernel.
   member members[variant_count];
 
   /// They cost too much to combine for a cluster whose threads take one trip.
@@ -66,6 +69,7 @@ struct kernel_limits {
 struct tuning {
   int block_threads, wide_block_threads, cluster_blocks;
   int line_bytes;
+  int tiled_reuse, tiled_outer, tiled_inner;
   int short_inner, brief_row, brief_crossed, brief_column;
   int peeled_packs, abreast_row;
   int packed_slots, cached_slots, crossed_slots, transposing_slots, transposing_blocks;

@@ -81,7 +81,8 @@ inline bool fits(const launch_shape& shape, variant kernel, const kernel_family&
   kernel_family family = offered;
   tuning tune = preferred;
   const int usual_threads = tune.block_threads;
-  kernel_limits limits{0, target.whole_device, target.cooperative, scratch.counters, scratch.partial_bytes};
+  kernel_limits limits{0, target.whole_device && family.sweeps_twice, target.cooperative, scratch.counters,
+                       scratch.partial_bytes};
   int most_resident = std::numeric_limits<int>::max();
   for (;;) {
     launch_plan plan = blank;

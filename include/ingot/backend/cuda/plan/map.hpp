@@ -94,24 +94,56 @@ INGOT_COMPACT inline void lay_strided(launch_plan& plan, const statement_tables&
   }
 }
 
+/// Moves the lanes to an axis along which a kernel may have them, if they are not on one and there is room.
+inline bool try_lane_bit(launch_plan& plan, const statement_tables& tables, kernel_family::member kernel) {
+  arrangement& space = plan.outer;
+  if (may_lay_lanes(tables, space, space.lanes.axis, kernel.lane_bit)) return true;
+  if (plan.tiles.width != 0 && !plan.tiles.deep) return false;
+  for (int axis = space.rank - 1; axis >= 0; --axis) {
+    if (2 * space.extent[axis] < kernel.lanes || !may_lay_lanes(tables, space, axis, kernel.lane_bit)) continue;
+    plan.tiles = {};
+    lay_adjacent(space, kernel.lanes, axis);
+    if (axis == 0) {
+      lay_singly(space);
+      spread_lanes(space, kernel.lanes, 0);
+    }
+    return true;
+  }
+  return false;
+}
+
 /// Takes a packed kernel, if the layout allows one that the statement has.
 inline bool try_packed_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family) {
   const bool may_specialise = family.has(outer_packed_specialised);
   const int lanes = family.members[may_specialise ? outer_packed_specialised : outer_packed].lanes;
   if (lanes == 0 || !can_pack(tables, plan.outer, outer_level, lanes)) return false;
+  if (XSCATTER)
+    for (const operand_entry& operand : tables.operands)
+      if (operand.in_memory() && has_bit(operand.scattered, plan.outer.variable[0]) &&
+          family.members[outer_strided_specialised].lane_bit != 0)
+        return false;
   const bool broadcasts = (may_specialise || family.copies) && broadcasts_along_packs(tables, plan.outer);
   if (broadcasts && family.copies) return false;
   plan.kernel = may_specialise && !broadcasts ? outer_packed_specialised : outer_packed;
   lay_adjacent(plan.outer, lanes, 0);
-  return family.has(plan.kernel) && is_narrow(tables, plan);
+  return family.has(plan.kernel) && may_lay_lanes(tables, plan.outer, 0, family.members[plan.kernel].lane_bit) &&
+         is_narrow(tables, plan);
+}
+
+inline bool try_specialised_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
+                                const tuning& tune) {
+  plan.kernel = outer_strided_specialised;
+  if (!family.has(plan.kernel)) return false;
+  lay_strided(plan, tables, family.members[plan.kernel].lanes, tune);
+  return try_lane_bit(plan, tables, family.members[plan.kernel]) && is_narrow(tables, plan);
 }
 
 INGOT_COMPACT inline void plan_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                    const tuning& tune) {
-  if (!try_packed_map(plan, tables, family)) {
+  if (!try_packed_map(plan, tables, family) && !try_specialised_map(plan, tables, family, tune)) {
+    plan.kernel = outer_strided;
+    plan.tiles = {};
     lay_strided(plan, tables, family.members[outer_strided].lanes, tune);
-    plan.kernel = outer_strided_specialised;
-    if (!family.has(plan.kernel) || !is_narrow(tables, plan)) plan.kernel = outer_strided;
   }
   plan.shape.grid = plan.tiles.width != 0 ? plan.outer.total() : divide_up(plan.outer.total(), tune.block_threads);
   if (plan.tiles.width == 0 && plan.shape.grid > tune.reused_bytes / (16 * tune.block_threads))

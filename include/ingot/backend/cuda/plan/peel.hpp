@@ -17,12 +17,12 @@ inline bool in_phase(const statement_tables& tables, const operand_entry& a, con
 inline int find_aligning_operand(const statement_tables& tables, const launch_plan& plan, int lanes,
                                  const tuning& tune) {
   for (const pass_plan& pass : plan.passes) {
-    if (pass.spans && (pass.inner.rank != 1 || pass.inner.size < index_t{tune.peeled_packs} * lanes)) return -1;
+    if (pass.has_rows() && (pass.inner.rank != 1 || pass.inner.size < index_t{tune.peeled_packs} * lanes)) return -1;
   }
   int found = -1;
   for (int k = 0; k < tables.operands.size(); ++k) {
     const operand_entry& operand = tables.operands[k];
-    if (!operand.swept() || !plan.passes[operand.pass].spans) continue;
+    if (!operand.swept() || !plan.passes[operand.pass].has_rows()) continue;
     const index_t step = operand.stride[plan.passes[operand.pass].inner.variable[0]];
     if (step == 0) continue;
     if (step != operand.element_bytes || operand.base % step != 0) return -1;

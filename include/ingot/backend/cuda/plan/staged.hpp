@@ -5,6 +5,7 @@
 
 #include "conditions.hpp"
 #include "peel.hpp"
+#include "tiles.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -79,6 +80,10 @@ INGOT_COMPACT inline void lay_levels(launch_plan& plan, const statement_tables& 
     lay_singly(space);
     if (!pass.spans) continue;
     const bool transposing = plan.transposing && inner;
+    if (inner && is_packed(plan.kernel) && space.size == 1) {
+      space.left_over = 1;
+      continue;
+    }
     if (plan.aligning_operand >= 0) {
       lay_peeled(space, tables, tables.operands[plan.aligning_operand], kernel.lanes);
     } else if (inner && (is_packed(plan.kernel) || transposing)) {
@@ -129,7 +134,7 @@ INGOT_COMPACT inline void choose_tile_kernel(launch_plan& plan, const statement_
   if (tried.components) tried.outer = arrange_outer(tables, plan.root, true);
   tried.as_hinted = tried.components && is_as_hinted(tables);
   lay_levels(tried, tables, family.members[tried.kernel], 1);
-  if (can_specialise_loops(tables, tried, tune)) plan = tried;
+  if (can_specialise_loops(tables, tried, family.pair_level, tune)) plan = tried;
 }
 
 /// Changes to a kernel that keeps its terms in registers, if one trip of a block or a cluster covers the inner
@@ -140,7 +145,8 @@ INGOT_COMPACT inline bool try_resident(launch_plan& plan, const statement_tables
   const arrangement& inner = plan.passes[0].inner;
   const variant general = std::exchange(plan.kernel, wanted);
   const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
-  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes && can_reside(plan) &&
+  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes &&
+      can_reside(plan, is_packed(wanted) && !family.common_row) &&
       !(is_packed(wanted) && family.common_row &&
         (plan.aligning_operand >= 0 || broadcasts_common_row(tables, plan)))) {
     lay_levels(plan, tables, kernel, 1);
@@ -155,9 +161,10 @@ INGOT_COMPACT inline bool try_packed(launch_plan& plan, const statement_tables& 
                                      const tuning& tune) {
   plan.kernel = plan.slots_first ? outer_packed : inner_packed;
   const int lanes = family.members[plan.kernel].lanes;
+  if (!plan.slots_first && plan.passes[longest_pass(plan)].inner.size == 1) return false;
   bool packs = plan.slots_first ? packs_fill(tables, plan.outer, outer_level, lanes) : lanes > 0;
   for (int p = 0; p < plan.passes.size() && !plan.slots_first; ++p)
-    packs = packs && (!plan.passes[p].spans || packs_fill(tables, plan.passes[p].inner, p, lanes));
+    packs = packs && (!plan.passes[p].has_rows() || packs_fill(tables, plan.passes[p].inner, p, lanes));
   if (!packs && !plan.slots_first && lanes > 1)
     plan.aligning_operand = find_aligning_operand(tables, plan, lanes, tune);
   if (packs || plan.aligning_operand >= 0) {
@@ -176,6 +183,7 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
   const auto swept = [&](const operand_entry& operand) {
     return operand.used && depth_of(operand.levels) > 1 && operand.pass == longest;
   };
+  if (try_tiles(plan, tables, family, tune)) return;
   if (!family.loops) follow_the_passes(plan.outer, tables, inner.size, tune);
   const unsigned along_inner = dense_along(plan, tables, false);
   plan.crossed = along_inner != 0 && dense_along(plan, tables, true) != 0;

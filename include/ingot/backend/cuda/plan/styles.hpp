@@ -13,8 +13,11 @@ struct kernel_styles {
   statement_facts facts;
   program_totals total;
   bool copies = false;
+  int pair_level = -1;
   bool staged = facts.staged;
   bool has_components = total.any_loop && facts.components != 0;
+  /// It runs better in 64 registers, even if a few words spill, than in the fewer threads that more would leave.
+  bool is_light = !total.opaque && facts.written_size <= 160 && largest(total.widest(0), total.widest(1)) <= 8;
 
   /// 16 bytes of the narrowest element, but no more than 32 of the widest.
   constexpr int packed_lanes(int level) const {
@@ -25,9 +28,11 @@ struct kernel_styles {
 
   /// A specialised kernel is compiled where the general one would spend much of its time on questions.
   constexpr bool exists(variant v) const {
+    if (v == outer_tiled)
+      return staged && facts.outer_rank > 0 && facts.last_pass == 0 && !facts.stores_inner && !total.any_loop;
     if (packs_inner(v) ? !staged : staged && facts.outer_rank == 0) return false;
     if (total.any_loop) return v == outer_strided || v == inner_strided || v == outer_strided_specialised;
-    if (!staged && v == outer_strided_specialised) return total.operands > 4 || total.gathers;
+    if (!staged && v == outer_strided_specialised) return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
     // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
     if (!staged && v == outer_packed) return copies || total.operands <= 32;
     if (!staged) return v == outer_strided || (!total.gathers && (total.operands > 12 || facts.shares));
@@ -35,14 +40,23 @@ struct kernel_styles {
     return v != outer_strided && v != outer_packed_specialised;
   }
 
-  constexpr bool resident(variant v) const { return is_specialised(v) && staged && !total.any_loop; }
+  constexpr bool resident(variant v) const {
+    return is_specialised(v) && staged && !total.any_loop && v != outer_tiled;
+  }
 
   constexpr int lane_level(variant v) const {
     return packs_inner(v) ? 1 : is_specialised(v) && has_components ? component_level : 0;
   }
 
+  constexpr int lane_bit(variant v) const {
+    if (staged) return lane_level(v);
+    return is_packed(v) ? facts.packed_bit : is_specialised(v) ? facts.strided_bit : 0;
+  }
+
   constexpr int lanes(variant v) const {
     if (!exists(v)) return 0;
+    if (v == outer_tiled) return 4;
+    if (!staged && v == outer_strided_specialised && total.widest(0) <= 4 && is_light) return 8;
     if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
     if (lane_level(v) == component_level) return facts.components;
     if (packs_inner(v) && !total.any_loop && total.first_sweeps <= 2)
@@ -54,6 +68,10 @@ struct kernel_styles {
   constexpr int rows(variant v) const {
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
+    if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
+    if (XROWS == 8 && v == inner_packed_specialised && lanes(v) <= 4 && total.operations <= 16 &&
+        total.first_sweeps <= 2 && is_light)
+      return 8;
     if (resident(v)) return lanes(v) > 8 ? 2 : 4;
     // Wide states are combined once for all the rows, which repays the registers.
     if (v == outer_packed && total.widest_state > 16 && total.first_sweeps <= 2 && total.widest(1) == 4) return 8;
@@ -65,14 +83,19 @@ struct kernel_styles {
   constexpr int threads(variant v) const {
     const bool small =
         total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 && total.widest_state <= 8;
-    return !staged ? gpu_tuning.block_threads
-                   : gpu_tuning.wide_block_threads * (v == inner_packed_specialised && small ? 2 : 1);
+    return !staged || v == outer_tiled
+               ? gpu_tuning.block_threads
+               : gpu_tuning.wide_block_threads * (v == inner_packed_specialised && small ? 2 : 1);
   }
 
   /// With no least number of blocks, the assembler saves registers at any price: it spills a few words, and waits for
   /// some loads before it starts others. One block leaves it free, and two allow 64 registers, which a light formula
   /// fits.
   constexpr int least_blocks(variant v) const {
+    if (!staged) return is_light && (v == outer_strided_specialised || (v == outer_packed && facts.shares)) ? 4 : 0;
+    if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 0;
+    if (is_light && v == inner_packed_specialised) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
+    if (XCAP && is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;
     if (v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0)) return 1;
     return !resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
@@ -81,11 +104,20 @@ struct kernel_styles {
 
   /// All the kernels, or only the general one.
   constexpr kernel_family family(bool all) const {
-    kernel_family made{staged, total.any_loop, total.widest_state, has_components, total.common_row, copies, {}};
+    kernel_family made{staged,
+                       total.any_loop,
+                       total.widest_state,
+                       has_components,
+                       total.common_row,
+                       copies,
+                       facts.last_pass > 0,
+                       pair_level,
+                       {}};
     for (int k = 0; k < variant_count; ++k) {
       const auto v = static_cast<variant>(k);
-      made.members[v] = {rows(v),    all || v == general() ? lanes(v) : 0, threads(v), least_blocks(v), lane_level(v),
-                         resident(v)};
+      made.members[v] = {
+          rows(v),    all || v == general() ? lanes(v) : 0, threads(v), least_blocks(v), lane_level(v), resident(v),
+          lane_bit(v)};
     }
     return made;
   }
@@ -99,18 +131,31 @@ struct kernel_styles {
   }
 };
 
+/// A stencil's terms are mostly of one structure, so the strided kernels of a small map never bet.
+constexpr bool bets_on_terms(variant v, bool staged) { return is_specialised(v) && (staged || is_packed(v)); }
+
 /// The kernels that a statement runs on while its terms fit their programs. A long formula's general kernels bet on
 /// few values for each structure; those with stages, whose code is large, on one.
 template <class Statement, bool Quick>
 struct usual_kernels {
   static constexpr bool small = Statement::small;
   template <variant V>
-  using program = program_of<Statement, !Statement::facts.shares || (small && !is_specialised(V)) ? sharing::by_use
-                                        : Statement::facts.staged || is_specialised(V)            ? sharing::merged
-                                                                                                  : sharing::copies>;
+  using program =
+      program_of<Statement, !Statement::facts.shares || (small && !bets_on_terms(V, Statement::facts.staged))
+                                ? sharing::by_use
+                            : Statement::facts.staged || is_specialised(V) ? sharing::merged
+                                                                           : sharing::copies>;
   using shaping = program<small ? outer_strided : outer_strided_specialised>;
+  static constexpr int pair_level() {
+    if constexpr (shaping::facts.total.any_loop && !Quick) {
+      return program<outer_strided_specialised>::facts.total.pair_level();
+    } else {
+      return -1;
+    }
+  }
   static constexpr kernel_family family =
-      kernel_styles{Statement::facts, shaping::facts.total, !small && !Statement::facts.staged}.family(!Quick);
+      kernel_styles{Statement::facts, shaping::facts.total, !small && !Statement::facts.staged, pair_level()}.family(
+          !Quick);
 
   template <variant V>
   static constexpr bool is_compiled() {
@@ -142,7 +187,7 @@ template <class Kernels, variant V>
 using style_of =
     style<Kernels::family.members[V].rows, Kernels::family.members[V].lanes, Kernels::family.members[V].lane_level,
           is_packed(V), is_specialised(V) || (V == outer_packed && Kernels::family.copies),
-          Kernels::family.members[V].resident>;
+          Kernels::family.members[V].resident, V == outer_tiled, Kernels::family.members[V].lane_bit>;
 
 #ifdef INGOT_PREBUILT
 planner fit_map, fit_staged;

@@ -184,7 +184,7 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
   const workload work(tables, plan, tune);
   team_layout& team = plan.team;
   team.helper_bits = is_specialised(plan.kernel) ? 0 : choose_helper_bits(tables, tune);
-  if (is_specialised(plan.kernel) && !family.loops) {
+  if (kernel.resident) {
     shape_resident_team(plan, work, kernel.threads, limits, tune);
   } else {
     shape_block(plan, work, limits, tune);
@@ -192,7 +192,7 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
   }
   team.lane_shift = team.helper_bits + (plan.slots_first ? team.slot_bits : 0);
   team.slot_shift = team.helper_bits + (plan.slots_first ? 0 : team.lane_bits);
-  lay_levels(plan, tables, kernel, index_t{team.blocks} << team.lane_bits);
+  if (plan.kernel != outer_tiled) lay_levels(plan, tables, kernel, index_t{team.blocks} << team.lane_bits);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

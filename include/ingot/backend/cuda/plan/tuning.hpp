@@ -13,6 +13,11 @@ inline constexpr tuning gpu_tuning{
     .cluster_blocks = 8,        // The most that every GPU with clusters allows.
     .line_bytes = 128,          // A longer stride costs no more cache lines.
 
+    // everyday_fir, everyday_convolution and everyday_radial_bins. Tiles save loads, and scatter a warp's.
+    .tiled_reuse = 4,   // They repay that if each element is read this often,
+    .tiled_outer = 32,  // for this many results,
+    .tiled_inner = 9,   // of this many values.
+
     // norms3, softmax_32, and the sweep at rows of up to 64. One thread for several outer indices has nothing to
     // combine, but scatters its accesses.
     .short_inner = 8,     // It takes fewer values than this in any layout,
@@ -50,7 +55,7 @@ inline constexpr tuning gpu_tuning{
     // kmeans_assign and nbody; no benchmark has helpers.
     .values_per_helper = 8,  // The least share of a loop that repays a thread's shuffles.
     .loop_lanes = 4,         // A warp over pairs is 4 by 8, to touch few cache lines on either side.
-    .brief_loop = 128,       // Longer loops in single precision would round more than one block of NumPy does.
+    .brief_loop = 512,       // Up to here, runs added up in single precision round about as much as NumPy's blocks.
 
     // softmax_4k and sweep/softmax.
     .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
@@ -64,9 +69,9 @@ inline constexpr tuning gpu_tuning{
 
     // sweep/add_row and sweep/add_column; then softmax_4k, layernorm and black_scholes. Fetching further ahead hides
     // more latency, and evicts more before it is read.
-    .reused_bytes = 2 << 20,    // A larger operand has left the L2 cache when a map comes back to it.
-    .ahead_bytes = 2 << 20,     // What memory delivers in about its latency.
-    .fetched_bytes = 16 << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
+    .reused_bytes = 2 << 20,        // A larger operand has left the L2 cache when a map comes back to it.
+    .ahead_bytes = 2 << 20,         // What memory delivers in about its latency.
+    .fetched_bytes = XFETCH << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail
