@@ -80,6 +80,24 @@ class emulated_team {
     if (fellows_ != nullptr && fellows_->attend(helper_, &states)) share<States>(reducer, *fellows_, 1);
   }
 
+  template <class Scanner, class State>
+  State scan(const Scanner& scanner, State own, State& carried) const {
+    std::pair<State, State> mine{own, carried};
+    meeting& all = blocks_ > 1 ? commons_.everyone : own_block_;
+    if (all.attend(block_ * commons_.cells + seat_, &mine)) {
+      commons_.check_room(sizeof(State));
+      if (blocks_ > 1 && static_cast<int>(sizeof(State)) > commons_.plan.scan_bytes) FAIL_CHECK("totals overlap");
+      State running = carried;
+      for (void* other : all.brought()) {
+        State& piece = static_cast<std::pair<State, State>*>(other)->first;
+        running = scanner.combine(running, std::exchange(piece, State(running)));
+      }
+      for (void* other : all.brought()) static_cast<std::pair<State, State>*>(other)->second = running;
+    }
+    carried = mine.second;
+    return mine.first;
+  }
+
   template <class Stage>
   bool combine(Stage& stage) {
     const bool cluster = layout_.how == detail::exchange::cluster;

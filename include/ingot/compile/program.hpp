@@ -29,6 +29,7 @@ enum class opcode : std::uint8_t {
   index,
   constant,
   apply,
+  scan,    // Takes a state through the rows, and on to the thread's next pack.
   gather,  // Evaluates its body with indirect variables.
   fill,    // Evaluates its body into a slot.
   read,    // The value of a slot.

@@ -19,6 +19,7 @@ struct axis_roles {
   bool gathered = false;  // It is in the source of a gather,
   int indirects = 0;      // which has this many indirect variables.
   unsigned indirect = 0;  // The axes that follow those.
+  bool in_line = false;   // It holds a scan, and its task sweeps one axis of it from end to end.
 
   constexpr bool operator==(const axis_roles&) const = default;
 
@@ -29,8 +30,11 @@ struct axis_roles {
   }
 };
 
-/// How a reduction gets its value. The last three are evaluated first, by a statement of their own.
-enum class reduction_role : std::uint8_t { staged, loop, other_axes, gathered, too_deep };
+/// How a reduction or a scan gets its value. All but the first two are evaluated first, by a statement of their own.
+enum class reduction_role : std::uint8_t { staged, loop, other_axes, gathered, too_deep, holds_scan, out_of_line };
+
+/// Which scans may run in a statement's own passes.
+enum class scan_fusion : std::uint8_t { none, roots, all };
 
 /// The most steps in a term that costs about as much to repeat as to pick among copies.
 inline constexpr int small_term = 12;
@@ -69,6 +73,7 @@ struct site {
   }
 
   constexpr bool is_fused() const { return kind == step_kind::reduce && role <= reduction_role::loop; }
+  constexpr bool is_evaluated() const { return role > reduction_role::loop; }
   /// Whether it is a term that costs something and may be wanted again.
   constexpr bool is_shared() const { return kind == step_kind::term && uses > 1 && core >= step_kind::apply; }
 };
@@ -98,6 +103,8 @@ struct statement_facts {
   int components = 0;  // The extent of the last outer variable, if the types of all the outputs know it to be short.
   bool exact = false;
   bool staged = false;
+  bool scans = false, reversed = false;  // Its passes carry states along their lines, all in this direction.
+  bool serial = false;                   // Some scan among them is not associative.
   bool reader = false;
   bool shares = false;
   bool may_repeat = false;
@@ -116,16 +123,21 @@ struct site_graph : statement_facts {
   output_site outputs[Outputs]{};
   int site_count = 0, arg_count = 0;
   bool overflows = false;
+  bool pins_scan = false;     // A minimum or maximum that is evaluated first holds a scan, whose bits it must share.
+  bool stores_tuple = false;  // A scan of tuples would have to be evaluated first.
+  scan_fusion fusion;
 
   template <int Nodes>
-  constexpr site_graph(const structure<Nodes>& from, const int* roots, const output_facts* to) {
+  constexpr site_graph(const structure<Nodes>& from, const int* roots, const output_facts* to, scan_fusion how)
+      : fusion(how) {
     int first[Nodes]{};
     for (int n = 0; n < from.node_count; ++n) first[n] = -1;
     may_repeat = from.may_repeat;
     split_axes(from, roots, to);
     for (int k = 0; k < Outputs; ++k) {
       const int rank = reader ? from.nodes[roots[k]].rank : outputs[k].rank;
-      const axis_roles roles = reader ? reader_roles(rank) : output_roles(outputs[k]);
+      axis_roles roles = reader ? reader_roles(rank) : output_roles(outputs[k]);
+      roles.in_line = how != scan_fusion::none && !reader && rank - std::popcount(outputs[k].outer_axes) == 1;
       outputs[k].levels = levels_of(roles);
       outputs[k].site = site_for(from, first, roots[k], broadcast(roles, rank - from.nodes[roots[k]].rank), 1, 1);
     }
@@ -171,7 +183,7 @@ struct site_graph : statement_facts {
   constexpr void split_axes(const structure<Nodes>& from, const int* roots, const output_facts* to) {
     const structure_node* nodes = from.nodes;
     reduction_shape whole;
-    for (int k = 0; k < Outputs; ++k) whole.include(nodes[roots[k]].reductions, 0);
+    for (int k = 0; k < Outputs; ++k) whole.include(nodes[roots[k]].shape(fusion != scan_fusion::none), 0);
     exact = whole.exact;
     reader = to[0].rank < 0;
     if (reader) return;
@@ -183,9 +195,10 @@ struct site_graph : statement_facts {
       const structure_node& node = nodes[roots[k]];
       const int rank = to[k].rank;
       const bool follows = whole.reduces && rank == whole.source_rank && std::popcount(whole.source_kept) == outer_rank;
-      const unsigned axes = node.reductions.reduces ? node.reductions.anchor << (rank - node.rank)
-                            : follows               ? whole.source_kept
-                                                    : low_bits(smallest(rank, outer_rank));
+      const reduction_shape& own = node.shape(fusion != scan_fusion::none);
+      const unsigned axes = own.reduces ? own.anchor << (rank - node.rank)
+                            : follows   ? whole.source_kept
+                                        : low_bits(smallest(rank, outer_rank));
       outputs[k] = {0, rank, axes, 0, to[k].destinations, to[k].sizes};
       inner_rank = largest(inner_rank, rank - std::popcount(axes));
       const int last = static_cast<int>(std::bit_width(axes)) - 1;
@@ -231,6 +244,29 @@ struct site_graph : statement_facts {
     return fits ? reduction_role::loop : reduction_role::too_deep;
   }
 
+  /// A scan runs in a pass whose only variable is its axis, if each team has one of its lines. The first to do so
+  /// decides the direction.
+  constexpr reduction_role role_of_scan(const axis_roles& roles, const step_facts& step) {
+    const bool fits = roles.in_line && axis_roles::among(roles.levels, step.axes) == 2 &&
+                      depth_of(axis_roles::among(roles.levels, ~step.axes)) <= 1 &&
+                      axis_roles::among(roles.outer) == roles.team && (!scans || reversed == step.reversed);
+    stores_tuple = stores_tuple || (!fits && step.element_bytes == 0);
+    if (!fits) return roles.team == no_team ? reduction_role::gathered : reduction_role::out_of_line;
+    staged = scans = true;
+    reversed = step.reversed;
+    serial = serial || step.serial;
+    return reduction_role::staged;
+  }
+
+  /// The roles that a site hands on to operands of its own rank.
+  constexpr axis_roles passed_on(const site& user, const step_facts& step) const {
+    axis_roles roles = user.roles;
+    if (user.kind == step_kind::reduce)
+      roles.in_line = user.role == reduction_role::staged && std::popcount(step.axes) == 1;
+    roles.in_line = roles.in_line && fusion == scan_fusion::all && !step.shifts;
+    return roles;
+  }
+
   /// An axis of the source that follows one of the result needs no coordinate, unless that one is itself indirect.
   static constexpr void choose_coordinates(site& own, const step_facts& step) {
     for (int a = 0; a < step.arity - 1; ++a) {
@@ -250,10 +286,13 @@ struct site_graph : statement_facts {
     roles.outer &= kept;
     roles.levels &= kept;
     roles.indirect &= node.varying;
-    reduction_role role{};
+    roles.in_line = roles.in_line && node.scans && step.kind != step_kind::reduce;
+    reduction_role role = step.kind == step_kind::scan ? role_of_scan(roles, step) : reduction_role::staged;
     int level = 0;
     if (step.kind == step_kind::reduce) {
       role = role_of(roles, step.rank - node.rank);
+      if (role == reduction_role::loop && node.scans) role = reduction_role::holds_scan;
+      pins_scan = pins_scan || (role != reduction_role::staged && node.scans && node.lines.exact);
       level = largest(0, depth_of(axis_roles::among(roles.levels)) - 1);
       if (role == reduction_role::staged) roles.ranks = with_level(roles.ranks, 1, rank_at(roles.ranks, 1));
       if (role == reduction_role::loop) roles.ranks = with_level(roles.ranks, level + 1, step.rank - node.rank);
@@ -268,7 +307,7 @@ struct site_graph : statement_facts {
       site& made = sites[s];
       made = {n,         node.step,  node.type_step, step.kind,    step.kind, role,
               arg_count, step.arity, node.rank,      node.varying, roles};
-      if (step.kind == step_kind::reduce && !made.is_fused()) made.arity = 0;
+      if (made.is_evaluated()) made.arity = 0;
       if (step.kind == step_kind::gather) choose_coordinates(made, step);
       made.indirects = roles.indirect != 0 ? roles.indirects : 0;
       made.level = level;
@@ -292,7 +331,7 @@ struct site_graph : statement_facts {
       source.outer |= mask_for(a, axis_roles::among(user.roles.outer, coordinate.varying << missing));
       if (has_bit(user.evaluated, a)) {
         args[user.first_arg + k++] =
-            site_for(from, first, operands[1 + a], broadcast(user.roles, missing), user.uses, user.written);
+            site_for(from, first, operands[1 + a], broadcast(passed_on(user, step), missing), user.uses, user.written);
       }
     }
     args[user.first_arg] = site_for(from, first, operands[0], source, user.uses, user.written);
@@ -305,7 +344,7 @@ struct site_graph : statement_facts {
     for (int k = 0; k < user.arity; ++k) {
       const int n = from.args[from.nodes[user.node].first_arg + k];
       const int rank = from.nodes[n].rank;
-      axis_roles roles = user.roles;
+      axis_roles roles = passed_on(user, step);
       if (user.kind == step_kind::view || user.kind == step_kind::reduce) {
         roles.outer = roles.levels = roles.indirect = 0;
         for (int a = 0, kept = 0; a < rank; ++a) {
@@ -326,10 +365,10 @@ struct site_graph : statement_facts {
   }
 
   constexpr void sum_up(site& own) {
-    const bool reduces = own.kind == step_kind::reduce;
-    if (own.arity == 0 || reduces) own.levels = levels_of(own.roles);
-    own.plain = !reduces && own.kind != step_kind::gather;
-    own.tree_operations = own.kind == step_kind::apply || own.is_fused() ? 1 : 0;
+    const bool reduces = own.kind == step_kind::reduce, carries = own.kind == step_kind::scan && own.arity > 0;
+    if (own.arity == 0 || reduces || carries) own.levels = levels_of(own.roles);
+    own.plain = !reduces && !carries && own.kind != step_kind::gather;
+    own.tree_operations = own.kind == step_kind::apply || own.is_fused() || carries ? 1 : 0;
     for (int k = 0; k < own.arity; ++k) {
       const site& arg = sites[args[own.first_arg + k]];
       if (!reduces) own.levels |= arg.levels;

@@ -61,6 +61,28 @@ inline constexpr int small_tree = 400, few_reductions = 16;
 /// No program has more instructions.
 inline constexpr int most_instructions = 6000;
 
+/// Fuses as many scans as it can. A rolled program has room for the state of none but a root.
+template <int Size, int Outputs, int Nodes>
+constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, const int* roots,
+                                                const output_facts* to) {
+  int tree = 0, reductions = 0;
+  bool scans = false;
+  for (int k = 0; k < Outputs; ++k) {
+    tree = saturated(tree + from.nodes[roots[k]].tree_size);
+    reductions = saturated(reductions + from.nodes[roots[k]].tree_reductions);
+    scans = scans || from.nodes[roots[k]].scans;
+  }
+  if (scans && (!from.may_repeat || (tree <= small_tree && reductions <= few_reductions))) {
+    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::all);
+    if (tried.scans && !tried.pins_scan) return tried;
+  }
+  if (scans) {
+    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::roots);
+    if (tried.scans) return tried;
+  }
+  return {from, roots, to, scan_fusion::none};
+}
+
 /// In place of a node: the sources of the gathers that the only root stacks.
 inline constexpr int stacked_parts = -2;
 
@@ -93,7 +115,8 @@ struct statement_type {
     for (int k = 0; k < output_count; ++k) tree = saturated(tree + structure::table.nodes[roots[k]].tree_size);
     return smallest(tree, 4 * structure::table.node_count + 256);
   }();
-  static constexpr site_graph<most_sites, output_count> sites{structure::table, roots, outputs};
+  static constexpr site_graph<most_sites, output_count> sites =
+      detail::place_sites<most_sites, output_count>(structure::table, roots, outputs);
   static constexpr statement_facts facts = sites;
 
   using target = lowering_target<OnDevice, facts.exact>;
@@ -130,7 +153,7 @@ using sure_program = program_of<Statement, Statement::small ? sharing::by_use : 
 template <class Statement>
 using merged_program = program_of<Statement, Statement::facts.shares ? sharing::merged : sharing::by_use>;
 
-/// The reductions that a statement may have evaluated first, by statements of their own.
+/// The reductions and scans that a statement may have evaluated first, by statements of their own.
 template <int Size>
 struct first_reductions {
   int nodes[Size + 1]{};
@@ -143,6 +166,7 @@ struct first_reductions {
     for (int s = 0; s < placed.site_count; ++s) {
       const site& own = placed.sites[s];
       if (own.kind == step_kind::reduce) (own.role == reduction_role::staged ? staged : listed_here)[own.node] = true;
+      if (own.kind == step_kind::scan && own.is_evaluated()) listed_here[own.node] = true;
     }
     for (int n = from.node_count - 1; n >= 0; --n) {
       const step_facts& step = *from.steps[from.nodes[n].step].facts;

@@ -42,8 +42,12 @@ struct structure_node {
   unsigned varying = 0;  // The axes along which its value can change.
   int tree_size = 1;
   int tree_reductions = 0;
-  reduction_shape reductions;
+  bool scans = false;                   // It is a scan or holds one.
+  reduction_shape reductions;           // With each scan taken for an array,
+  reduction_shape lines;                // and for a reduction of its axis.
   int first_user = -1, next_user = -1;  // Lists each node under the latest of its operands.
+
+  constexpr const reduction_shape& shape(bool fused_scans) const { return fused_scans && scans ? lines : reductions; }
 };
 
 struct body_steps {
@@ -114,49 +118,59 @@ struct structure {
   constexpr void describe(structure_node& node, const step_facts& step, const int* operands) const {
     node.rank = step.rank;
     node.varying = step.axes;
+    node.scans = step.kind == step_kind::scan;
+    const bool broadcasts = step.kind == step_kind::apply || step.kind == step_kind::term;
     for (int a = 0; a < step.arity; ++a) {
       const structure_node& arg = nodes[operands[a]];
       node.tree_size = saturated(node.tree_size + arg.tree_size);
       node.tree_reductions = saturated(node.tree_reductions + arg.tree_reductions);
-      const bool broadcasts = step.kind == step_kind::apply || step.kind == step_kind::term;
+      node.scans = node.scans || arg.scans;
       if (broadcasts && arg.rank > node.rank) node.rank = arg.rank;
     }
-    if (step.kind == step_kind::reduce) return describe_reduction(node, step, nodes[operands[0]]);
-    if (step.kind == step_kind::view) return describe_view(node, step, nodes[operands[0]]);
-    for (int a = 0; a < step.arity; ++a) {
-      const structure_node& arg = nodes[operands[a]];
-      if (step.kind == step_kind::gather && a == 0) {
-        node.reductions.exact = arg.reductions.exact;
-        node.reductions.gathers = true;
-        continue;
+    for (int a = 0; a < step.arity && broadcasts; ++a)
+      node.varying |= nodes[operands[a]].varying << (node.rank - nodes[operands[a]].rank);
+    if (step.kind == step_kind::view || step.kind == step_kind::term) node.type_step = nodes[operands[0]].type_step;
+    if (step.kind == step_kind::scan) node.varying = low_bits(node.rank);
+    if (step.kind == step_kind::reduce) {
+      const structure_node& arg = nodes[operands[0]];
+      node.rank = 0;
+      node.varying = 0;
+      for (int a = 0; a < arg.rank; ++a) {
+        if (!has_bit(step.axes, a)) node.varying |= (has_bit(arg.varying, a) ? 1U : 0U) << node.rank++;
       }
-      node.varying |= arg.varying << (node.rank - arg.rank);
-      node.reductions.include(arg.reductions, node.rank - arg.rank);
-      if (step.kind == step_kind::term) node.type_step = arg.type_step;
+      ++node.tree_reductions;
     }
+    if (step.arity > 0) node.reductions = shape_for(node, step, operands, false);
+    if (node.scans) node.lines = shape_for(node, step, operands, true);
   }
 
-  static constexpr void describe_view(structure_node& node, const step_facts& step, const structure_node& arg) {
-    node.type_step = arg.type_step;
-    node.reductions = arg.reductions;
-    node.reductions.anchor = 0;
-    for (int a = 0; a < arg.rank; ++a)
-      node.reductions.anchor |= has_bit(arg.reductions.anchor, a) ? mask_at(step.follows, a) & node.varying : 0;
-  }
-
-  static constexpr void describe_reduction(structure_node& node, const step_facts& step, const structure_node& arg) {
-    node.rank = 0;
-    node.varying = 0;
-    for (int a = 0; a < arg.rank; ++a) {
-      if (!has_bit(step.axes, a)) node.varying |= (has_bit(arg.varying, a) ? 1U : 0U) << node.rank++;
+  constexpr reduction_shape shape_for(const structure_node& node, const step_facts& step, const int* operands,
+                                      bool fused_scans) const {
+    const structure_node& first = nodes[operands[0]];
+    reduction_shape made = step.kind == step_kind::view ? first.shape(fused_scans) : reduction_shape{};
+    if (step.kind == step_kind::view) {
+      const unsigned anchor = std::exchange(made.anchor, 0);
+      for (int a = 0; a < first.rank; ++a)
+        made.anchor |= has_bit(anchor, a) ? mask_at(step.follows, a) & node.varying : 0;
+      return made;
     }
-    ++node.tree_reductions;
-    node.reductions = {true,
-                       node.varying,
-                       arg.rank,
-                       ~step.axes & arg.varying,
-                       largest(arg.reductions.private_rank, arg.rank - node.rank),
-                       arg.reductions.exact || step.pins_bits};
+    if (step.kind == step_kind::reduce) {
+      const reduction_shape& arg = first.shape(fused_scans);
+      return {true,
+              node.varying,
+              first.rank,
+              ~step.axes & first.varying,
+              largest(arg.private_rank, first.rank - node.rank),
+              arg.exact || step.pins_bits};
+    }
+    if (step.kind == step_kind::scan && !fused_scans) return made;
+    made.gathers = step.kind == step_kind::gather;
+    made.exact = first.shape(fused_scans).exact;
+    for (int a = made.gathers ? 1 : 0; a < step.arity; ++a)
+      made.include(nodes[operands[a]].shape(fused_scans), node.rank - nodes[operands[a]].rank);
+    if (step.kind != step_kind::scan) return made;
+    const unsigned others = node.varying & ~step.axes;
+    return {true, others, node.rank, others, largest(made.private_rank, 1), made.exact};
   }
 };
 

@@ -5,6 +5,7 @@
 #include "../compile/statement.hpp"
 #include "gather.hpp"
 #include "reductions.hpp"
+#include "scans.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -44,7 +45,7 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   static INGOT_INLINE void write(const char* arguments, const Position& at, const Values& computed) {
     const auto* to = &detail::argument<affine<Levels, Ranks>>(arguments, Addresses);
     if constexpr (is_element<typename Body::root::type>) {
-      detail::store<T..., true>(*to, at, computed);
+      detail::store_output<T...>(*to, at, computed);
     } else {
       write_parts(to, at, computed, indices_below<sizeof...(T)>{});
     }
@@ -53,7 +54,7 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   template <class Position, class Values, int... K>
   static INGOT_INLINE void write_parts(const affine<Levels, Ranks>* to, const Position& at, const Values& computed,
                                        indices<K...>) {
-    (detail::store<T, true>(to[K], at, part_of_pack<K, Values>{computed}), ...);
+    (detail::store_output<T>(to[K], at, part_of_pack<K, Values>{computed}), ...);
   }
 };
 
@@ -65,7 +66,7 @@ struct reduce_task : Reduction {
   using values = nothing;
 };
 
-/// The values of a thread's reductions, and the slots of a rolled program.
+/// The values of a thread's reductions, the states of its scans, and the slots of a rolled program.
 template <class Style, class Reductions, class Pool>
 struct result_set : variables_in<Style, Reductions>, Pool {
   INGOT_INLINE result_set() : variables_in<Style, Reductions>{} {}
@@ -172,6 +173,11 @@ struct code_types {
                             at<K>::own.operation_at, typename arg<K, A>::out...>;
   };
   template <int K, int... A>
+  struct code<K, opcode::scan, indices<A...>> {
+    using type = scan_code<typename at<K>::out, lowered_t<typename statement::target, typename at<K>::place::own>,
+                           at<K>::own.operation_at, at<K>::place::own::facts.reversed, typename arg<K, A>::out...>;
+  };
+  template <int K, int... A>
   struct code<K, opcode::gather, indices<A...>> {
     static constexpr site facts = at<K>::place::facts;
     using type = gather_code<typename at<K>::out, facts.among_evaluated(facts.computed),
@@ -268,17 +274,23 @@ struct code_types {
     using type = decltype(pick(indices_below<found.count>{}));
   };
 
+  template <int K, opcode Op = table.instructions[K].op>
+  struct kept : std::type_identity<typename at<K>::out> {};
+  template <int K>
+  struct kept<K, opcode::scan> : std::type_identity<typename code<K>::type::carry> {};
+
   struct reductions {
     static constexpr auto found = [] {
-      number_list<table.block_count> list;
+      number_list<(statement::facts.scans ? table.instruction_count : table.block_count)> list;
       for (int k = 0; k < table.instruction_count; ++k) {
         const opcode op = table.instructions[k].op;
-        if (op == opcode::reduce || (op == opcode::loop && !rolled)) list.numbers[list.count++] = k;
+        if (op == opcode::reduce || op == opcode::scan || (op == opcode::loop && !rolled))
+          list.numbers[list.count++] = k;
       }
       return list;
     }();
     template <int... R>
-    static type_list<typename at<found.numbers[R]>::out...> pick(indices<R...>);
+    static type_list<typename kept<found.numbers[R]>::type...> pick(indices<R...>);
     using type = decltype(pick(indices_below<found.count>{}));
   };
 };
@@ -292,6 +304,7 @@ struct program_code {
   static constexpr int last_pass = Program::statement::facts.last_pass;
   static constexpr int stages = Program::statement::facts.stages;
   static constexpr bool staged = Program::statement::facts.staged;
+  static constexpr bool scans = Program::statement::facts.scans, reversed = Program::statement::facts.reversed;
   static constexpr bool common_row = Program::facts.total.common_row;
   static constexpr bool any_loop = Program::facts.total.any_loop;
   static constexpr int pool_slots = Program::facts.pool_slots;
@@ -302,9 +315,9 @@ struct program_code {
   using tasks_in = typename types::template tasks_of<Stage>::type;
   using slots = typename types::template slots_of<0>::type;
   template <class Style>
-  using results =
-      result_set<Style, typename types::reductions::type,
-                 std::conditional_t<pool_slots == 0, nothing, slot_pool<pool_slots, slot_bytes * Style::lanes>>>;
+  using results = result_set<
+      Style, typename types::reductions::type,
+      std::conditional_t<pool_slots == 0, nothing, slot_pool<pool_slots, slot_bytes * Style::rows * Style::lanes>>>;
 
   const char* arguments;
 

@@ -26,6 +26,8 @@ struct style {
   static constexpr bool resident = Resident;
   /// Its rows are neighbours and its operands few, as tile.hpp describes. An invalid row or lane may hold any value.
   static constexpr bool tiled = Tiled;
+  /// Such a tile of one lane is a piece of a line. A team's threads take every trip together, with or without a piece.
+  static constexpr bool scans = Tiled && Lanes == 1;
 
   /// The aligned packs of a row may start some elements into it, and leave a few at either end to be taken singly.
   static constexpr bool peels = Packed && LaneLevel == 1;
@@ -37,6 +39,8 @@ struct style {
 };
 
 using scalar_style = style<1, 1, 0>;
+template <int Rows>
+using scan_style = style<Rows, 1, 0, false, false, false, true>;
 
 /// A value that is the same in every row, or in every lane, is kept and computed once.
 template <class T, int Rows, int Lanes>
@@ -70,6 +74,8 @@ struct position {
   unsigned first_lane = 0;  // Moves it by this many lanes: to where a row is aligned, or to an element left over.
   bool as_hinted = false;   // Of the leaves that vary over the inner variables, only the hinted have components.
   bool diagonal = false;    // In what varies over both, a row's step is a lane's.
+  bool starts = false;      // It is a scan's first trip.
+  int ahead = 0;            // The steps to the thread's next piece of a line, if that is worth fetching.
   transpose_place cells{};
 
   /// Starts from the first `Count` variables of a position further out.
@@ -83,7 +89,9 @@ struct position {
     lane_count = outside.lane_count;
   }
 
-  INGOT_INLINE bool row_valid(int row) const { return (row == 0 && !Style::resident) || row < row_count; }
+  INGOT_INLINE bool row_valid(int row) const {
+    return (row == 0 && !Style::resident && !Style::scans) || row < row_count;
+  }
   INGOT_INLINE bool lane_valid(int lane) const { return Style::whole || lane == 0 || lane < lane_count; }
   INGOT_INLINE bool valid(int row, int lane) const { return row_valid(row) && lane_valid(lane); }
   INGOT_INLINE unsigned row_or_first(int row) const { return row_valid(row) ? static_cast<unsigned>(row) : 0; }

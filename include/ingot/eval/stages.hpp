@@ -1,7 +1,7 @@
 // What one thread does for a program, on the GPU and on the host: a map's pack, or its share of a team's stages.
 //
 // A `Team` says which inner packs are the thread's (`lane` of `lanes`), whether it stores (`writes`, `leads`),
-// and joins the states of its threads (`combine`, `combine_helpers`).
+// and joins the states of its threads (`combine`, `combine_helpers`, `scan`).
 #pragma once
 
 #include "code.hpp"
@@ -19,6 +19,10 @@ struct lone_team {
   INGOT_INLINE bool leads() const { return true; }
   template <class Reducer, class States>
   INGOT_INLINE void combine_helpers(const Reducer&, States&) const {}
+  template <class Scanner, class State>
+  INGOT_INLINE State scan(const Scanner&, const State&, State& carried) const {
+    return carried;
+  }
   template <class Reductions>
   INGOT_INLINE bool combine(Reductions&) const {
     return true;
@@ -116,10 +120,11 @@ class stage<Code, Style, type_list<Tasks...>> {
     if (!runs_in<Task>(pass)) return;
     if constexpr (in_runs<Task>) {
       detail::add_rows(detail::field_at<Task::id>(runs_), Task::body::evaluate(here, arguments_, team), here.at);
-    } else if constexpr (Style::tiled) {
-      detail::accumulate<Style::rows, 1>(Task::reducer(arguments_), detail::field_at<Task::id>(states_),
-                                         detail::with_valid_rows(Task::body::evaluate(here, arguments_, team), here.at),
-                                         here.at);
+    } else if constexpr (Style::tiled && Task::reduces) {
+      const auto tile = detail::with_valid_rows(Task::body::evaluate(here, arguments_, team), here.at);
+      if (here.at.row_valid(0))
+        detail::accumulate<Style::rows, 1>(Task::reducer(arguments_), detail::field_at<Task::id>(states_), tile,
+                                           here.at);
     } else if constexpr (Task::reduces) {
       detail::accumulate<Frame::style::rows_for(2), Frame::style::lanes_for(2)>(
           Task::reducer(arguments_), detail::field_at<Task::id>(states_), Task::body::evaluate(here, arguments_, team),
@@ -224,6 +229,25 @@ INGOT_INLINE void visit_tiles(const Code& program, Tasks& tasks, Position at, Re
   }
 }
 
+/// Visits a thread's pieces of its line in one pass, in the direction of the scans.
+template <class Code, class Tasks, class Position, class Results, class Team>
+INGOT_INLINE void visit_pieces(const Code& program, Tasks& tasks, int pass, Position at, bool has_work,
+                               Results& results, const Team& team) {
+  const walk<Code::inner_rank>& inner = program.inner(pass);
+  const auto lanes = static_cast<int>(team.lanes());
+  INGOT_NO_UNROLL
+  for (index_t first = 0; first < inner.total; first += lanes) {
+    const index_t turn = first + team.lane();
+    const bool used = has_work && turn < inner.total;
+    inner.split(!used ? 0 : Code::reversed ? inner.total - 1 - turn : turn, at.coordinate + Code::outer_rank);
+    at.row_count = used ? inner.template valid_at<index_t>(at.coordinate + Code::outer_rank) : 0;
+    at.starts = first == 0;
+    at.ahead = used && inner.rank == 1 && turn + lanes < inner.total - 1 ? (Code::reversed ? -lanes : lanes) : 0;
+    tasks.visit(pass, at, results, team);
+    tasks.end_runs(at);
+  }
+}
+
 /// Visits a thread's packs in one pass.
 template <int Stage, class Counter, class Code, class Tasks, class Position, class Results, class Team>
 INGOT_INLINE void visit_packs(const Code& program, Tasks& tasks, int pass, Position at, Results& results,
@@ -267,9 +291,11 @@ INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_wo
 
   INGOT_NO_UNROLL
   for (int pass = Stage == 0 ? 0 : program.stage_end(Stage == 0 ? 0 : Stage - 1);
-       has_work && pass < program.stage_end(Stage); ++pass) {
+       (has_work || own_style::scans) && pass < program.stage_end(Stage); ++pass) {
     const auto at = detail::inner_position<own_style>(program, outer, team);
-    if constexpr (!own_style::tiled) {
+    if constexpr (own_style::scans) {
+      detail::visit_pieces(program, tasks, pass, at, has_work, results, team);
+    } else if constexpr (!own_style::tiled) {
       detail::visit_packs<Stage, typename Style::counter>(program, tasks, pass, at, results, team);
     } else if (program.passes().diagonal != 0) {
       detail::visit_tiles<true>(program, tasks, at, results, team);

@@ -14,6 +14,16 @@ INGOT_INLINE void load_group(compute_t<T>* out, char* address) {
   for (int k = 0; k < Count; ++k) out[k] = detail::lane_of<T>(all, k);
 }
 
+/// An address that may lie outside its array, and is then not used.
+INGOT_INLINE char* moved(char* address, index_t bytes) {
+  return reinterpret_cast<char*>(reinterpret_cast<index_t>(address) + bytes);  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <class T, class Affine, class Position>
+INGOT_INLINE bool has_adjacent_rows(const Affine& own, const Position&) {
+  return static_cast<std::make_signed_t<typename Position::style::counter>>(own.row_step) == index_t{sizeof(T)};
+}
+
 /// Whether groups of four are aligned in every tile. A test of the thread's own address would split its warp.
 template <class T, class Affine>
 INGOT_INLINE bool aligns_groups(const Affine& from, index_t lane_step) {
@@ -27,11 +37,16 @@ INGOT_INLINE bool aligns_groups(const Affine& from, index_t lane_step) {
 template <class T, int Lanes, class Tile, class Affine, class Position>
 INGOT_INLINE void load_lanes(Tile& out, const Affine& from, const Position& at) {
   compute_t<T> lines[Lanes][Tile::rows];
-  if (static_cast<int>(from.row_step) != sizeof(T)) {
+  if (!detail::has_adjacent_rows<T>(from, at)) {
     INGOT_UNROLL
-    for (int k = 0; k < Lanes * Tile::rows; ++k)
-      lines[k / Tile::rows][k % Tile::rows] = detail::load_one<T>(from.at(at, k % Tile::rows, k / Tile::rows));
-  } else if (detail::aligns_groups<T>(from, Lanes > 1 ? from.lane_step : 0) && at.row_count % 4 == 0) {
+    for (int lane = 0; lane < Lanes; ++lane) {
+      char* address = from.at(at, 0, lane);
+      INGOT_UNROLL
+      for (int row = 0; row < Tile::rows; ++row, address = detail::moved(address, from.row_step))
+        lines[lane][row] = at.row_valid(row) ? detail::load_one<T>(address) : compute_t<T>{};
+    }
+  } else if (detail::aligns_groups<T>(from, Lanes > 1 ? from.lane_step : 0) && at.row_count % 4 == 0 &&
+             at.row_valid(0)) {
     INGOT_UNROLL
     for (int k = 0; k < Lanes * Tile::rows; k += 4) {
       const int lane = k / Tile::rows, row = k % Tile::rows;
@@ -55,7 +70,7 @@ INGOT_INLINE void load_diagonals(Tile& out, const Affine& from, const Position& 
   static_assert(Tile::lanes == 4 && Tile::rows % 4 == 0);
   compute_t<T> line[Tile::rows + 3];
   char* first = from.at(at, 0, 0);
-  if (static_cast<int>(from.row_step) == sizeof(T) && detail::aligns_groups<T>(from, 0) &&
+  if (detail::has_adjacent_rows<T>(from, at) && detail::aligns_groups<T>(from, 0) &&
       at.row_count + at.lane_count == Tile::rows + Tile::lanes) {
     INGOT_UNROLL
     for (int k = 0; k < Tile::rows; k += 4) detail::load_group<T, 4>(line + k, first + k * index_t{sizeof(T)});
@@ -70,11 +85,31 @@ INGOT_INLINE void load_diagonals(Tile& out, const Affine& from, const Position& 
     out.value[k / Tile::lanes][k % Tile::lanes] = line[k / Tile::lanes + k % Tile::lanes];
 }
 
+/// Has the L2 cache fetch the thread's next piece of a line, while this one waits for the pieces before it.
+template <class T, unsigned Levels, level_ranks Ranks, class Position>
+INGOT_INLINE void fetch_next_piece([[maybe_unused]] const affine<Levels, Ranks>& from,
+                                   [[maybe_unused]] const Position& at) {
+#ifdef __CUDA_ARCH__
+  if (at.ahead == 0) return;
+  constexpr int rows = Position::style::rows;
+  char* address = from.at(at, 0, 0) + at.ahead * from.stride[variables_below(Ranks, 1)];
+  const auto fetch = [](char* own) { asm volatile("prefetch.global.L2 [%0];" ::"l"(own)); };
+  if (detail::has_adjacent_rows<T>(from, at)) {
+    INGOT_UNROLL
+    for (int k = 0; k < rows * int{sizeof(T)}; k += 32) fetch(address + k);
+  } else if (from.row_step != 0) {
+    INGOT_UNROLL
+    for (int row = 0; row < rows; ++row, address += from.row_step) fetch(address);
+  }
+#endif
+}
+
 template <class T, unsigned Levels, level_ranks Ranks, class Style, int Variables>
 INGOT_INLINE auto load_tile(const affine<Levels, Ranks>& from, const position<Style, Variables>& at) {
   pack_for<compute_t<T>, Style, Levels> out;
-  if constexpr (!has_bit(Levels, 0)) {
+  if constexpr (Style::scans || !has_bit(Levels, 0)) {
     detail::load_lanes<T, 1>(out, from, at);
+    if constexpr (Style::scans && depth_of(Levels) == 2) detail::fetch_next_piece<T>(from, at);
   } else if (at.diagonal) {
     detail::load_diagonals<T>(out, from, at);
   } else if (static_cast<int>(from.lane_step) == 0) {
@@ -83,6 +118,39 @@ INGOT_INLINE auto load_tile(const affine<Levels, Ranks>& from, const position<St
     detail::load_lanes<T, Style::lanes>(out, from, at);
   }
   return out;
+}
+
+/// Stores a piece of a line. The whole warp is here, if it has cells.
+template <class T, class Affine, class Position, class Values>
+INGOT_INLINE void store_piece(const Affine& to, const Position& at, const Values& values) {
+  constexpr int rows = Position::style::rows;
+  T rounded[rows];
+  INGOT_UNROLL
+  for (int row = 0; row < rows; ++row) rounded[row] = detail::convert<T>(values.at(row, 0));
+  char* address = to.at(at, 0, 0);
+  const bool adjacent = detail::has_adjacent_rows<T>(to, at);
+  if (adjacent && at.cells.own != 0 && detail::store_transposed<true>(at.cells, address, at.row_count, rounded)) return;
+  if (adjacent && detail::aligns_groups<T>(to, 0) && at.row_count % 4 == 0) {
+    INGOT_UNROLL
+    for (int row = 0; row < rows; row += 4) {
+      const T group[] = {rounded[row], rounded[row + 1], rounded[row + 2], rounded[row + 3]};
+      if (at.row_valid(row)) detail::store_packed(address + row * index_t{sizeof(T)}, group);
+    }
+    return;
+  }
+  INGOT_UNROLL
+  for (int row = 0; row < rows; ++row, address = detail::moved(address, to.row_step)) {
+    if (at.row_valid(row)) *detail::pointer_to<T>(address) = rounded[row];
+  }
+}
+
+template <class T, class Affine, class Position, class Values>
+INGOT_INLINE void store_output(const Affine& to, const Position& at, const Values& values) {
+  if constexpr (Position::style::scans) {
+    detail::store_piece<T>(to, at, values);
+  } else {
+    detail::store<T, true>(to, at, values);
+  }
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -10,13 +10,16 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// A thread's place in shared memory.
+template <int Bytes>
 struct alignas(16) transpose_cell {
-  static constexpr int bytes = 32;
-
-  unsigned word[bytes / 4];
+  unsigned word[Bytes / 4];
   char* address;
   index_t count;
 };
+
+/// The bytes of a run in the cells of a kernel, and of a whole cell.
+INGOT_FN constexpr int run_bytes(bool scans) { return scans ? 64 : 32; }
+INGOT_FN constexpr int cell_bytes(bool scans) { return run_bytes(scans) + 16; }
 
 #ifdef __CUDACC__
 
@@ -26,12 +29,12 @@ __device__ __forceinline__ T* shared_at(int offset) {
   return reinterpret_cast<T*>(reinterpret_cast<char*>(ingot_shared) + offset);
 }
 
-template <class T, int Run>
-INGOT_OUT_OF_LINE void store_cells(transpose_place cells, transpose_cell own) {
+template <class T, int Run, class Cell>
+INGOT_OUT_OF_LINE void store_cells(transpose_place cells, Cell own) {
   const unsigned element = threadIdx.x % Run;
-  *detail::shared_at<transpose_cell>(cells.own) = own;
+  *detail::shared_at<Cell>(cells.own) = own;
   __syncwarp();
-  const transpose_cell* cell = detail::shared_at<transpose_cell>(cells.warp) + threadIdx.x % 32 / Run;
+  const Cell* cell = detail::shared_at<Cell>(cells.warp) + threadIdx.x % 32 / Run;
   INGOT_UNROLL
   for (int k = 0; k < Run; ++k, cell += 32 / Run) {
     T* to = reinterpret_cast<T*>(cell->address) + element;
@@ -44,15 +47,20 @@ INGOT_OUT_OF_LINE void store_cells(transpose_place cells, transpose_cell own) {
 #endif
 
 /// Stores a thread's first `count` values at `address`, or returns false if its whole warp is not there.
-template <class T, int Lanes>
+template <bool Scans = false, class T, int Lanes>
 INGOT_INLINE bool store_transposed([[maybe_unused]] transpose_place cells, [[maybe_unused]] char* address,
                                    [[maybe_unused]] int count, [[maybe_unused]] const T (&values)[Lanes]) {
 #ifdef __CUDA_ARCH__
-  constexpr int run = smallest<int>(Lanes, transpose_cell::bytes / sizeof(T));
-  if (__activemask() != ~0U) return false;
+  constexpr int run = smallest<int>(Lanes, run_bytes(Scans) / sizeof(T));
+  static_assert(sizeof(transpose_cell<run_bytes(Scans)>) == cell_bytes(Scans));
+  if constexpr (Scans) {
+    __syncwarp();
+  } else if (__activemask() != ~0U) {
+    return false;
+  }
   INGOT_UNROLL
   for (int first = 0; first < Lanes; first += run) {
-    transpose_cell own{{}, address + first * sizeof(T), count - first};
+    transpose_cell<run_bytes(Scans)> own{{}, address + first * sizeof(T), count - first};
     std::memcpy(own.word, static_cast<const void*>(values + first), run * sizeof(T));
     detail::store_cells<T, run>(cells, own);
   }

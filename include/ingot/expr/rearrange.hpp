@@ -52,13 +52,25 @@ auto sliced(E&& e, const slice& part) {
   return detail::rearranged(std::forward<E>(e), map);
 }
 
+/// The flipped axes keep their extents, but start elsewhere.
+template <unsigned Axes, class Node, class Map, int... A>
+auto flipped_node(Node node, const Map& map, indices<A...>) {
+  constexpr map_pattern all = index_pattern<Node::rank>::value;
+  return detail::as_expression(detail::make_fixed_view < all.follows, all.whole & ~Axes,
+                               Node::fixed[A]... > (std::move(node), map));
+}
+
 template <unsigned Axes, class E>
 auto flipped(E&& e) {
   auto map = detail::index_map(e.shape());
   for (int a = 0; a < rank_of<E>; ++a) {
     if (has_bit(Axes, a)) map.link(a, a, resolve(slice(_, _, -1), map.extents[a]));
   }
-  return detail::rearranged(std::forward<E>(e), map);
+  if constexpr (stored<E>) {
+    return detail::rearranged(std::forward<E>(e), map);
+  } else {
+    return detail::flipped_node<Axes>(detail::node_of(std::forward<E>(e)), map, indices_below<rank_of<E>>{});
+  }
 }
 
 template <int N, int From, int To>

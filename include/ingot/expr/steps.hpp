@@ -15,14 +15,14 @@ inline constexpr index_t unknown = -1;
 
 constexpr int words_for(std::size_t bytes) { return static_cast<int>((bytes + 7) / 8); }
 
-enum class step_kind : std::uint8_t { leaf, constant, index, apply, view, gather, reduce, term };
+enum class step_kind : std::uint8_t { leaf, constant, index, apply, view, gather, scan, reduce, term };
 
 struct step_facts {
   step_kind kind;
   int arity = 0;
   int words = 0;                       // Of payload.
   int rank = 0;                        // Of the result, or of a reduction's operand. An `apply` takes its operands'.
-  unsigned axes = 0;                   // Those along which the result can change, or those that are reduced.
+  unsigned axes = 0;                   // Those along which the result can change, or those that are reduced or scanned.
   int value_bytes = 0;                 // Of the type in which it computes.
   int element_bytes = 0;               // In memory.
   const char* element_type = nullptr;  // Of a leaf: the same address for the same type.
@@ -41,11 +41,13 @@ struct step_facts {
   bool shifts = false;  // It may start elsewhere than its operand does.
   bool fixes = false;   // It makes an extent known to the compiler.
 
-  // Reductions.
+  // Reductions and scans.
   const char* name = nullptr;
   int state_bytes = 0;
   bool rounds = false;  // Its result depends on the order of its values.
   bool pins_bits = false;
+  bool reversed = false;
+  bool serial = false;  // It is not associative, so one thread takes a whole line.
 };
 
 /// An object out of a payload.
@@ -186,6 +188,29 @@ struct reduce_step {
                                     .state_bytes = sizeof(typename Reducer::state),
                                     .rounds = !std::is_integral_v<type>,
                                     .pins_bits = PinsBits};
+};
+
+/// Carries a state along one axis of operands that broadcast together. Payload: their extents, and the scanner.
+template <class Scanner, int N, int Axis, bool Reversed, int Arity>
+struct scan_step {
+  using operation = Scanner;
+  using type = compute_t<typename Scanner::value_type>;
+  using element = type;
+  using store = store_step<N, 0, type>;
+  static constexpr step_facts facts{.kind = step_kind::scan,
+                                    .arity = Arity,
+                                    .words = N + payload_words<Scanner>,
+                                    .rank = N,
+                                    .axes = 1U << Axis,
+                                    .value_bytes = sizeof(type),
+                                    .element_bytes = is_element<type> ? int{sizeof(type)} : 0,
+                                    .equal = detail::comparison_for<Scanner, N>(),
+                                    .opaque = is_opaque<Scanner>,
+                                    .name = Scanner::name,
+                                    .state_bytes = Scanner::associative ? int{sizeof(typename Scanner::state)} : 0,
+                                    .rounds = Scanner::associative && !std::is_integral_v<type>,
+                                    .reversed = Reversed,
+                                    .serial = !Scanner::associative};
 };
 
 /// A use of a term that has a name in the user's program. It leaves nothing on the tape.

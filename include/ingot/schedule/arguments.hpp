@@ -68,6 +68,7 @@ class argument_writer {
         write_affine(out + own.affine_at, node.operand, at.variables);
         if (at.roles.gathered) write_indirect(out + own.affine_at, tables_.operands[node.operand], at);
         return;
+      case opcode::scan:
       case opcode::constant: return write_operation(out + own.operation_at, node, step);
       case opcode::apply:
         write_operation(out + own.operation_at, node, step);

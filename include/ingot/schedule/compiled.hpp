@@ -55,6 +55,8 @@ const compiled_statement& compiled() {
   static_assert(
       fits,
       "Ingot: this statement is too large for one kernel; move part of it into elementwise, or store a term with eval");
+  static_assert(!Statement::sites.stores_tuple,
+                "Ingot: a recurrence of tuples cannot be used in this way; take its members with get<I> first");
   using related = related_statements<Backend, Statement>;
   static launch_cache cache;
   static constexpr compiled_statement code = [] {
@@ -70,7 +72,7 @@ const compiled_statement& compiled() {
                             nullptr,
                             nullptr,
                             &cache};
-    if constexpr (fits && !Statement::facts.reader) {
+    if constexpr (fits && !Statement::facts.reader && !Statement::sites.stores_tuple) {
       if constexpr (Statement::facts.staged && !Statement::small)
         made.staged_program = &merged_program<Statement>::view;
       made.kernels = &Backend::template kernels<Statement>;

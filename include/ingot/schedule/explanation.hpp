@@ -91,6 +91,7 @@ struct dry_run {
                       : plan.tiles.width != 0 ? ", single accesses in tiles"
                                               : ", single accesses (strided, unaligned or indexed)";
     if (plan.kernel == outer_tiled) out = plan.diagonal ? ", tiles of sliding windows" : ", tiles that share loads";
+    if (plan.scans) out = ", scanning";
     if (is_specialised(plan.kernel)) out += ", specialised";
     if (!staged) return out;
 

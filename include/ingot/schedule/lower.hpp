@@ -14,11 +14,12 @@ struct reduction_request {
 };
 using request_list = table<reduction_request, 4>;
 
-/// The extents of a reduction's result, from its payload. Returns their number.
+/// The extents of a reduction's or a scan's result, from its payload. Returns their number.
 inline int reduced_shape(const value_graph::value& reduction, index_t* extents) {
   int rank = 0;
   for (int a = 0; a < reduction.step->rank; ++a) {
-    if (!has_bit(reduction.step->axes, a)) extents[rank++] = reduction.payload[a];
+    if (reduction.step->kind == step_kind::scan || !has_bit(reduction.step->axes, a))
+      extents[rank++] = reduction.payload[a];
   }
   return rank;
 }
@@ -112,6 +113,7 @@ class lowering {
         return own.is_shared() && own.core != step_kind::reduce ? lower_term(s, value, at)
                                                                 : lower(site_arg(own), value, at);
       case step_kind::reduce: return own.is_fused() ? lower_fused(s, value, at) : lower_evaluated(s, value, at);
+      case step_kind::scan: return own.is_evaluated() ? lower_evaluated(s, value, at) : lower_operation(s, value, at);
       case step_kind::gather: return lower_gather(s, value, at);
       default: return lower_operation(s, value, at);
     }
@@ -253,10 +255,9 @@ class lowering {
     index_t extents[max_rank];
     const array_layout results = results_of(value, extents);
     if (results.owner == nullptr) {
-      requests_.add() = {s, value,
-                         role == reduction_role::gathered   ? because::gathered
-                         : role == reduction_role::too_deep ? because::too_deep
-                                                            : because::other_axes};
+      constexpr const char* reasons[] = {because::other_axes, because::gathered, because::too_deep, because::holds_scan,
+                                         because::out_of_line};
+      requests_.add() = {s, value, reasons[static_cast<int>(role) - static_cast<int>(reduction_role::other_axes)]};
     }
     return add_operand_node(s, at, results);
   }

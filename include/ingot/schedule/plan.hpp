@@ -104,14 +104,16 @@ struct launch_config {
   team_layout team;
   index_t interleaved = 1;  // Consecutive blocks of a map lie in this many parts of it in turn.
   int partial_bytes = 0;    // The size of one block's partial results for one slot.
+  int scan_bytes = 0;       // That of what it tells its team's other blocks for a scan.
   prefetch_plan ahead;
 
   index_t teams() const { return shape.grid / team.blocks; }
 
-  /// Room for each block's partial results, and one more set for the combined ones.
+  /// Room for each block's partial results, and one more set for the combined ones. Two sets for scans follow.
+  index_t partials_end() const { return (teams() * (team.blocks + 1) * partial_bytes) << team.slot_bits; }
   std::size_t exchange_bytes() const {
     if (team.how != exchange::ticket && team.how != exchange::barrier) return 0;
-    return static_cast<std::size_t>((teams() * (team.blocks + 1) * partial_bytes) << team.slot_bits);
+    return static_cast<std::size_t>(partials_end() + ((2 * shape.grid * scan_bytes) << team.slot_bits));
   }
 };
 
@@ -128,13 +130,14 @@ struct launch_plan : launch_config {
   sharing terms = sharing::by_use;  // Of the kernel's program.
   arrangement outer;
   table<pass_plan, 3> passes;
-  table<int, 8> partials;     // For each scope, where its partial results start among `partial_bytes`.
-  bool components = false;    // The lanes are the components, which `outer` leaves out.
-  bool as_hinted = false;     // Of the operands that vary over the inner variables, only the hinted have components.
-  bool slots_first = false;   // Neighbouring threads have neighbouring outer packs, not inner ones.
-  bool crossed = false;       // Some operand is dense along the other level.
-  bool transposing = false;   // What is read is dense along the outer variables, and a destination along the inner.
-  bool abreast = false;       // A thread's rows are neighbours, so that it can store them at once.
+  table<int, 8> partials;    // For each scope, where its partial results start among `partial_bytes`.
+  bool components = false;   // The lanes are the components, which `outer` leaves out.
+  bool as_hinted = false;    // Of the operands that vary over the inner variables, only the hinted have components.
+  bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.
+  bool crossed = false;      // Some operand is dense along the other level.
+  bool transposing = false;  // What is read is dense along the outer variables, and a destination along the inner.
+  bool abreast = false;      // A thread's rows are neighbours, so that it can store them at once.
+  bool scans = false;
   bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
   int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
 };

@@ -103,8 +103,8 @@ INGOT_ENTRY void launch_kernel(const void* function, const launch_shape& shape, 
 }
 
 /// Gives teams of several blocks their counters and room for partial results. They are held until the launch is queued.
-INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, int device, submission& queue,
-                                       access_list& accesses, std::shared_ptr<buffer> (&held)[2]) {
+INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, index_t partials_end, int device,
+                                       submission& queue, access_list& accesses, std::shared_ptr<buffer> (&held)[2]) {
   held[0] = queue.scratch();
   team.counters = static_cast<unsigned*>(held[0]->data);
   team.partials = static_cast<char*>(held[0]->data) + submission::counter_bytes;
@@ -112,6 +112,7 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, 
     held[1] = allocate_device(bytes, device, purpose::internal);
     team.partials = static_cast<char*>(held[1]->data);
   }
+  team.totals = team.partials + partials_end;
   for (const std::shared_ptr<buffer>& used : held) {
     if (used) accesses.add() = {used.get(), used->whole(), true};
   }
@@ -131,12 +132,21 @@ INGOT_ENTRY void start_on_gpu(const launch_config& config, char* program, access
     return enqueue(&map);
   }
   const unsigned lanes = config.team.lane_mask();
-  team_arguments team{
-      config.team,          lanes & 31U, lanes & ~31U, shape.room_bytes, shape.table_bytes, shape.transpose_buffer,
-      config.partial_bytes, nullptr,     nullptr,      config.ahead};
+  team_arguments team{config.team,
+                      lanes & 31U,
+                      lanes & ~31U,
+                      shape.room_bytes,
+                      shape.table_bytes,
+                      shape.transpose_buffer,
+                      config.partial_bytes,
+                      config.scan_bytes,
+                      nullptr,
+                      nullptr,
+                      nullptr,
+                      config.ahead};
   std::shared_ptr<buffer> held[2];
   if (const std::size_t bytes = config.exchange_bytes(); bytes != 0)
-    lend_scratch(team, bytes, device, queue, accesses, held);
+    lend_scratch(team, bytes, config.partials_end(), device, queue, accesses, held);
   enqueue(&team);
 }
 

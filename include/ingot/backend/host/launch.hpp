@@ -11,7 +11,8 @@ inline constexpr int host_lanes = 8;
 template <class Program>
 void run_on_host(const char* arguments) {
   using code = program_code<Program>;
-  using host_style = style<1, host_lanes, code::staged ? 1 : 0>;
+  using host_style =
+      std::conditional_t<code::scans, scan_style<host_lanes>, style<1, host_lanes, code::staged ? 1 : 0>>;
   const code program{arguments};
   for (index_t number = 0; number < program.outer().total; ++number) {
     if constexpr (code::staged) {
@@ -33,6 +34,7 @@ struct host_routine {
 /// The first that fits runs.
 struct host_routines {
   host_routine merged, sure;
+  bool scans;
 };
 
 #ifdef INGOT_PREBUILT
@@ -51,6 +53,7 @@ launch_plan plan_for_host(const launch_plan& blank, const statement_tables&, con
   for (pass_plan& pass : plan.passes) {
     lay_singly(pass.inner);
     if (plan.staged && pass.spans) lay_adjacent(pass.inner, host_lanes, 0);
+    if (all.scans) std::swap(pass.inner.lanes, pass.inner.rows);
   }
   return plan;
 }
@@ -64,7 +67,8 @@ struct host_backend {
 
   template <class Statement>
   static constexpr host_routines kernels = [] {
-    host_routines all{{}, {&sure_program<Statement>::view, &run_on_host<sure_program<Statement>>}};
+    host_routines all{
+        {}, {&sure_program<Statement>::view, &run_on_host<sure_program<Statement>>}, Statement::facts.scans};
     if constexpr (Statement::facts.staged && !Statement::small) {
       using merged = merged_program<Statement>;
       if constexpr (merged::facts.fits) all.merged = {&merged::view, &run_on_host<merged>};

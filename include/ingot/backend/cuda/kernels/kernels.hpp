@@ -39,7 +39,8 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
   using code = program_code<Program>;
   detail::fetch_ahead(teams.ahead);
   detail::wait_for_earlier_kernels<Style::resident>();
-  gpu_team<Style, code::any_loop && !Style::specialised, (code::last_pass > 0)> team(teams);
+  gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans)> team(
+      teams);
   detail::run_stages<Style>(code{arguments.bytes}, team.outer_number(), team, indices_below<code::stages>{});
 }
 

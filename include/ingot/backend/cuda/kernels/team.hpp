@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster.hpp"
-#include "grid.hpp"
+#include "scan.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -34,10 +34,11 @@ class gpu_team {
   /// The lanes of one slot sit together, since their runs continue each other.
   __device__ __forceinline__ transpose_place cells() const {
     if (arguments_.transpose_buffer == 0) return {};
-    const int slot_bits = smallest(layout_.slot_bits, 5);
+    constexpr unsigned bytes = cell_bytes(Style::scans);
+    const int slot_bits = Style::scans ? 0 : smallest(layout_.slot_bits, 5);
     const unsigned cell = (threadIdx.x << (5 - slot_bits) | threadIdx.x % 32 >> slot_bits) % 32;
-    const unsigned warp = arguments_.transpose_buffer + (threadIdx.x & ~31U) * sizeof(transpose_cell);
-    return {static_cast<int>(warp + cell * sizeof(transpose_cell)), static_cast<int>(warp)};
+    const unsigned warp = arguments_.transpose_buffer + (threadIdx.x & ~31U) * bytes;
+    return {static_cast<int>(warp + cell * bytes), static_cast<int>(warp)};
   }
   __device__ __forceinline__ bool leads() const { return block_ == 0 && leads_block(); }
 
@@ -50,6 +51,19 @@ class gpu_team {
   template <class Reducer, class States>
   __device__ __forceinline__ void combine_helpers(const Reducer& reducer, States& states) const {
     detail::butterfly(reducer, states, fellow_helpers(), static_cast<unsigned>(helpers() - 1));
+  }
+
+  /// Returns the state before the thread's own piece, and moves `carried` past those of the whole team.
+  template <class Scanner, class State>
+  __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried) const {
+    const prefix<State> lanes = detail::scan_block(arguments_, room_, scanner, own);
+    prefix<State> blocks{carried, lanes.total};
+    if (blocks_ > 1) {
+      blocks = detail::scan_grid(arguments_, scanner, lanes.total, round_++);
+      blocks.before = scanner.combine(carried, blocks.before);
+    }
+    carried = scanner.combine(carried, blocks.total);
+    return scanner.combine(blocks.before, lanes.before);
   }
 
   /// Leaves the team's result in every thread's states. False means that another block carries on alone.
@@ -111,8 +125,8 @@ class gpu_team {
   unsigned blocks_;
   unsigned number_ = blockIdx.x;
   unsigned block_ = 0;
-  unsigned round_ = 0;
-  int room_ = 0;
+  mutable unsigned round_ = 0;
+  mutable int room_ = 0;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

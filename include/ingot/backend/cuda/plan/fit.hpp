@@ -2,9 +2,9 @@
 #pragma once
 
 #include "../../../eval/transpose.hpp"
+#include "lines.hpp"
 #include "map.hpp"
 #include "prefetch.hpp"
-#include "teams.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -26,8 +26,8 @@ inline launch_shape shape_of(const launch_plan& plan, const kernel_family& famil
   if (cluster) out.table_bytes = (team.blocks << team.slot_bits) * ((family.state_bytes + 3) & ~3);
   const int pair_bytes = out.room_bytes + out.table_bytes;
   const int cells_start = (barriers_bytes + 2 * pair_bytes + 15) & ~15;
-  const int cells_end = cells_start + out.threads * int{sizeof(transpose_cell)};
-  if (plan.transposing && packs_inner(plan.kernel) && cells_end <= most_shared_bytes)
+  const int cells_end = cells_start + out.threads * cell_bytes(family.scans);
+  if (plan.transposing && (family.scans || packs_inner(plan.kernel)) && cells_end <= most_shared_bytes)
     out.transpose_buffer = cells_start;
   out.shared_bytes = out.transpose_buffer != 0 ? cells_end : pair_bytes != 0 ? cells_start : 0;
   return out;
@@ -70,6 +70,33 @@ inline bool fits(const launch_shape& shape, variant kernel, const kernel_family&
     plan.ahead = plan_prefetch(plan, tables, resident * target.multiprocessors, tune);
   }
   return plan;
+}
+
+/// Plans a statement with scans. If the plan does not fit, it gives up blocks that wait for each other, and then half
+/// its threads.
+[[gnu::cold]] INGOT_ENTRY launch_plan fit_scan(const launch_plan& blank, const statement_tables& tables,
+                                               const kernel_family& family, launch_target& target,
+                                               scratch_limits scratch, const tuning& preferred) {
+  tuning tune = preferred;
+  int resident =
+      target.resident_blocks(outer_strided, tune.block_threads, shared_bytes_of_rooms(tune.block_threads, family));
+  kernel_limits limits{0, false, target.cooperative, scratch.counters, scratch.partial_bytes};
+  for (;;) {
+    launch_plan plan = blank;
+    limits.resident_blocks = resident * target.multiprocessors;
+    lay_lines(plan, tables, family.members[outer_strided].rows, tune);
+    size_scan_teams(plan, family, limits, tune);
+    place_partials(plan, tables, 1);
+    plan.shape = shape_of(plan, family);
+    if (fits(plan.shape, plan.kernel, family, target)) return plan;
+    if (plan.shape.cooperative && resident > 1) {
+      --resident;
+    } else if (plan.shape.cooperative) {
+      limits.cooperative = false;
+    } else {
+      tune.block_threads /= 2;
+    }
+  }
 }
 
 /// Plans a statement with reductions. Whenever the plan does not fit, it gives up what the plan had too much of: blocks

@@ -28,6 +28,7 @@ struct kernel_styles {
 
   /// A specialised kernel is compiled where the general one would spend much of its time on questions.
   constexpr bool exists(variant v) const {
+    if (facts.scans) return v == outer_strided;
     if (v == outer_tiled)
       return staged && facts.outer_rank > 0 && facts.last_pass == 0 && !facts.stores_inner && !total.any_loop;
     if (packs_inner(v) ? !staged : staged && facts.outer_rank == 0) return false;
@@ -55,6 +56,7 @@ struct kernel_styles {
 
   constexpr int lanes(variant v) const {
     if (!exists(v)) return 0;
+    if (facts.scans) return 1;
     if (v == outer_tiled) return 4;
     if (!staged && v == outer_strided_specialised && total.widest(0) <= 4 && is_light) return 8;
     if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
@@ -66,6 +68,10 @@ struct kernel_styles {
 
   /// Enough loads in flight to hide the latency of memory, but no more than 16 values where they are read again.
   constexpr int rows(variant v) const {
+    if (facts.scans) {
+      if (total.any_loop || total.operands > 8 || total.widest(1) > 8) return 4;
+      return total.widest(1) <= 4 && total.operands <= 4 && total.operations <= 4 && !total.opaque ? 16 : 8;
+    }
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
     if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
@@ -83,7 +89,7 @@ struct kernel_styles {
   constexpr int threads(variant v) const {
     const bool small =
         total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 && total.widest_state <= 8;
-    return !staged || v == outer_tiled
+    return !staged || facts.scans || v == outer_tiled
                ? gpu_tuning.block_threads
                : gpu_tuning.wide_block_threads * (v == inner_packed_specialised && small ? 2 : 1);
   }
@@ -93,25 +99,20 @@ struct kernel_styles {
   /// fits.
   constexpr int least_blocks(variant v) const {
     if (!staged) return is_light && (v == outer_strided_specialised || (v == outer_packed && facts.shares)) ? 4 : 0;
-    if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 0;
+    if (facts.scans) return is_light && total.operands <= 4 ? 4 : 0;
+    if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
     if (is_light && v == inner_packed_specialised) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
     if (XCAP && is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;
     if (v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0)) return 1;
     return !resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
-  constexpr variant general() const { return staged ? inner_strided : outer_strided; }
+  constexpr variant general() const { return staged && !facts.scans ? inner_strided : outer_strided; }
 
   /// All the kernels, or only the general one.
   constexpr kernel_family family(bool all) const {
-    kernel_family made{staged,
-                       total.any_loop,
-                       total.widest_state,
-                       has_components,
-                       total.common_row,
-                       copies,
-                       facts.last_pass > 0,
-                       pair_level,
+    kernel_family made{staged, total.any_loop,      total.widest_state, has_components, total.common_row,
+                       copies, facts.last_pass > 0, pair_level,         facts.scans,    facts.serial,
                        {}};
     for (int k = 0; k < variant_count; ++k) {
       const auto v = static_cast<variant>(k);
@@ -125,7 +126,8 @@ struct kernel_styles {
   /// The one kernel of a rolled program. A slot of 16 bytes moves in one access.
   constexpr kernel_family rolled_family() const {
     kernel_family made = family(false);
-    made.members[general()].lanes = total.widest_slot > 4 ? 2 : 4;
+    if (facts.scans) made.members[general()].rows = 4;
+    if (!facts.scans) made.members[general()].lanes = total.widest_slot > 4 ? 2 : 4;
     made.members[general()].least_blocks = 0;
     return made;
   }
@@ -147,7 +149,7 @@ struct usual_kernels {
                                                                            : sharing::copies>;
   using shaping = program<small ? outer_strided : outer_strided_specialised>;
   static constexpr int pair_level() {
-    if constexpr (shaping::facts.total.any_loop && !Quick) {
+    if constexpr (shaping::facts.total.any_loop && !Statement::facts.scans && !Quick) {
       return program<outer_strided_specialised>::facts.total.pair_level();
     } else {
       return -1;
@@ -187,10 +189,11 @@ template <class Kernels, variant V>
 using style_of =
     style<Kernels::family.members[V].rows, Kernels::family.members[V].lanes, Kernels::family.members[V].lane_level,
           is_packed(V), is_specialised(V) || (V == outer_packed && Kernels::family.copies),
-          Kernels::family.members[V].resident, V == outer_tiled, Kernels::family.members[V].lane_bit>;
+          Kernels::family.members[V].resident, V == outer_tiled || Kernels::family.scans,
+          Kernels::family.members[V].lane_bit>;
 
 #ifdef INGOT_PREBUILT
-planner fit_map, fit_staged;
+planner fit_map, fit_staged, fit_scan;
 #endif
 
 struct statement_kernels {
@@ -211,7 +214,9 @@ constexpr kernel_set kernel_set_of(indices<V...>) {
   return {Kernels::family,
           {detail::compiled_program<Kernels, static_cast<variant>(V)>()...},
           &Backend::template entries<Kernels, static_cast<variant>(V)...>,
-          Kernels::family.staged ? &fit_staged : &fit_map};
+          Kernels::family.scans    ? &fit_scan
+          : Kernels::family.staged ? &fit_staged
+                                   : &fit_map};
 }
 
 template <class Backend, class Statement, bool Quick>

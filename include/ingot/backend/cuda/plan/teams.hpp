@@ -169,17 +169,21 @@ inline void shape_resident_team(launch_plan& plan, const workload& work, int mos
   plan.shape.grid = divide_up(plan.outer.total(), index_t{1} << team.slot_bits) * team.blocks;
 }
 
-/// Sizes the teams of the kernel that `choose_staged_kernel` picked, and places each reduction's partial results.
-INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
-                                     const kernel_limits& limits, const tuning& tune) {
-  const kernel_family::member kernel = family.members[plan.kernel];
-  const bool inner = packs_inner(plan.kernel);
+/// Places each reduction's partial results, of which a slot has `lanes`.
+inline void place_partials(launch_plan& plan, const statement_tables& tables, int lanes) {
   for (int s = 0; s < tables.scopes.size(); ++s) {
     const scope_entry& scope = tables.scopes[s];
     if (!scope.is_staged() || !tables.runs(s)) continue;
     plan.partials[s] = plan.partial_bytes;
-    plan.partial_bytes += (scope.state_bytes * (inner ? 1 : kernel.lanes) + 15) / 16 * 16;
+    plan.partial_bytes += (scope.state_bytes * lanes + 15) / 16 * 16;
   }
+}
+
+/// Sizes the teams of the kernel that `choose_staged_kernel` picked.
+INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
+                                     const kernel_limits& limits, const tuning& tune) {
+  const kernel_family::member kernel = family.members[plan.kernel];
+  place_partials(plan, tables, packs_inner(plan.kernel) ? 1 : kernel.lanes);
 
   const workload work(tables, plan, tune);
   team_layout& team = plan.team;

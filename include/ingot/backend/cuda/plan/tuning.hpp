@@ -60,6 +60,10 @@ inline constexpr tuning gpu_tuning{
     // softmax_4k and sweep/softmax.
     .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
 
+    // scan_sweep.
+    .split_slots = 8,    // More lines side by side use whole cache lines, and have more to exchange between blocks.
+    .direct_bytes = 16,  // A thread stores a line of this size itself, and trades a longer one with its warp.
+
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
     // neighbours.
     .tile_width = 32,

@@ -1,0 +1,64 @@
+// The planner for statements with scans: how many threads and blocks share a line.
+#pragma once
+
+#include "teams.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Puts neighbouring threads along the level that is denser in memory, and cuts each line into pieces.
+INGOT_COMPACT inline void lay_lines(launch_plan& plan, const statement_tables& tables, int rows, const tuning& tune) {
+  plan.kernel = outer_strided;
+  plan.scans = true;
+  const int longest = longest_pass(plan);
+  const arrangement& inner = plan.passes[longest].inner;
+  follow_the_passes(plan.outer, tables, inner.size, tune);
+  const auto swept = [](const operand_entry& operand) { return operand.swept(); };
+  plan.slots_first =
+      plan.outer.rank > 0 && (inner.rank == 0 || step_cost(tables, plan.outer.variable[0], tune, swept) <=
+                                                     step_cost(tables, inner.variable[0], tune, swept));
+  lay_singly(plan.outer);
+  for (pass_plan& pass : plan.passes) {
+    lay_singly(pass.inner);
+    if (pass.spans) lay_adjacent(pass.inner, rows, 0);
+    std::swap(pass.inner.lanes, pass.inner.rows);
+  }
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.role != operand_entry::use::write || !operand.swept()) continue;
+    const arrangement& own = plan.passes[operand.pass].inner;
+    if (own.rank > 0 && operand.stride[own.variable[0]] == operand.element_bytes &&
+        own.extent[0] * operand.element_bytes > tune.direct_bytes)
+      plan.transposing = true;
+  }
+}
+
+/// A line gets the fewest threads that fill the GPU, since each more has states to exchange, but along memory a warp.
+INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family& family, const kernel_limits& limits,
+                                          const tuning& tune) {
+  team_layout& team = plan.team;
+  const index_t lines = plan.outer.total(), pieces = family.serial ? 1 : plan.passes[longest_pass(plan)].inner.total();
+  const int block_bits = bits_for(tune.block_threads);
+  const index_t to_fill = index_t{limits.resident_blocks} * tune.block_threads / largest<index_t>(lines, 1);
+  const int least_slot_bits =
+      plan.slots_first ? smallest(bits_for(lines), to_fill > 16 ? bits_for(tune.split_slots) : 5) : 0;
+  // The bits of a power of two that does not exceed `to_fill`, so that there is no second wave of a few blocks.
+  const int wanted = largest(bits_for(to_fill + 1) - 1, plan.slots_first ? 0 : 5);
+  team.lane_bits = largest(0, smallest(bits_for(pieces), wanted, block_bits - least_slot_bits));
+  team.slot_bits = block_bits - team.lane_bits;
+  while (team.threads() > 32 && team.slot_bits > least_slot_bits &&
+         lines >> team.slot_bits < limits.resident_blocks / 2)
+    --team.slot_bits;
+  team.lane_shift = plan.slots_first ? team.slot_bits : 0;
+  team.slot_shift = plan.slots_first ? 0 : team.lane_bits;
+
+  const index_t teams = divide_up(lines, index_t{1} << team.slot_bits);
+  const index_t trips = divide_up(pieces, index_t{1} << team.lane_bits);
+  const index_t blocks = smallest(trips, limits.resident_blocks / teams);
+  if (limits.cooperative && teams <= limits.counters && blocks > 2 && trips > tune.trips_to_split) {
+    team.blocks = static_cast<int>(blocks);
+    team.how = exchange::barrier;
+    plan.scan_bytes = (family.state_bytes + 7) / 8 * 8;
+  }
+  plan.shape.grid = teams * team.blocks;
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,102 @@
+// What each scan and recurrence gives, and when it shares a kernel with its neighbours.
+#include <limits>
+
+#include "support/arrays.hpp"
+
+namespace test {
+namespace {
+
+using pair = cuda::std::tuple<double, double>;
+
+TEST_CASE("cumulative functions run along either axis, from either end") {
+  const auto x = array<int, 2>::from(ints{3, 1, 4, -1, 5, -9}, 2, 3);
+  static_assert(std::is_same_v<decltype(cumulative_sum(x, axis<0>))::value_type, std::int64_t>);
+  CHECK(values(cumulative_sum(x, axis<0>)) == longs{3, 1, 4, 2, 6, -5});
+  CHECK(values(cumulative_prod(x, axis<-1>, reversed)) == longs{12, 4, 4, 45, -45, -9});
+  CHECK(values(cumulative_min(x, axis<1>)) == ints{3, 1, 1, -1, -1, -9});
+  CHECK(values(cumulative_sum(x(slice(0, 0)), axis<0>)).empty());
+}
+
+TEST_CASE("a scan of floats keeps NaN, infinities and the sign of zero as NumPy does") {
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN(), infinity = HUGE_VAL;
+  const auto x = array<double, 1>::from(doubles{-infinity, 1000, 1000, infinity, nan, 1}, 6);
+  CHECK_CLOSE(values(cumulative_logsumexp(x, axis<0>)), {-infinity, 1000, 1000 + std::log(2.0), infinity, nan, nan},
+              1e-15);
+  CHECK_CLOSE(values(cumulative_max(x, axis<0>)), {-infinity, 1000, 1000, infinity, nan, nan}, 0);
+  CHECK(std::signbit(values(cumulative_sum(array<double, 1>::from(doubles{-0.0, -0.0}, 2), axis<0>))[1]));
+}
+
+TEST_CASE("a growing linear recurrence stays finite while its values are 0") {
+  constexpr index_t n = 100'000;
+  array<double, 1> b(n);
+  b = where(arange<int>(n) == n - 3, 1.0, 0.0);
+  const doubles y = values(linear_recurrence(2.0, b, axis<0>));
+  CHECK(doubles(y.end() - 4, y.end()) == doubles{0, 1, 2, 4});
+}
+
+TEST_CASE("scans share a kernel with reductions along their axis") {
+  const auto x = counting<float>(2, 3);
+  const auto shares = cumulative_sum(x, axis<1>) / sum(x, axis<1>, keepdims);
+  CHECK(explain(shares).str().starts_with("1 kernel, 2 passes, 0 temporaries"));
+  CHECK_CLOSE(values(shares), {0, 1.0 / 3, 1, 0.25, 7.0 / 12, 1}, 1e-7);
+
+  // Only the mean of each line is stored.
+  const auto average = sum(mean(cumulative_sum(x, axis<1>), axis<1>));
+  CHECK(explain(average).temporary_bytes == 2 * sizeof(float));
+  CHECK_CLOSE(values(average), {26.0 / 3}, 1e-7);
+}
+
+TEST_CASE("a scan that is not read whole and in its own direction takes a temporary") {
+  const auto x = counting<float>(2, 3);
+  const auto sums = cumulative_sum(x, axis<1>);
+  const auto mixed = cumulative_sum(flip(sums, axis<1>) + sums(_, slice(2, 3)), axis<1>, reversed) + sums;
+  CHECK(explain(mixed).temporaries == 1);
+  CHECK(explain(mixed).str().find("is not read along its own axis") != std::string::npos);
+  CHECK(values(mixed) == floats{13, 8, 6, 61, 41, 27});
+}
+
+struct second_order {
+  INGOT_FN pair operator()(pair state, double x) const {
+    return {x + cuda::std::get<0>(state) + 2 * cuda::std::get<1>(state), cuda::std::get<0>(state)};
+  }
+};
+
+TEST_CASE("a recurrence of tuples gives all its members, or one") {
+  const auto x = counting<double>(4);
+  const auto ahead = recurrence(second_order{}, pair(1, 0), x, axis<0>);
+  const auto [now, before] = eval(ahead);
+  CHECK(to_vector(now) == doubles{1, 4, 8, 19});
+  CHECK(to_vector(before) == doubles{1, 1, 4, 8});
+  const auto back = recurrence(second_order{}, pair(0, 0), x * 1.0, axis<0>, reversed);
+  CHECK(values(get<1>(ahead) + get<0>(back)) == doubles{23, 13, 9, 11});
+}
+
+struct halves {
+  INGOT_FN cuda::std::tuple<int, float> operator()(int x) const { return {x / 2, static_cast<float>(x % 2)}; }
+};
+
+TEST_CASE("get takes a member of an elementwise function") {
+  CHECK(values(get<1>(elementwise(halves{}, counting<int>(3))) + 1) == floats{1, 2, 1});
+}
+
+TEST_CASE("a tridiagonal solution satisfies its system, whatever lies outside the matrix") {
+  constexpr index_t n = 37, count = 5;
+  doubles below(n), above(n), right(n * count);
+  for (std::size_t i = 0; i < n; ++i) {
+    below[i] = i == 0 ? NAN : std::sin(static_cast<double>(i));
+    above[i] = i == n - 1 ? NAN : std::cos(static_cast<double>(i));
+  }
+  for (std::size_t k = 0; k < right.size(); ++k) right[k] = static_cast<double>(k % 11);
+  const auto lower = array<double, 1>::from(below, n), upper = array<double, 1>::from(above, n);
+  const doubles x = values(solve_tridiagonal(lower, 3, upper, array<double, 2>::from(right, count, n), axis<1>));
+  doubles product(x.size());
+  for (std::size_t k = 0; k < x.size(); ++k) {
+    const std::size_t i = k % n;
+    product[k] = (i == 0 ? 0 : below[i] * x[k - 1]) + 3 * x[k] + (i == n - 1 ? 0 : above[i] * x[k + 1]);
+  }
+  CHECK_CLOSE(product, right, 1e-14);
+  CHECK_THROWS_AS(solve_tridiagonal(lower, 3, upper, array<double, 2>(n, count), axis<1>), shape_error);
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,121 @@
+// Scans over random extents, layouts and overlaps, against plain loops, with each kind of team.
+#include "coverage.hpp"
+
+namespace test {
+namespace {
+
+using enum detail::variant;
+
+/// Calls `statement` with two extents, and checks that its trials shared lines among threads and blocks, or never did.
+template <class T, class Statement>
+void scan_at_random(unsigned seed, bool parallel, const Statement& statement) {
+  dice random(seed);
+  coverage seen(40);
+  for (int trial = 0; trial < (on_device ? 150 : 300); ++trial) {
+    arena<T> memory(random, random.one_in(2));
+    auto n = random.extents<2>(on_device ? 400'000 : trial < 40 ? 1000 : 20'000, 1);
+    if (trial >= 40 && trial % 20 == 0) n = {1 + random.below(3), (on_device ? 400'000 : 24'000) + random.below(9)};
+    statement(random, memory, seen, n[0], n[1]);
+  }
+  CHECK(seen.missing({outer_strided}, {exchange::none}) == "");
+  CHECK(seen.missing({outer_strided}, {exchange::barrier}).empty() == parallel);
+  CHECK((parallel ? seen.lane_bits.size() > 6 : seen.lane_bits == std::set{0}));
+}
+
+TEST_CASE("running sums match plain loops, in place too") {
+  scan_at_random<float>(1, true, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+    const auto x = memory.place(std::array{m, n});
+    const auto y = memory.place(std::array{random.one_in(4) ? 1 : m, random.one_in(4) ? 1 : n});
+    const auto out = random.one_in(3) ? memory.overlapping(x) : memory.place(std::array{m, n});
+    const auto expect = [&] {
+      memory.fill(0.125);
+      for (index_t i = 0; i < m; ++i) {
+        double total = 0;
+        for (index_t j = 0; j < n; ++j) {
+          if (j < y.extent[1]) total += memory.before[y(i, j)];
+          memory.expected[out(i, j)] = total + memory.before[x(i, j)];
+        }
+      }
+    };
+    seen.check(memory, expect, 1e-6, outputs(memory[out]), cumulative_sum(memory[y], axis<1>) + memory[x]);
+    CHECK(explain(memory[out], cumulative_sum(memory[y], axis<1>) + memory[x]).kernels <= 2);
+  });
+}
+
+/// Composes two maps `t -> a * t + b` modulo 251, each packed as `a * 256 + b`. It does not commute.
+struct compose {
+  INGOT_FN int operator()(int f, int g) const {
+    return f / 256 * (g / 256) % 251 * 256 + (f % 256 * (g / 256) + g % 256) % 251;
+  }
+};
+
+TEST_CASE("a reversed scan that does not commute matches plain loops, with a reduction before and after it") {
+  scan_at_random<int>(2, true, [](dice&, auto& memory, coverage& seen, index_t m, index_t n) {
+    const auto x = memory.place(std::array{n, m}), out = memory.place(std::array{n, m});
+    const auto totals = memory.place(std::array{m});
+    const auto expect = [&] {
+      memory.fill(1);
+      for (index_t i = 0; i < m; ++i) {
+        const auto at = [&](index_t j) { return static_cast<int>(memory.before[x(j, i)]); };
+        int top = 0, running = 256;
+        for (index_t j = 0; j < n; ++j) top = std::max(top, at(j));
+        memory.expected[totals(i)] = 0;
+        for (index_t j = n - 1; j >= 0; --j) {
+          running = compose{}(running, (at(j) + 1) * 256 + top);
+          memory.expected[out(j, i)] = running;
+          memory.expected[totals(i)] += running % 256;
+        }
+      }
+    };
+    const auto v = memory[x];
+    const auto maps = scan((v + 1) * 256 + max(v, axis<0>), 256, compose{}, axis<0>, reversed);
+    seen.check(memory, expect, 0, outputs(memory[out], memory[totals]), maps, sum(maps % 256, axis<0>));
+  });
+}
+
+TEST_CASE("a linear recurrence of a running maximum matches plain loops") {
+  scan_at_random<double>(3, true, [](dice&, auto& memory, coverage& seen, index_t m, index_t n) {
+    const auto x = memory.place(std::array{m, n}), a = memory.place(std::array{index_t{1}, n});
+    const auto deepest = memory.place(std::array{m});
+    const auto expect = [&] {
+      memory.fill(1.0 / 64);
+      for (index_t i = 0; i < m; ++i) {
+        double top = 0, y = 0, most = 0;
+        for (index_t j = 0; j < n; ++j) {
+          top = std::max(top, memory.before[x(i, j)]);
+          y = memory.before[a(0, j)] * y + (top - memory.before[x(i, j)]);
+          most = std::max(most, y);
+        }
+        memory.expected[deepest(i)] = most;
+      }
+    };
+    const auto v = memory[x];
+    seen.check(memory, expect, 1e-13, outputs(memory[deepest]),
+               max(linear_recurrence(memory[a](0), cumulative_max(v, axis<1>) - v, axis<1>), axis<1>));
+  });
+}
+
+struct scramble {
+  INGOT_FN std::uint8_t operator()(std::uint8_t state, std::uint8_t x) const {
+    return static_cast<std::uint8_t>(state * state + x);
+  }
+};
+
+TEST_CASE("a recurrence of bytes from an array of first states matches plain loops") {
+  scan_at_random<std::uint8_t>(4, false, [](dice&, auto& memory, coverage& seen, index_t m, index_t n) {
+    const auto x = memory.place(std::array{m, n}), out = memory.place(std::array{m, n});
+    const auto first = memory.place(std::array{m});
+    const auto expect = [&] {
+      memory.fill(1);
+      for (index_t i = 0; i < m; ++i) {
+        auto state = static_cast<std::uint8_t>(memory.before[first(i)]);
+        for (index_t j = 0; j < n; ++j)
+          memory.expected[out(i, j)] = state = scramble{}(state, static_cast<std::uint8_t>(memory.before[x(i, j)]));
+      }
+    };
+    seen.check(memory, expect, 0, outputs(memory[out]), recurrence(scramble{}, memory[first], memory[x], axis<1>));
+  });
+}
+
+}  // namespace
+}  // namespace test
