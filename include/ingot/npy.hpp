@@ -31,6 +31,13 @@ inline constexpr npy_type npy_type_of{std::is_same_v<T, bool>       ? 'b'
                                       sizeof(T)};
 
 template <class T>
+  requires is_float8<T>
+inline constexpr npy_type npy_type_of<T> = [] {
+  static_assert(never<T>, "Ingot: a .npy file has no type for 8-bit floats; use cast<half>(...), which is exact");
+  return npy_type{};
+}();
+
+template <class T>
 void read_npy_elements(input_file& file, bool big_endian, T* elements, index_t count) {
   auto* const first = reinterpret_cast<unsigned char*>(elements);
   const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(T);

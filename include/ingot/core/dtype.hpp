@@ -5,6 +5,7 @@
 #include <cuda_fp16.h>
 
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include "config.hpp"
@@ -16,8 +17,29 @@ using bfloat16 = ::__nv_bfloat16;
 
 namespace detail {
 
+// ingot/fp8.hpp defines this for its types, and gives their formats a `name`, `narrow` and `widen`.
 template <class T>
-inline constexpr bool is_narrow_float = std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
+inline constexpr bool is_float8 = false;
+
+/// The significant bits and the largest finite value of a floating-point type.
+template <class T>
+struct float_format {
+  static constexpr int digits = std::numeric_limits<T>::digits;
+  static constexpr T most = std::numeric_limits<T>::max();
+};
+template <>
+struct float_format<half> {
+  static constexpr int digits = 11;
+  static constexpr float most = 65504;
+};
+template <>
+struct float_format<bfloat16> {
+  static constexpr int digits = 8;
+  static constexpr float most = 0x1.FEp127F;
+};
+
+template <class T>
+inline constexpr bool is_narrow_float = std::is_same_v<T, half> || std::is_same_v<T, bfloat16> || is_float8<T>;
 
 // ingot/complex.hpp defines these three for complex numbers, so that only its users pay to compile them.
 template <class T>
@@ -119,11 +141,13 @@ using weak_promote_t = typename decltype(detail::weak_promotion<Array, Scalar>()
 template <class T>
 inline constexpr bool fits_float = std::is_same_v<T, float> || sizeof(T) <= 2;
 
-/// Rounds a float or a double to a 2-byte type. Builds such as PyTorch's take away those types' own constructors,
+/// Rounds a float or a double to a narrower type. Builds such as PyTorch's take away those types' own constructors,
 /// conversions and operators, so Ingot uses none of them.
 template <class To, class From>
 INGOT_INLINE To narrow(From x) {
-  if constexpr (std::is_same_v<To, half> && std::is_same_v<From, float>) {
+  if constexpr (is_float8<To>) {
+    return float_format<To>::narrow(x);
+  } else if constexpr (std::is_same_v<To, half> && std::is_same_v<From, float>) {
     return __float2half_rn(x);
   } else if constexpr (std::is_same_v<To, half>) {
     return __double2half(x);
@@ -143,6 +167,8 @@ INGOT_INLINE To convert(From x) {
     return detail::convert<To>(__half2float(x));
   } else if constexpr (std::is_same_v<From, bfloat16>) {
     return detail::convert<To>(__bfloat162float(x));
+  } else if constexpr (is_float8<From>) {
+    return detail::convert<To>(float_format<From>::widen(x));
   } else if constexpr (std::is_same_v<To, bool>) {
     return x != From(0);
   } else if constexpr (is_complex<To> && is_complex<From>) {
@@ -174,6 +200,7 @@ constexpr const char* type_name() {
   constexpr const char* names[3][4] = {{"int8", "int16", "int32", "int64"},
                                        {"uint8", "uint16", "uint32", "uint64"},
                                        {"", "float16", "float32", "float64"}};
+  if constexpr (is_float8<T>) return float_format<T>::name;
   if (std::is_same_v<T, bool>) return "bool";
   if (std::is_same_v<T, bfloat16>) return "bfloat16";
   if (is_complex<T>) return sizeof(T) == 8 ? "complex64" : "complex128";

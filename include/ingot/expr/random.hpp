@@ -48,7 +48,7 @@ INGOT_INLINE compute_t<T> unit_interval(const philox_block& block, int first) {
   if constexpr (std::is_same_v<T, double>) {
     return static_cast<double>(block.pair(first) >> 11U) * 0x1p-53;
   } else {
-    constexpr unsigned digits = std::is_same_v<T, float> ? 24 : std::is_same_v<T, half> ? 11 : 8;
+    constexpr int digits = float_format<T>::digits;
     return static_cast<float>(block.word[first] >> (32 - digits)) * (1.0F / (1U << digits));
   }
 }

@@ -23,6 +23,11 @@ inline constexpr DLDataType dlpack_type_of{std::is_same_v<T, bool>       ? kDLBo
                                                                          : kDLUInt,
                                            8 * sizeof(T), 1};
 
+/// DLPack 1.1's `kDLFloat8_e4m3fn` and `kDLFloat8_e5m2`, which earlier headers lack.
+template <class T>
+  requires is_float8<T>
+inline constexpr DLDataType dlpack_type_of<T>{float_format<T>::digits == 4 ? 10 : 12, 8, 1};
+
 inline std::string dlpack_type_name(DLDataType type) {
   const std::string bits = text(type.bits, type.lanes == 1 ? "" : text("x", type.lanes));
   switch (type.code) {

@@ -51,6 +51,7 @@ inline void open_pools_to_local_ranks(int device) {
 template <class T>
 constexpr ncclDataType_t nccl_type() {
   static_assert(!is_integer<T> || sizeof(T) != 2, "Ingot: NCCL cannot reduce 16-bit integers; use cast<int>(...)");
+  static_assert(!is_float8<T>, "Ingot: NCCL cannot reduce 8-bit floats on every GPU; use cast<half>(...)");
   if (std::is_same_v<T, half>) return ncclFloat16;
   if (std::is_same_v<T, bfloat16>) return ncclBfloat16;
   if (!std::is_integral_v<T>) return sizeof(real_t<T>) == 4 ? ncclFloat32 : ncclFloat64;

@@ -155,9 +155,10 @@ INGOT_INLINE T next_after(T from, T towards) {
     const auto y = detail::convert<float>(towards);
     if (scalar::is_nan(x)) return from;
     if (scalar::is_nan(y) || x == y) return towards;
-    std::uint16_t word = 0;
+    constexpr int sign = 1 << (8 * sizeof(T) - 1);
+    unsigned_of_size<sizeof(T)> word = 0;
     std::memcpy(&word, &from, sizeof(word));
-    word = static_cast<std::uint16_t>(x == 0 ? (y < 0 ? 0x8001 : 1) : (x < y) == (x > 0) ? word + 1 : word - 1);
+    word = static_cast<decltype(word)>(x == 0 ? (y < 0 ? sign + 1 : 1) : (x < y) == (x > 0) ? word + 1 : word - 1);
     std::memcpy(static_cast<void*>(&from), &word, sizeof(word));
     return from;
   } else {
