@@ -163,11 +163,11 @@ class array : public stored_base<T, N, Space> {
 
   template <class... Index>
   auto operator()(const Index&... index) {
-    return detail::rearranged(*this, detail::index_map(this->shape(), index...));
+    return detail::subscripted(*this, index...);
   }
   template <class... Index>
   auto operator()(const Index&... index) const {
-    return detail::rearranged(*this, detail::index_map(this->shape(), index...));
+    return detail::subscripted(*this, index...);
   }
 
   /// The elements. Work that the caller goes on to queue on the current stream is ordered as a write, or as a read if

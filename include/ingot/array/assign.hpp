@@ -79,7 +79,9 @@ constexpr bool may_assign() {
   constexpr bool writable = !std::is_const_v<element_of<D>>;
   constexpr bool fits = Rank <= rank_of<D>;
   constexpr bool keeps_kind = kind_of<Value> <= kind_of<value_of<D>>;
-  static_assert(writable, "Ingot: the destination is read-only: a const array, or a view of const elements");
+  static_assert(writable,
+                "Ingot: the destination is read-only: a const array, or a view of const elements; to write a diagonal "
+                "use fill_diagonal");
   static_assert(fits, "Ingot: the right side has a higher rank than the destination; index or reduce it first");
   static_assert(keeps_kind,
                 "Ingot: this assignment would lower the kind of the values, as float to int does; use cast<T>(...)");

@@ -36,6 +36,14 @@ auto evaluate_one(E&& e) {
   return array_in<value_of<E>, rank_of<E>, space_of<E>>(std::forward<E>(e));
 }
 
+/// Where an array with an operand's values would be made.
+template <class E>
+int device_for(const E& e) {
+  int device = host_device;
+  detail::find_device(internals::node(e), device);
+  return device == host_device ? detail::default_device<space_of<E>>() : device;
+}
+
 }  // namespace detail
 
 /// Evaluates expressions in one statement, into new arrays where their operands live; with no array among them, on the
@@ -48,6 +56,15 @@ template <expression... E>
   } else {
     return detail::evaluate_all<detail::device_space>(nullptr, std::forward<E>(e)...);
   }
+}
+
+/// An uninitialised array with the shape of an operand, where that lives, and of its type unless `T` names another.
+template <class T = void, expression E>
+[[nodiscard]] auto empty_like(const E& e, detail::absent auto...) {
+  using space = std::conditional_t<std::is_same_v<detail::space_of<E>, detail::host_space>, detail::host_space,
+                                   detail::device_space>;
+  using element = std::conditional_t<std::is_void_v<T>, detail::value_of<E>, T>;
+  return detail::as_array<space>(detail::strided<element, E::rank>::allocate(e.shape(), detail::device_for(e)));
 }
 
 /// What `eval(e)` would do, from the plan that would run it. Nothing runs. An expression with no array in it is

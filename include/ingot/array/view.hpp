@@ -12,7 +12,7 @@ template <class T, int N, class Space>
 class stored_base : public expression_base<leaf_node<T, N, Space>> {
   static_assert(
       is_element<T>,
-      "Ingot: elements are bool, integers, half, bfloat16, float, double or, with ingot/complex.hpp, complex");
+      "Ingot: elements are bool, integers, half, bfloat16, float, double or those of ingot/complex.hpp and fp8.hpp");
 
  public:
   /// In elements.
@@ -106,7 +106,13 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
 
   template <class... Index>
   auto operator()(const Index&... index) const {
-    return detail::rearranged(*this, detail::index_map(this->shape(), index...));
+    return detail::subscripted(*this, index...);
+  }
+
+  template <class Number>
+    requires(N == 0 && std::is_arithmetic_v<Number>)
+  operator Number() && {
+    return detail::refused_number<Number>();
   }
 
   /// The first element. Work that the caller goes on to queue on the current stream is ordered as a write, or as a read

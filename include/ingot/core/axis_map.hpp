@@ -88,6 +88,17 @@ struct permute_pattern {
   }();
 };
 
+/// Source axis `a` becomes the result axis that is the `a`th of `Places`. The others have extent 1.
+template <int M, int... Places>
+struct placing_pattern {
+  static constexpr map_pattern value = [] {
+    map_pattern pattern{.unit = low_bits(M) & ~(0U | ... | (1U << Places))};
+    [[maybe_unused]] int a = 0;
+    (pattern.link(a++, Places, true), ...);
+    return pattern;
+  }();
+};
+
 template <int N, int M>
 struct broadcast_pattern {
   static constexpr map_pattern value = [] {
@@ -118,7 +129,7 @@ struct index_pattern {
   static constexpr int named = integers + count<slice> + count<whole_t>;
 
   static_assert(named + count<ellipsis_t> + count<newaxis_t> == sizeof...(Index),
-                "Ingot: an index is an integer, a slice, _, ellipsis or newaxis; for an array of indices use take");
+                "Ingot: an index is an integer, a slice, _, ellipsis, newaxis, or an array of integers");
   static_assert(named <= N, "Ingot: there are more indices than the operand has axes");
   static_assert(count<ellipsis_t> <= 1, "Ingot: an index can hold only one ellipsis");
 

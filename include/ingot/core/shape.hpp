@@ -28,6 +28,11 @@ class shape {
 
   constexpr index_t& operator[](int axis) { return values_.data()[axis]; }
   constexpr index_t operator[](int axis) const { return values_.data()[axis]; }
+  /// For `auto [rows, columns] = a.shape()`.
+  template <std::size_t Axis>
+  constexpr index_t get() const {
+    return std::get<Axis>(values_);
+  }
   constexpr const index_t* data() const { return values_.data(); }
   constexpr const index_t* begin() const { return data(); }
   constexpr const index_t* end() const { return data() + N; }
@@ -178,3 +183,8 @@ shape<M> resolve_reshape(const shape<N>& from, const shape<M>& wanted) {
 
 }  // namespace detail
 }  // namespace ingot::inline INGOT_ABI
+
+template <int N>
+struct std::tuple_size<ingot::shape<N>> : std::integral_constant<std::size_t, N> {};
+template <std::size_t Axis, int N>
+struct std::tuple_element<Axis, ingot::shape<N>> : std::type_identity<ingot::index_t> {};

@@ -31,6 +31,10 @@ concept operand = expression<X> || host_scalar<X>;
 /// Operands of which one at least is Ingot's, so that nobody else's calls can match.
 template <class... X>
 concept operands = (operand<X> && ...) && (expression<X> || ...);
+/// No argument. A trailing `absent auto...`, after `const` references and no defaults, makes a function lose to any
+/// template of its name that the user's program has, such as a `sigmoid` or a `cross` of its own.
+template <class X>
+concept absent = never<X>;
 /// An array or a view.
 template <class X>
 concept stored = expression<X> && is_leaf<typename std::remove_cvref_t<X>::node_type>;
@@ -118,6 +122,12 @@ class expression_base : public expression_tag {
     return false;
   }
 
+  template <class Index>
+  int operator[](const Index&) const {
+    static_assert(never<Index>, "Ingot: index with parentheses, as in a(0) and a(i, j)");
+    return 0;
+  }
+
  protected:
   friend struct internals;
   expression_base() = default;
@@ -164,6 +174,25 @@ auto rearranged(X&& x, const Map& map) {
   }
 }
 
+/// What `x(index...)` is if there is an array among the indices. array/subscript.hpp defines it.
+template <class... Index>
+struct array_subscript;
+
+template <class X, class... Index>
+auto subscripted(X&& x, const Index&... index) {
+  if constexpr ((expression<Index> || ...)) {
+    return array_subscript<Index...>::of(std::forward<X>(x), index...);
+  } else {
+    return detail::rearranged(std::forward<X>(x), detail::index_map(x.shape(), index...));
+  }
+}
+
+template <class T>
+T refused_number() {
+  static_assert(never<T>, "Ingot: this value is an array of rank 0; read it with .item(), as in sum(a).item()");
+  return {};
+}
+
 /// A lazy expression with a hole for its graph.
 template <class Recorded>
 class outline : public expression_base<formula<Recorded, hole>> {
@@ -172,6 +201,12 @@ class outline : public expression_base<formula<Recorded, hole>> {
       : expression_base<formula<Recorded, hole>>(formula<Recorded, hole>(std::move(values))) {}
   outline(internals key, const ingot::shape<Recorded::rank>& extents)
       : expression_base<formula<Recorded, hole>>(key, extents) {}
+
+  template <class T>
+    requires(Recorded::rank == 0 && std::is_arithmetic_v<T>)
+  operator T() const {
+    return detail::refused_number<T>();
+  }
 };
 
 /// A formula that has not run. It owns its operands, and reads their values when it is evaluated.
@@ -190,7 +225,13 @@ class [[nodiscard]] lazy_expression<formula<Recorded, Graph>> : public outline<R
 
   template <class X>
   void operator=(X&&) && {  // NOLINT(misc-unconventional-assign-operator)
-    static_assert(never<X>, "Ingot: a lazy expression is read-only; assign to an array or a view");
+    static_assert(never<X>,
+                  "Ingot: a lazy expression is read-only; assign to an array or a view, or at indices use put");
+  }
+  template <operand X>
+    requires(!std::is_base_of_v<lazy_expression, std::remove_cvref_t<X>>)
+  void operator=(const X&) & {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(never<X>, "Ingot: this variable is a formula, not an array; make it one with auto t = eval(...)");
   }
 
   /// The only element, or `shape_error`. Waits for the GPU.
@@ -201,11 +242,11 @@ class [[nodiscard]] lazy_expression<formula<Recorded, Graph>> : public outline<R
 
   template <class... Index>
   auto operator()(const Index&... index) const& {
-    return detail::rearranged(*this, detail::index_map(this->shape(), index...));
+    return detail::subscripted(*this, index...);
   }
   template <class... Index>
   auto operator()(const Index&... index) && {
-    return detail::rearranged(std::move(*this), detail::index_map(this->shape(), index...));
+    return detail::subscripted(std::move(*this), index...);
   }
 };
 
