@@ -30,14 +30,14 @@ constexpr unsigned every = 15, no_bool = 14, no_complex = 7, integral = 3;
   U(log10, every) U(log1p, every) U(log2, every) U(logical_not, every) U(negative, no_bool) U(positive, no_bool) \
   U(real, every) U(reciprocal, every) U(rint, every) U(round, every) U(rsqrt, no_complex) U(sign, no_bool) \
   U(signbit, no_complex) U(sin, every) U(sinh, every) U(sqrt, every) U(square, every) U(tan, every) U(tanh, every) \
-  U(trunc, no_complex) \
+  U(trunc, no_complex) U(deg2rad, no_complex) U(expit, no_complex) U(rad2deg, no_complex) U(sinc, every) \
   B(add, every) B(atan2, no_complex) B(bitwise_and, integral) B(bitwise_left_shift, integral) \
   B(bitwise_or, integral) B(bitwise_right_shift, integral) B(bitwise_xor, integral) B(copysign, no_complex) \
   B(divide, every) B(equal, every) B(floor_divide, no_complex) B(fmod, no_complex) B(greater, every) \
   B(greater_equal, every) B(hypot, no_complex) B(isclose, every) B(less, every) B(less_equal, every) \
   B(logaddexp, no_complex) B(logical_and, every) B(logical_or, every) B(logical_xor, every) B(maximum, every) \
   B(minimum, every) B(multiply, every) B(nextafter, no_complex) B(not_equal, every) B(pow, every) \
-  B(remainder, no_complex) B(subtract, no_bool) \
+  B(remainder, no_complex) B(subtract, no_bool) B(heaviside, no_complex) \
   T(clip, every) T(where, every)
 // clang-format on
 

@@ -7,12 +7,14 @@ unspecified, and a leading `~` for one whose sign is.
 import math
 import random
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from routines import ROUNDED, ROUTINES, matrices
 
 Array = NDArray[Any]
 
@@ -23,11 +25,11 @@ INF, NAN = math.inf, math.nan
 
 EXACT_UNARY = """abs bitwise_invert ceil conj floor imag isfinite isinf isnan logical_not negative positive real
     reciprocal rint round sign signbit sqrt square trunc"""
-ROUNDED_UNARY = """acos acosh angle asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 log log10 log1p log2
-    rsqrt sin sinh tan tanh"""
+ROUNDED_UNARY = """acos acosh angle asin asinh atan atanh cbrt cos cosh deg2rad erf erfc exp exp2 expit expm1 log
+    log10 log1p log2 rad2deg rsqrt sin sinc sinh tan tanh"""
 EXACT_BINARY = """add bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign divide equal
-    floor_divide fmod greater greater_equal isclose less less_equal logical_and logical_or logical_xor maximum minimum
-    multiply nextafter not_equal remainder subtract"""
+    floor_divide fmod greater greater_equal heaviside isclose less less_equal logical_and logical_or logical_xor
+    maximum minimum multiply nextafter not_equal remainder subtract"""
 ROUNDED_BINARY = "atan2 hypot logaddexp pow"
 ROUNDED_IF_COMPLEX = "abs divide multiply reciprocal sign sqrt square"
 EITHER_ZERO = "clip maximum minimum nextafter"  # NumPy's choice between 0 and -0 depends on the processor or version.
@@ -81,7 +83,25 @@ def through_double(function: Callable[[Any], Any]) -> Callable[[Array], Array]:
     return lambda x: np.array([function(v) for v in x.astype(np.float64)]).astype(np.cbrt(x).dtype)
 
 
+def expit(x: Array) -> Any:
+    """SciPy's formula."""
+    return 1 / (1 + np.exp(-x))
+
+
+def unrounded(function: Callable[[Array], Any]) -> Callable[[Array], Any]:
+    """A function of several steps, which Ingot does not round to half one by one."""
+
+    def compute(x: Array) -> Any:
+        if x.dtype == np.float16:
+            return function(x.astype(np.float32)).astype(x.dtype)
+        return function(x.astype(np.float64) if x.dtype.kind in "biu" else x)
+
+    return compute
+
+
 def function_named(name: str) -> Callable[..., Any]:
+    if name in ("expit", "sinc"):
+        return unrounded(expit if name == "expit" else np.sinc)
     extra = {"erf": math.erf, "erfc": math.erfc, "rsqrt": lambda x: 1 / np.sqrt(x)}
     found: Callable[..., Any] = through_double(extra[name]) if name in extra else getattr(np, name)
     return found
@@ -106,7 +126,7 @@ def function_case(name: str, *operands: Array) -> Iterator[str]:
         unspecified = x == 0  # An out-of-range cast.
     if name == "square" and x.dtype.kind == "c":
         unspecified = np.isfinite(x) & np.isinf(x.real**2) & np.isinf(x.imag**2)  # NaN unless a multiply-add contracts.
-    if x.dtype.kind == "c" and name in ("erf", "erfc", "rsqrt"):
+    if x.dtype.kind == "c" and name in ("erf", "erfc", "expit", "rsqrt"):
         return
     try:
         result = function_named(name)(*operands)
@@ -283,6 +303,19 @@ def operations() -> Iterator[str]:
         yield line(f"{key}.edges", edges, 0, False, True)
 
 
+def routines() -> Iterator[str]:
+    warnings.simplefilter("ignore", RuntimeWarning)
+    for label, x in matrices().items():
+        yield line(f"matrix.{label}", x)
+        for name, routine in ROUTINES.items():
+            try:
+                yield line(f"{name}.{label}", routine(x), 4 if name in ROUNDED.split() else 0, False, True)
+            except (IndexError, ValueError):
+                yield f"{name}.{label} error - 0"
+            except ZeroDivisionError:
+                yield f"{name}.{label} undefined - 0"
+
+
 def is_current(stored: str, fresh: str) -> bool:
     """NumPy's own last digits depend on the processor, so they may differ by as much as Ingot's may."""
     old, new = stored.split(), fresh.split()
@@ -304,7 +337,7 @@ def main() -> int:
         sys.exit("usage: generate.py [--check]")
     np.seterr(all="ignore")
     status = 0
-    for produce in (elementwise, promotion, indexing, operations):
+    for produce in (elementwise, promotion, indexing, operations, routines):
         path = Path(__file__).parent / "cases" / f"{produce.__name__}.txt"
         lines = list(dict.fromkeys(produce()))
         if not sys.argv[1:]:

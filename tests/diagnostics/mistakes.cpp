@@ -1,5 +1,8 @@
 // Common mistakes, each followed by the words that the first error must hold.
 #include <ingot/ingot.hpp>
+#ifdef STD_COMPLEX
+#include <complex>
+#endif
 
 using namespace ingot;
 
@@ -32,6 +35,20 @@ struct look_up {
   INGOT_FN float operator()(int k) const { return table[k]; }
 };
 
+#ifdef NO_MISTAKE
+// A program's own templates win over Ingot's functions of the same names.
+int sigmoid(auto);
+int trace(const expression auto&);
+int zeros_like(auto&&);
+int cross(const auto&, const auto&);
+int max(const auto&, const auto&);
+template <class E>
+int gradient(const E&, double);
+
+template <class T, int N>
+int rank_of(host_view<T, N>);
+#endif
+
 struct operands {
   array<float, 2> a, b;
   array<float, 3> cube;
@@ -48,8 +65,35 @@ struct operands {
     array<float, 2> c(3, 4, 5);
 #elif defined(INDEX_COUNT)                 // there are more indices than the operand has axes
     a(1, 2, 3) = 0;
-#elif defined(ARRAY_AS_INDEX)              // for an array of indices use take
-    b = a(counts);
+#elif defined(FLOATS_AS_INDICES)           // indices must be integers
+    cube = a(b);
+#elif defined(WRITE_AT_INDICES)            // at indices use put
+    a(counts(0)) = 1;
+#elif defined(READ_UNDER_MASK)             // to read those elements use compress(a, mask)
+    array<float, 1> positive = a(a > 0);
+#elif defined(ARRAY_UNDER_MASK)            // write a = where(mask, b, a)
+    a(a > 0) = b(a > 0);
+#elif defined(FLOAT_UNDER_MASK)            // would lower the kind of the values
+    counts(counts > 0) /= 2;
+#elif defined(SQUARE_BRACKETS)             // index with parentheses
+    b = a[0];
+#elif defined(SUM_AS_NUMBER)               // read it with .item()
+    [[maybe_unused]] double total = sum(a);
+#elif defined(ELEMENT_AS_NUMBER)           // read it with .item()
+    plain_function(a(0, 0));
+#elif defined(MAX_OF_TWO)                  // to compare two use minimum or maximum
+    b = max(a, b);
+#elif defined(STD_COMPLEX)                 // for a complex scalar use ingot::complex
+    b = a * std::complex<float>(0, 1);
+#elif defined(WRITE_TO_DIAGONAL)           // to write a diagonal use fill_diagonal
+    diagonal(a) = 1;
+#elif defined(FORMULA_AS_VARIABLE)         // make it one with auto t = eval(...)
+    auto t = a * 2;
+    t = t + b;
+#elif defined(EINSUM_RANK)                 // einsum needs one subscript for each axis of an operand
+    b = einsum<"ij,jk">(a, cube);
+#elif defined(WHOLE_EXPRESSION)            // whole needs an array or a view
+    b = whole(a + 1);
 #elif defined(AXIS_OUT_OF_RANGE)           // this axis is out of range for the operand's rank
     b = sum(a, axis<2>);
 #elif defined(AXIS_AS_NUMBER)              // name an axis as axis<1>
@@ -99,6 +143,12 @@ struct operands {
     whole = b(ellipsis);
     auto read_only = std::as_const(a)(ellipsis);
     read_only = array<float, 2>(2, 2);
+    auto formula = a * 2;
+    auto other = b * 3;
+    formula = other;
+    formula = a * 4;
+    static_assert(std::is_same_v<int, decltype(sigmoid(a * 2) + trace(a) + zeros_like(a) + cross(a, b + 1) + max(a, b) +
+                                               gradient(a, 0.5) + rank_of(on_host(ellipsis)))>);
 #endif
   }
 };
