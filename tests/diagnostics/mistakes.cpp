@@ -145,8 +145,8 @@ struct operands {
     read_only = array<float, 2>(2, 2);
     auto formula = a * 2;
     auto other = b * 3;
-    formula = other;
-    formula = a * 4;
+    static_cast<void>(formula = other);
+    static_cast<void>(formula = a * 4);
     static_assert(std::is_same_v<int, decltype(sigmoid(a * 2) + trace(a) + zeros_like(a) + cross(a, b + 1) + max(a, b) +
                                                gradient(a, 0.5) + rank_of(on_host(ellipsis)))>);
 #endif

@@ -59,8 +59,8 @@ template <expression... E>
 }
 
 /// An uninitialised array with the shape of an operand, where that lives, and of its type unless `T` names another.
-template <class T = void, expression E>
-[[nodiscard]] auto empty_like(const E& e, detail::absent auto...) {
+template <class T = void, expression E, detail::absent... None>
+[[nodiscard]] auto empty_like(const E& e, None...) {
   using space = std::conditional_t<std::is_same_v<detail::space_of<E>, detail::host_space>, detail::host_space,
                                    detail::device_space>;
   using element = std::conditional_t<std::is_void_v<T>, detail::value_of<E>, T>;

@@ -117,19 +117,19 @@ struct listed_horner_op {
 /// The piecewise linear function through the points `(xp, fp)`, at `x`, in double precision. `xp` must rise. Outside it
 /// the result is `left` or `right`, by default the nearest of `fp`. If `xp` or `fp` is an expression, it is stored now.
 /// Throws `shape_error` if their lengths differ, and `value_error` if they are empty.
-template <detail::operand X, expression Xp, expression Fp>
-auto interp(const X& x, const Xp& xp, const Fp& fp, detail::absent auto...) {
+template <detail::operand X, expression Xp, expression Fp, detail::absent... None>
+auto interp(const X& x, const Xp& xp, const Fp& fp, None...) {
   return detail::interpolated(x, xp, fp, false, 0.0, 0.0);
 }
-template <detail::operand X, expression Xp, expression Fp>
+template <detail::operand X, expression Xp, expression Fp, detail::absent... None>
 auto interp(const X& x, const Xp& xp, const Fp& fp, detail::promote_t<detail::value_of<Fp>, double> left,
-            detail::promote_t<detail::value_of<Fp>, double> right, detail::absent auto...) {
+            detail::promote_t<detail::value_of<Fp>, double> right, None...) {
   return detail::interpolated(x, xp, fp, true, left, right);
 }
 
 /// The polynomial with the coefficients `p`, highest power first, at `x`. If `p` is an expression, it is stored now.
-template <expression P, detail::operand X>
-auto polyval(const P& p, const X& x, detail::absent auto...) {
+template <expression P, detail::operand X, detail::absent... None>
+auto polyval(const P& p, const X& x, None...) {
   using result = detail::common_t<P, X>;
   return detail::apply_expression<result>(
       "polyval", detail::horner_op<detail::compute_t<result>, detail::value_of<P>>{p.size()},
@@ -137,8 +137,8 @@ auto polyval(const P& p, const X& x, detail::absent auto...) {
 }
 
 /// The same with a list, whose type counts as an array's would: `polyval({0.5F, 0.0F, 1.0F}, x)`.
-template <detail::host_scalar Coefficient, std::size_t Count, expression X>
-auto polyval(const Coefficient (&p)[Count], const X& x, detail::absent auto...) {
+template <detail::host_scalar Coefficient, std::size_t Count, expression X, detail::absent... None>
+auto polyval(const Coefficient (&p)[Count], const X& x, None...) {
   using result = detail::promote_t<Coefficient, detail::value_of<X>>;
   detail::listed_horner_op<detail::compute_t<result>, Count> op{};
   for (std::size_t k = 0; k < Count; ++k) op.p[k].value = detail::convert<detail::compute_t<result>>(p[k]);

@@ -110,8 +110,8 @@ struct reader_op {
 
 /// An operand of `elementwise` whose function then receives a `whole_reader` of all of this array or view. It does not
 /// take part in broadcasting. As for any operand, every read of it comes before any of the statement's writes.
-template <expression X>
-auto whole([[maybe_unused]] const X& x, detail::absent auto...) {
+template <expression X, detail::absent... None>
+auto whole([[maybe_unused]] const X& x, None...) {
   static_assert(detail::stored<X>, "Ingot: whole needs an array or a view; store an expression with eval first");
   static_assert(X::rank > 0, "Ingot: whole needs an operand with at least one axis; pass one of rank 0 as it is");
   if constexpr (detail::stored<X> && X::rank > 0) {

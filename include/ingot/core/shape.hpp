@@ -184,7 +184,9 @@ shape<M> resolve_reshape(const shape<N>& from, const shape<M>& wanted) {
 }  // namespace detail
 }  // namespace ingot::inline INGOT_ABI
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): structured bindings look for these.
 template <int N>
 struct std::tuple_size<ingot::shape<N>> : std::integral_constant<std::size_t, N> {};
 template <std::size_t Axis, int N>
 struct std::tuple_element<Axis, ingot::shape<N>> : std::type_identity<ingot::index_t> {};
+// NOLINTEND(bugprone-std-namespace-modification)

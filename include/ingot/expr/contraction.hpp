@@ -43,27 +43,27 @@ auto placed_for_product(const E& e, indices<A...>) {
 }  // namespace detail
 
 /// The sum of `diagonal` with the same arguments.
-template <expression E, int Row, int Column>
-auto trace(const E& e, index_t offset, axis_t<Row, Column> axes, detail::absent auto...) {
+template <expression E, int Row, int Column, detail::absent... None>
+auto trace(const E& e, index_t offset, axis_t<Row, Column> axes, None...) {
   return ingot::sum(ingot::diagonal(e, offset, axes), axis<-1>);
 }
-template <expression E, int Row, int Column>
-auto trace(const E& e, axis_t<Row, Column> axes, detail::absent auto...) {
+template <expression E, int Row, int Column, detail::absent... None>
+auto trace(const E& e, axis_t<Row, Column> axes, None...) {
   return ingot::trace(e, 0, axes);
 }
-template <expression E>
-auto trace(const E& e, index_t offset, detail::absent auto...) {
+template <expression E, detail::absent... None>
+auto trace(const E& e, index_t offset, None...) {
   return ingot::trace(e, offset, axis<0, 1>);
 }
-template <expression E>
-auto trace(const E& e, detail::absent auto...) {
+template <expression E, detail::absent... None>
+auto trace(const E& e, None...) {
   return ingot::trace(e, 0, axis<0, 1>);
 }
 
 /// The sum of `conj(a) * b` along one axis of each, by default the last. The other axes broadcast. Throws `shape_error`
 /// if the vectors' lengths differ.
-template <expression A, expression B, int Axis>
-auto vecdot(const A& a, const B& b, axis_t<Axis> along, detail::absent auto...) {
+template <expression A, expression B, int Axis, detail::absent... None>
+auto vecdot(const A& a, const B& b, axis_t<Axis> along, None...) {
   auto left = ingot::moveaxis(a, along, axis<-1>);
   auto right = ingot::moveaxis(b, along, axis<-1>);
   if (left.extent(-1) != right.extent(-1))
@@ -74,15 +74,15 @@ auto vecdot(const A& a, const B& b, axis_t<Axis> along, detail::absent auto...) 
     return detail::add_up_last<1>(std::move(left) * std::move(right));
   }
 }
-template <expression A, expression B>
-auto vecdot(const A& a, const B& b, detail::absent auto...) {
+template <expression A, expression B, detail::absent... None>
+auto vecdot(const A& a, const B& b, None...) {
   return ingot::vecdot(a, b, axis<-1>);
 }
 
 /// The cross product of vectors that lie along one axis of each operand and of the result, by default the last. The
 /// other axes broadcast. Throws `shape_error` unless the vectors have three components.
-template <expression A, expression B, int Axis>
-auto cross(const A& a, const B& b, axis_t<Axis> along, detail::absent auto...) {
+template <expression A, expression B, int Axis, detail::absent... None>
+auto cross(const A& a, const B& b, axis_t<Axis> along, None...) {
   const auto ahead = [&](const auto& e, int by) {
     return ingot::roll(ingot::moveaxis(e, along, axis<-1>), -by, axis<-1>);
   };
@@ -90,15 +90,15 @@ auto cross(const A& a, const B& b, axis_t<Axis> along, detail::absent auto...) {
     detail::fail<shape_error>("cross: shapes ", a.shape(), " and ", b.shape(), " must both have 3 along axis ", Axis);
   return ingot::moveaxis(ahead(a, 1) * ahead(b, 2) - ahead(a, 2) * ahead(b, 1), axis<-1>, along);
 }
-template <expression A, expression B>
-auto cross(const A& a, const B& b, detail::absent auto...) {
+template <expression A, expression B, detail::absent... None>
+auto cross(const A& a, const B& b, None...) {
   return ingot::cross(a, b, axis<-1>);
 }
 
 /// The sum of products over pairs of axes, one from each list. The other axes of `a` and then those of `b` remain.
 /// Throws `shape_error` if a pair's extents differ. It is a fused reduction; for large matrices use `matmul`.
-template <expression A, expression B, int... OfA, int... OfB>
-auto tensordot(const A& a, const B& b, axis_t<OfA...>, axis_t<OfB...>, detail::absent auto...) {
+template <expression A, expression B, int... OfA, int... OfB, detail::absent... None>
+auto tensordot(const A& a, const B& b, axis_t<OfA...>, axis_t<OfB...>, None...) {
   constexpr int pairs = sizeof...(OfA), all = A::rank + B::rank - pairs;
   static_assert(pairs == sizeof...(OfB), "Ingot: tensordot needs as many axes of one operand as of the other");
   static_assert(all <= max_rank, "Ingot: the result's axes and the summed ones must be 8 at most");
@@ -114,8 +114,8 @@ auto tensordot(const A& a, const B& b, axis_t<OfA...>, axis_t<OfB...>, detail::a
 }
 
 /// The same over the last `Count` axes of `a` and the first of `b`: `tensordot<1>(a, b)` is a matrix product.
-template <int Count = 2, expression A, expression B>
-auto tensordot(const A& a, const B& b, detail::absent auto...) {
+template <int Count = 2, expression A, expression B, detail::absent... None>
+auto tensordot(const A& a, const B& b, None...) {
   return [&]<int... K>(detail::indices<K...>) {
     return ingot::tensordot(a, b, axis<(K - Count)...>, axis<K...>);
   }(detail::indices_below<Count>{});

@@ -109,7 +109,7 @@ struct einsum_layout {
 
 template <subscripts Text, int... Ranks>
 struct einsum_of {
-  static constexpr int ranks[] = {Ranks...};
+  static constexpr int ranks[sizeof...(Ranks)] = {Ranks...};
   static constexpr einsum_layout<sizeof...(Ranks)> layout{Text.text, ranks};
 
   using problem = typename einsum_layout<sizeof...(Ranks)>::problem;

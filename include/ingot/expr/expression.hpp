@@ -31,7 +31,7 @@ concept operand = expression<X> || host_scalar<X>;
 /// Operands of which one at least is Ingot's, so that nobody else's calls can match.
 template <class... X>
 concept operands = (operand<X> && ...) && (expression<X> || ...);
-/// No argument. A trailing `absent auto...`, after `const` references and no defaults, makes a function lose to any
+/// No argument. A trailing pack of these, after `const` references and no defaults, makes a function lose to any
 /// template of its name that the user's program has, such as a `sigmoid` or a `cross` of its own.
 template <class X>
 concept absent = never<X>;

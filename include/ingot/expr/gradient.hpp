@@ -90,18 +90,18 @@ auto slope(const E& e, const Spacing& spacing) {
 
 /// The derivative along an axis. `spacing` is the distance between elements, by default 1, or their coordinates. Throws
 /// `value_error` for fewer than two elements, and `shape_error` for another number of coordinates.
-template <expression E, detail::operand Spacing, int Axis>
-auto gradient(const E& e, const Spacing& spacing, axis_t<Axis>, detail::absent auto...) {
+template <expression E, detail::operand Spacing, int Axis, detail::absent... None>
+auto gradient(const E& e, const Spacing& spacing, axis_t<Axis>, None...) {
   return detail::slope<detail::normal_axis<Axis, E::rank>()>(e, spacing);
 }
-template <expression E, int Axis>
-auto gradient(const E& e, axis_t<Axis> along, detail::absent auto...) {
+template <expression E, int Axis, detail::absent... None>
+auto gradient(const E& e, axis_t<Axis> along, None...) {
   return ingot::gradient(e, 1, along);
 }
 
 /// With no axis named, an operand of a rank above 1 gives a `std::tuple` of the derivatives along all its axes.
-template <expression E, detail::operand Spacing>
-auto gradient(const E& e, const Spacing& spacing, detail::absent auto...) {
+template <expression E, detail::operand Spacing, detail::absent... None>
+auto gradient(const E& e, const Spacing& spacing, None...) {
   if constexpr (E::rank <= 1) {
     return ingot::gradient(e, spacing, axis<0>);
   } else {
@@ -110,8 +110,8 @@ auto gradient(const E& e, const Spacing& spacing, detail::absent auto...) {
     }(detail::indices_below<E::rank>{});
   }
 }
-template <expression E>
-auto gradient(const E& e, detail::absent auto...) {
+template <expression E, detail::absent... None>
+auto gradient(const E& e, None...) {
   return ingot::gradient(e, 1);
 }
 

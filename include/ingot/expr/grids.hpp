@@ -77,8 +77,8 @@ struct on_diagonal_op {
 
 /// A constant with the shape of an operand, and its type unless `T` names another. Like `full` it is an expression, but
 /// `eval` stores it where the operand lives.
-template <class T = void, expression E, detail::host_scalar Value>
-auto full_like(const E& e, Value value, detail::absent auto...) {
+template <class T = void, expression E, detail::host_scalar Value, detail::absent... None>
+auto full_like(const E& e, Value value, None...) {
   using element = std::conditional_t<std::is_void_v<T>, detail::value_of<E>, T>;
   static_assert(detail::is_element<element>,
                 "Ingot: a generator needs an element type: bool, an integer, a floating-point or a complex type");
@@ -90,14 +90,14 @@ auto full_like(const E& e, Value value, detail::absent auto...) {
 }
 
 /// `full_like` with 0.
-template <class T = void, expression E>
-auto zeros_like(const E& e, detail::absent auto...) {
+template <class T = void, expression E, detail::absent... None>
+auto zeros_like(const E& e, None...) {
   return ingot::full_like<T>(e, false);
 }
 
 /// `full_like` with 1.
-template <class T = void, expression E>
-auto ones_like(const E& e, detail::absent auto...) {
+template <class T = void, expression E, detail::absent... None>
+auto ones_like(const E& e, None...) {
   return ingot::full_like<T>(e, true);
 }
 
@@ -126,22 +126,22 @@ auto meshgrid(const First& first, const Rest&... rest) {
 
 /// Each element `count` times in a row, along an axis or else in row-major order. A negative count throws
 /// `value_error`.
-template <expression E, int Axis>
-auto repeat(const E& e, index_t count, axis_t<Axis>, detail::absent auto...) {
+template <expression E, int Axis, detail::absent... None>
+auto repeat(const E& e, index_t count, axis_t<Axis>, None...) {
   constexpr int a = detail::normal_axis<Axis, E::rank>();
   auto to = e.shape();
   to[a] = detail::repeated_extent("repeat", to[a], count);
   return detail::cycled<1U << a>(e, detail::checked("repeat", to), count, detail::indices_below<E::rank>{});
 }
-template <expression E>
-auto repeat(const E& e, index_t count, detail::absent auto...) {
+template <expression E, detail::absent... None>
+auto repeat(const E& e, index_t count, None...) {
   return ingot::repeat(ingot::ravel(e), count, axis<0>);
 }
 
 /// The whole operand, some times over along each of the last axes: `tile(e, {2, 3})`. More counts than axes add axes in
 /// front. A negative count throws `value_error`.
-template <expression E, int M>
-auto tile(const E& e, const shape<M>& counts, detail::absent auto...) {
+template <expression E, int M, detail::absent... None>
+auto tile(const E& e, const shape<M>& counts, None...) {
   constexpr int n = detail::largest(M, E::rank);
   const auto& source = detail::with_rank<M>(e);
   auto to = source.shape();
@@ -149,12 +149,12 @@ auto tile(const E& e, const shape<M>& counts, detail::absent auto...) {
   return detail::cycled<detail::low_bits(M) << (n - M)>(source, detail::checked("tile", to), 1,
                                                         detail::indices_below<n>{});
 }
-template <expression E, std::size_t M>
-auto tile(const E& e, const index_t (&counts)[M], detail::absent auto...) {
+template <expression E, std::size_t M, detail::absent... None>
+auto tile(const E& e, const index_t (&counts)[M], None...) {
   return ingot::tile(e, shape(std::to_array(counts)));
 }
-template <expression E>
-auto tile(const E& e, index_t count, detail::absent auto...) {
+template <expression E, detail::absent... None>
+auto tile(const E& e, index_t count, None...) {
   return ingot::tile(e, shape<1>(count));
 }
 
@@ -181,8 +181,8 @@ auto column_stack(const First& first, const Rest&... rest) {
 
 /// Of a matrix, `diagonal`. Of a vector, the square matrix that has it `offset` above the main diagonal, and is 0
 /// elsewhere.
-template <expression E>
-auto diag(const E& e, index_t offset, detail::absent auto...) {
+template <expression E, detail::absent... None>
+auto diag(const E& e, index_t offset, None...) {
   static_assert(E::rank == 1 || E::rank == 2, "Ingot: diag needs a vector or a matrix; for more axes use diagonal");
   if constexpr (E::rank == 1) {
     const index_t side =
@@ -196,8 +196,8 @@ auto diag(const E& e, index_t offset, detail::absent auto...) {
     return ingot::diagonal(e, offset);
   }
 }
-template <expression E>
-auto diag(const E& e, detail::absent auto...) {
+template <expression E, detail::absent... None>
+auto diag(const E& e, None...) {
   return ingot::diag(e, 0);
 }
 

@@ -23,12 +23,12 @@ auto refused_pair() {
 
 }  // namespace detail
 
-template <detail::operand A, expression B>
-auto min(const A&, const B&, detail::absent auto...) {
+template <detail::operand A, expression B, detail::absent... None>
+auto min(const A&, const B&, None...) {
   return detail::refused_pair<A, B>();
 }
-template <detail::operand A, expression B>
-auto max(const A&, const B&, detail::absent auto...) {
+template <detail::operand A, expression B, detail::absent... None>
+auto max(const A&, const B&, None...) {
   return detail::refused_pair<A, B>();
 }
 

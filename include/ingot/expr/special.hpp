@@ -84,39 +84,39 @@ struct saturate_op {
 }  // namespace detail
 
 /// Degrees as radians.
-template <expression X>
-auto deg2rad(const X& x, detail::absent auto...) {
+template <expression X, detail::absent... None>
+auto deg2rad(const X& x, None...) {
   return detail::call_operation<detail::builtin<detail::angle_unit_fn<false>>>("deg2rad", x);
 }
 
 /// Radians as degrees.
-template <expression X>
-auto rad2deg(const X& x, detail::absent auto...) {
+template <expression X, detail::absent... None>
+auto rad2deg(const X& x, None...) {
   return detail::call_operation<detail::builtin<detail::angle_unit_fn<true>>>("rad2deg", x);
 }
 
 /// `sin(pi * x) / (pi * x)`, and 1 at 0.
-template <expression X>
-auto sinc(const X& x, detail::absent auto...) {
+template <expression X, detail::absent... None>
+auto sinc(const X& x, None...) {
   return detail::call_operation<detail::builtin<detail::sinc_fn>>("sinc", x);
 }
 
 /// SciPy's logistic function, `1 / (1 + exp(-x))`.
-template <expression X>
-auto expit(const X& x, detail::absent auto...) {
+template <expression X, detail::absent... None>
+auto expit(const X& x, None...) {
   return detail::call_operation<detail::builtin<detail::expit_fn>>("expit", x);
 }
 
 /// The same as `expit`.
-template <expression X>
-auto sigmoid(const X& x, detail::absent auto...) {
+template <expression X, detail::absent... None>
+auto sigmoid(const X& x, None...) {
   return ingot::expit(x);
 }
 
 /// 0 where `x` is negative, 1 where it is positive, and `at_zero` where it is 0.
-template <class X, class Y>
+template <class X, class Y, detail::absent... None>
   requires detail::operands<X, Y>
-auto heaviside(const X& x, const Y& at_zero, detail::absent auto...) {
+auto heaviside(const X& x, const Y& at_zero, None...) {
   return detail::call_operation<detail::builtin<detail::heaviside_fn>>("heaviside", detail::as_stored(x), at_zero);
 }
 
@@ -135,15 +135,15 @@ auto nan_to_num(const X& x, [[maybe_unused]] double nan, [[maybe_unused]] std::o
     return detail::apply_expression<detail::value_of<X>>("nan_to_num", op, detail::node_of(detail::as_stored(x)));
   }
 }
-template <expression X>
-auto nan_to_num(const X& x, detail::absent auto...) {
+template <expression X, detail::absent... None>
+auto nan_to_num(const X& x, None...) {
   return ingot::nan_to_num(x, 0.0);
 }
 
 /// The finite value of `T` that is nearest to each element, with ties to even, as OpenCV's function of this name gives.
 /// NaN becomes the integer 0, and stays NaN in a floating-point type.
-template <class T, expression X>
-auto saturate_cast(const X& x, detail::absent auto...) {
+template <class T, expression X, detail::absent... None>
+auto saturate_cast(const X& x, None...) {
   constexpr bool takes = (detail::is_integer<T> || detail::is_floating<T>) && !detail::is_complex<detail::value_of<X>>;
   static_assert(takes, "Ingot: saturate_cast takes real values to an integer or a floating-point type; else use cast");
   if constexpr (takes) {
