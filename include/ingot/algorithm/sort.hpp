@@ -15,6 +15,12 @@ namespace ingot::inline INGOT_ABI {
 /// Which end of a run of equal values `searchsorted` finds.
 enum class search_side { left, right };
 
+/// The type of `descending`.
+struct descending_t {};
+
+/// Makes `sort` and `argsort` put the largest values first.
+inline constexpr descending_t descending{};
+
 namespace detail {
 
 /// The numbers below `count` in the stable order of a comparison.
@@ -26,10 +32,10 @@ std::vector<index_t> stable_order(index_t count, const Before& before) {
   return order;
 }
 
-template <class Reader>
-struct store_bools_action {
+template <class T, class Reader>
+struct store_action {
   Reader from;
-  bool* to;
+  T* to;
 
   INGOT_INLINE void operator()(index_t i) const { to[i] = from(i); }
 };
@@ -40,15 +46,40 @@ strided<value_of<E>, rank_of<E>> sortable(job<Backend>& work, const E& e) {
   if constexpr (stored<E> && std::is_same_v<value_of<E>, bool>) {
     auto from = work.reader(e);
     const auto values = work.template fresh<bool>(e.shape());
-    work.for_each(e.size(), store_bools_action<decltype(from)>{from, values.data});
+    work.for_each(e.size(), store_action<bool, decltype(from)>{from, values.data});
     return values;
   } else {
     return work.dense(e);
   }
 }
 
+template <int N, unsigned Axes>
+struct axes_last_pattern {
+  static constexpr map_pattern value = [] {
+    map_pattern pattern;
+    int r = 0;
+    for (const bool moved : {false, true}) {
+      for (int a = 0; a < N; ++a) {
+        if (has_bit(Axes, a) == moved) pattern.link(a, r++, true);
+      }
+    }
+    return pattern;
+  }();
+};
+
+/// The same with some axes moved to the end, so that the elements along those are adjacent.
+template <unsigned Axes, class Backend, class E>
+strided<value_of<E>, rank_of<E>> sortable_rows(job<Backend>& work, const E& e) {
+  constexpr int n = rank_of<E>;
+  if constexpr (Axes == (low_bits(n) & ~low_bits(n - std::popcount(Axes)))) {
+    return detail::sortable(work, e);
+  } else {
+    return detail::sortable(work, detail::rearranged(e, detail::map_from<n, axes_last_pattern<n, Axes>>(e.shape())));
+  }
+}
+
 /// Sorts the lines of row-major values. Gives their indices if `Indices`, and otherwise the values themselves.
-template <bool Indices, class Backend, class T, int N>
+template <bool Indices, bool Falling = false, class Backend, class T, int N>
 auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int along) {
   auto out = work.template fresh<std::conditional_t<Indices, index_t, T>>(extents);
   const lines layout = lines::along(along, extents);
@@ -56,11 +87,11 @@ auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int al
   if constexpr (Backend::on_device) {
 #ifdef __CUDACC__
     if constexpr (Indices) {
-      detail::sort_lines<N == 1>(work, sorted_output<T>{in, layout, nullptr, out.data});
+      detail::sort_lines<N == 1>(work, sorted_output<T>{in, layout, nullptr, out.data, Falling});
     } else if constexpr (N == 1 && !is_complex<T>) {
-      detail::sort_keys(work, in, out.data, layout.length);
+      detail::sort_keys<Falling>(work, in, out.data, layout.length);
     } else {
-      detail::sort_lines<N == 1>(work, sorted_output<T>{in, layout, out.data, nullptr});
+      detail::sort_lines<N == 1>(work, sorted_output<T>{in, layout, out.data, nullptr, Falling});
     }
 #endif
   } else {
@@ -68,7 +99,7 @@ auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int al
       const T* first = in + layout.position(line, 0);
       index_t at = layout.position(line, 0);
       const auto before = [&](index_t a, index_t b) {
-        return detail::sorts_before(first[a * layout.inner], first[b * layout.inner]);
+        return detail::sorts_before(first[(Falling ? b : a) * layout.inner], first[(Falling ? a : b) * layout.inner]);
       };
       for (const index_t from : detail::stable_order(layout.length, before)) {
         if constexpr (Indices) {
@@ -83,20 +114,19 @@ auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int al
   return out;
 }
 
-template <bool Indices, int Axis, class E>
+template <bool Indices, bool Falling, int Axis, class E>
 auto sort_along(const E& e) {
   job_for<E> work(e);
-  return work.finish(
-      detail::sort_dense<Indices>(work, detail::sortable(work, e).data, e.shape(), normal_axis<Axis, E::rank>()));
+  return work.finish(detail::sort_dense<Indices, Falling>(work, detail::sortable(work, e).data, e.shape(),
+                                                          normal_axis<Axis, E::rank>()));
 }
 
+/// Looks values up among `count` sorted ones, comparing them as `Common`s unless both are integers.
 template <class Common, class Sorted, class Values>
-struct search_action {
+struct binary_search {
   Sorted sorted;
   index_t count;
   Values values;
-  bool right;
-  index_t* out;
 
   template <class X>
   static INGOT_INLINE auto comparable(X x) {
@@ -107,8 +137,9 @@ struct search_action {
     }
   }
 
-  INGOT_INLINE void operator()(index_t i) const {
-    const auto wanted = comparable(values(i));
+  /// The number of sorted values that come before a comparable one, with its equals if `right`.
+  template <class X>
+  INGOT_INLINE index_t place_of(X wanted, bool right) const {
     index_t low = 0;
     for (index_t high = count; low < high;) {
       const index_t middle = low + (high - low) / 2;
@@ -119,7 +150,18 @@ struct search_action {
         high = middle;
       }
     }
-    out[i] = low;
+    return low;
+  }
+};
+
+template <class Search>
+struct search_action {
+  Search search;
+  bool right;
+  index_t* out;
+
+  INGOT_INLINE void operator()(index_t i) const {
+    out[i] = search.place_of(Search::comparable(search.values(i)), right);
   }
 };
 
@@ -128,13 +170,33 @@ struct search_action {
 /// The values in rising order along an axis, by default the last. Equal ones keep their order. Does not wait.
 template <expression E, int Axis = -1>
 [[nodiscard]] auto sort(const E& e, axis_t<Axis> = {}) {
-  return detail::sort_along<false, Axis>(e);
+  return detail::sort_along<false, false, Axis>(e);
+}
+
+/// The same in falling order, so that NaN comes first. Equal values still keep their order.
+template <expression E, int Axis>
+[[nodiscard]] auto sort(const E& e, axis_t<Axis>, descending_t) {
+  return detail::sort_along<false, true, Axis>(e);
+}
+template <expression E>
+[[nodiscard]] auto sort(const E& e, descending_t) {
+  return detail::sort_along<false, true, -1>(e);
 }
 
 /// The indices along an axis that would sort the values, for `take_along_axis`. Ties keep their order. Does not wait.
 template <expression E, int Axis = -1>
 [[nodiscard]] auto argsort(const E& e, axis_t<Axis> = {}) {
-  return detail::sort_along<true, Axis>(e);
+  return detail::sort_along<true, false, Axis>(e);
+}
+
+/// The same for falling order. Ties still keep their order.
+template <expression E, int Axis>
+[[nodiscard]] auto argsort(const E& e, axis_t<Axis>, descending_t) {
+  return detail::sort_along<true, true, Axis>(e);
+}
+template <expression E>
+[[nodiscard]] auto argsort(const E& e, descending_t) {
+  return detail::sort_along<true, true, -1>(e);
 }
 
 /// For each value, the first (or last) place at which it could go into `sorted` and leave that in order. Does not wait.
@@ -146,8 +208,9 @@ template <expression Sorted, detail::operand Values>
   auto in = work.reader(sorted);
   auto queries = work.reader(wanted);
   const auto out = work.template fresh<index_t>(wanted.shape());
-  using action = detail::search_action<detail::common_t<Sorted, decltype(wanted)>, decltype(in), decltype(queries)>;
-  work.for_each(wanted.size(), action{in, sorted.size(), queries, side == search_side::right, out.data});
+  using search = detail::binary_search<detail::common_t<Sorted, decltype(wanted)>, decltype(in), decltype(queries)>;
+  work.for_each(wanted.size(),
+                detail::search_action<search>{{in, sorted.size(), queries}, side == search_side::right, out.data});
   return work.finish(out);
 }
 

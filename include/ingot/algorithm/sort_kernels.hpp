@@ -9,17 +9,23 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Where a sort leaves each line's values, or their indices within it. One of the two is null.
+/// Where a sort leaves each line's values, or their indices within it. One of the two is null. A falling sort is a
+/// rising one that reads and writes all its arrays from the far end, which keeps it stable.
 template <class T>
 struct sorted_output {
   const T* in;
   lines layout;
   T* values;
   index_t* indices;
+  bool falling;
 
+  __device__ index_t place(index_t line, index_t k) const {
+    return falling ? layout.elements() - 1 - layout.position(line, k) : layout.position(line, k);
+  }
+  __device__ T read(index_t line, index_t k) const { return in[place(line, k)]; }
   __device__ void write(index_t line, index_t k, index_t from) const {
-    if (values != nullptr) values[layout.position(line, k)] = in[layout.position(line, from)];
-    if (indices != nullptr) indices[layout.position(line, k)] = from;
+    if (values != nullptr) values[place(line, k)] = read(line, from);
+    if (indices != nullptr) indices[place(line, k)] = falling ? layout.length - 1 - from : from;
   }
 };
 
@@ -46,9 +52,9 @@ INGOT_LIBRARY_LOCAL __global__ void __launch_bounds__(algorithm_threads)
     sources[slot] = static_cast<std::uint16_t>(k);
     if constexpr (is_complex<T>) {
       const real_t<T> nan = scalar::highest<real_t<T>> * 0;
-      keys[slot] = is_used(slot) ? out.in[out.layout.position(line_of(slot), k)] : T(nan, nan);
+      keys[slot] = is_used(slot) ? out.read(line_of(slot), k) : T(nan, nan);
     } else {
-      keys[slot] = is_used(slot) ? detail::radix_key(out.in[out.layout.position(line_of(slot), k)]) : ~key{0};
+      keys[slot] = is_used(slot) ? detail::radix_key(out.read(line_of(slot), k)) : ~key{0};
     }
   }
   for (int run = 2; run <= width; run *= 2) {
@@ -184,33 +190,38 @@ struct write_sorted_action {
   }
 };
 
+/// Sorts lines that fit a tile.
+template <class Backend, class T>
+void sort_short_lines(job<Backend>& work, const sorted_output<T>& out) {
+  const int width_bits = bits_for(out.layout.length);
+  work.launch(sort_tile_kernel<T>, divide_up(out.layout.count(), sort_tile >> width_bits), 0, out, width_bits);
+}
+
 template <bool OneLine, class Backend, class T>
 void sort_lines(job<Backend>& work, const sorted_output<T>& out) {
   const lines& layout = out.layout;
-  const auto bits_for = [](index_t count) { return 64 - std::countl_zero(static_cast<std::uint64_t>(count - 1)); };
   if constexpr (!OneLine) {
-    if (layout.length <= sort_tile) {
-      const int width_bits = bits_for(layout.length);
-      return work.launch(sort_tile_kernel<T>, divide_up(layout.count(), sort_tile >> width_bits), 0, out, width_bits);
-    }
+    if (layout.length <= sort_tile) return detail::sort_short_lines(work, out);
   }
-  radix_order<Backend, radix_key_t<T>> order(work, layout.elements(), layout.count() == 1 ? out.indices : nullptr);
-  order.sort_by_value(stepping_reader<T>{out.in, 1});
+  index_t* const room = layout.count() == 1 && !out.falling ? out.indices : nullptr;
+  radix_order<Backend, radix_key_t<T>> order(work, layout.elements(), room);
+  order.sort_by_value(stepping_reader<T>{out.in + (out.falling ? layout.elements() - 1 : 0), out.falling ? -1 : 1});
   if constexpr (!OneLine) {
     if (layout.count() > 1) order.sort_by(line_of_position{layout}, bits_for(layout.count()));
   }
   if (order.items() != out.indices) work.for_each(layout.elements(), write_sorted_action<T>{out, order.items()});
 }
 
-/// CUB leaves the NaNs whose sign bit is set at the front. If there are any, one pass copies the values to `spare`, and
-/// the next copies them back with those NaNs last.
+/// CUB takes the NaNs whose sign bit is set for the least values. `least` is where those are, and the others follow a
+/// `step` apart. If there are any such NaNs, one pass copies the values to `spare`, and the next copies them back with
+/// those NaNs at the other end.
 template <class T>
 INGOT_LIBRARY_LOCAL __global__ void __launch_bounds__(algorithm_threads)
-    move_nans_kernel(T* sorted, T* spare, index_t count, bool back) {
+    move_nans_kernel(T* least, index_t step, T* spare, index_t count, bool back) {
   const auto is_nan = [](T x) { return scalar::is_nan(detail::convert<compute_t<T>>(x)); };
   const auto leads = [&](T x) { return is_nan(x) && reinterpret_cast<const std::int8_t*>(&x)[sizeof(T) - 1] < 0; };
-  if (!back && thread_number() == 0) spare[0] = sorted[0];
-  if (!leads(back ? spare[0] : sorted[0])) return;
+  if (!back && thread_number() == 0) spare[0] = *least;
+  if (!leads(back ? spare[0] : *least)) return;
   index_t leading = 0;
   for (index_t end = count; back && leading < end;) {
     const index_t middle = (leading + end) / 2;
@@ -221,26 +232,32 @@ INGOT_LIBRARY_LOCAL __global__ void __launch_bounds__(algorithm_threads)
     }
   }
   for (index_t i = thread_number(); i < count; i += thread_count()) {
-    if (back) sorted[i < leading ? i + count - leading : i - leading] = spare[i];
-    if (!back) spare[i] = sorted[i];
+    if (back) least[step * (i < leading ? i + count - leading : i - leading)] = spare[i];
+    if (!back) spare[i] = least[step * i];
   }
 }
 
 /// One line of real values, straight through CUB.
-template <class Backend, class T>
+template <bool Falling, class Backend, class T>
 void sort_keys(job<Backend>& work, const T* in, T* out, index_t count) {
   char* spare = nullptr;
   work.call_cub("sort", [&](void* room, std::size_t& bytes, cudaStream_t stream) {
-    const cudaError_t status =
-        cub::DeviceRadixSort::SortKeys(room, bytes, in, out, count, 0, 8 * static_cast<int>(sizeof(T)), stream);
+    constexpr int bits = 8 * static_cast<int>(sizeof(T));
+    cudaError_t status = cudaSuccess;
+    if constexpr (Falling) {
+      status = cub::DeviceRadixSort::SortKeysDescending(room, bytes, in, out, count, 0, bits, stream);
+    } else {
+      status = cub::DeviceRadixSort::SortKeys(room, bytes, in, out, count, 0, bits, stream);
+    }
     bytes = largest(bytes, static_cast<std::size_t>(count) * sizeof(T));
     spare = static_cast<char*>(room);
     return status;
   });
   if constexpr (is_floating<T>) {
     const index_t blocks = smallest(divide_up(count, algorithm_threads), 8 * work.multiprocessors());
+    T* const least = Falling ? out + count - 1 : out;
     for (const bool back : {false, true})
-      work.launch(move_nans_kernel<T>, blocks, 0, out, reinterpret_cast<T*>(spare), count, back);
+      work.launch(move_nans_kernel<T>, blocks, 0, least, Falling ? -1 : 1, reinterpret_cast<T*>(spare), count, back);
   }
 }
 
