@@ -85,5 +85,43 @@ TEST_CASE("put repeats its values, and the last of equal indices wins") {
   CHECK((values(a) == expected));
 }
 
+TEST_CASE("put_along_axis broadcasts its indices and values, and the last of equal indices wins") {
+  auto a = array<int, 2>::from(ints(6), 2, 3);
+  put_along_axis(a, array<int, 2>::from({{2, -3, 2}}), array<int, 2>::from({{1, 2, 3}, {4, 5, 6}}));
+  CHECK(values(a) == ints{2, 0, 3, 5, 0, 6});
+  put_along_axis(transpose(a), array<int, 2>::from({{1, 0}}), 9, axis<0>);
+  CHECK(values(a) == ints{2, 9, 3, 9, 0, 6});
+  put_along_axis(a, array<int, 2>::from({{1, 2, 0}}), a);
+  CHECK(values(a) == ints{3, 2, 9, 6, 9, 0});
+  put_along_axis(a, array<int, 2>(2, 0), array<int, 2>(1, 1));
+
+  CHECK(message_of<shape_error>([&] { put_along_axis(a, array<int, 2>(3, 1), a); }) ==
+        "put_along_axis: shapes (2, 3) and (3, 1) do not broadcast");
+  CHECK(message_of<shape_error>([&] { put_along_axis(a, array<int, 2>(2, 2), a); }) ==
+        "put_along_axis: the values' shape (2, 3) does not broadcast to (2, 2)");
+  CHECK_THROWS_AS((put_along_axis(a, array<int, 2>::from({{3, -4, 9}}), a), values(a)), index_error);
+  CHECK(values(a) == ints{3, 2, 9, 6, 9, 0});
+}
+
+TEST_CASE("fill_diagonal repeats its values, and wraps in a tall matrix if asked") {
+  const auto cycle = array<int, 1>::from({1, 2, 3});
+  const auto filled = [&](auto extents, bool wrap) {
+    auto a = array<int, extents.rank>::from(ints(static_cast<std::size_t>(extents.elements())), extents);
+    fill_diagonal(a, cycle, wrap);
+    return values(a);
+  };
+  CHECK(filled(shape{5, 2}, false) == ints{1, 0, 0, 2, 0, 0, 0, 0, 0, 0});
+  CHECK(filled(shape{5, 2}, true) == ints{1, 0, 0, 2, 0, 0, 3, 0, 0, 1});
+  CHECK(filled(shape{2, 5}, true) == ints{1, 0, 0, 0, 0, 0, 2, 0, 0, 0});
+  CHECK(filled(shape{2, 2, 2}, false) == ints{1, 0, 0, 0, 0, 0, 0, 2});
+  CHECK(filled(shape{3, 0}, true).empty());
+  CHECK(message_of<shape_error>([&] { filled(shape{2, 2, 3}, false); }) ==
+        "fill_diagonal: the extents of shape (2, 2, 3) must all be equal");
+
+  auto a = counting<int>(2, 3);
+  fill_diagonal(flip(a, axis<1>), -1);
+  CHECK(values(a) == ints{0, 1, -1, 3, -1, 5});
+}
+
 }  // namespace
 }  // namespace test

@@ -1,7 +1,8 @@
-// Writing at computed positions: `scatter_add` and `put`.
+// Writing at computed positions: `scatter_add`, `put`, `put_along_axis` and `fill_diagonal`.
 #pragma once
 
 #include "../expr/gather.hpp"
+#include "../expr/rearrange.hpp"
 #include "job.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -14,16 +15,28 @@ struct addend {
   T value;
 };
 
-template <class T, int N>
-struct addend_op {
+/// The row-major position of some coordinates, or -1 if one of them is negative.
+template <int N>
+struct ravel_op {
   index_t strides[N];
 
-  template <class Value, class... Index>
-  INGOT_INLINE addend<T> operator()(Value value, Index... coordinate) const {
+  template <class... Index>
+  INGOT_INLINE index_t operator()(Index... coordinate) const {
     index_t position = 0;
     int a = 0;
     ((position += coordinate * strides[a++]), ...);
-    return {((coordinate < 0) || ...) ? -1 : position, detail::convert<T>(value)};
+    return ((coordinate < 0) || ...) ? -1 : position;
+  }
+  bool operator==(const ravel_op&) const = default;
+};
+
+template <class T, int N>
+struct addend_op {
+  ravel_op<N> position_of;
+
+  template <class Value, class... Index>
+  INGOT_INLINE addend<T> operator()(Value value, Index... coordinate) const {
+    return {position_of(coordinate...), detail::convert<T>(value)};
   }
   bool operator==(const addend_op&) const = default;
 };
@@ -172,7 +185,7 @@ auto addends_along(const shape<N>& into, const Chosen& chosen, Values values, in
     fail<shape_error>("scatter_add: the values' shape ", values.extents(), " does not broadcast to ", all);
   const shape<N> strides = detail::row_major_strides(into);
   return detail::as_expression(
-      detail::make_apply<addend<T>>("scatter_add", addend_op<T, N>{{strides[A]...}}, std::move(values),
+      detail::make_apply<addend<T>>("scatter_add", addend_op<T, N>{{{strides[A]...}}}, std::move(values),
                                     detail::taken_coordinate<A, Axis>(all, chosen, into[Axis])...));
 }
 
@@ -217,6 +230,47 @@ struct put_action {
   }
 };
 
+/// Writes the values in turn, over and over, at `count` row-major positions. A negative position writes nothing.
+/// `Distinct` promises that no two are equal.
+template <bool Distinct, class Backend, class T, int N, class Positions, class Values>
+void put_all(const char* operation, job<Backend>& work, const strided<T, N>& destination, const Positions& positions,
+             index_t count, const Values& values) {
+  auto reader = work.reader(values);
+  detail::write_through<T>(operation, work, destination, [&](const auto& to) {
+    put_action<Positions, decltype(reader), T, N> write{positions, reader, divider::by(values.size()),
+                                                        detail::locate(to), nullptr};
+    const index_t entries = values.size() == 0 ? 0 : count;
+    index_t steps = entries;
+    if constexpr (Backend::on_device && !Distinct) {
+      const index_t size = destination.extents.elements();
+      const int bits = 64 - std::countl_zero(static_cast<std::uint64_t>(2 * entries));
+      steps = smallest(size, index_t{1} << bits);
+      unsigned long long* slots = work.template zeroed<unsigned long long>(shape{steps}).data;
+      work.for_each(entries, claim_action<Positions>{positions, slots, bits, steps == size});
+      write.slots = slots;
+    }
+    work.for_each(steps, write);
+  });
+}
+
+/// The positions of the elements that `take_along_axis` would pick.
+template <int Axis, int N, class Chosen, int... A>
+auto positions_along(const shape<N>& into, Chosen chosen, indices<A...>) {
+  shape<N> all = into;
+  all[Axis] = 1;
+  if (!detail::stretch(all, chosen.extents())) detail::fail_to_broadcast("put_along_axis", into, chosen.extents());
+  const shape<N> strides = detail::row_major_strides(into);
+  const auto along = detail::checked_indices(std::move(chosen), into[Axis]);
+  return detail::as_expression(detail::make_apply<index_t>("put_along_axis", ravel_op<N>{{strides[A]...}},
+                                                           detail::coordinate_or<A, Axis>(into, along)...));
+}
+
+struct multiples_reader {
+  index_t step;
+
+  INGOT_INLINE index_t operator()(index_t i) const { return i * step; }
+};
+
 template <class D, class Values, int MostAxes>
 constexpr bool may_scatter() {
   static_assert(stored<D>, "Ingot: a lazy expression is read-only; assign to an array or a view");
@@ -254,26 +308,53 @@ void scatter_add(D&& destination, const Indices& indices, const Values& values, 
 template <expression D, expression Indices, detail::operand Values>
 void put(D&& destination, const Indices& indices, const Values& values) {
   if constexpr (detail::may_scatter<std::remove_reference_t<D>, Values, max_rank>()) {
-    using value = detail::value_of<D>;
-    const auto& given = detail::as_operand<value>(values);
-    const index_t size = destination.size();
-    const index_t count = given.size() == 0 ? 0 : indices.size();
+    const auto& given = detail::as_operand<detail::value_of<D>>(values);
     detail::job_for<D, Indices, Values> work(destination, indices, given);
-    auto positions = work.reader(detail::as_expression(detail::checked_indices(detail::node_of(indices), size)));
-    auto reader = work.reader(given);
-    detail::write_through<value>("put", work, detail::node_of(destination).ref, [&](const auto& to) {
-      detail::put_action<decltype(positions), decltype(reader), value, detail::rank_of<D>> write{
-          positions, reader, detail::divider::by(given.size()), detail::locate(to), nullptr};
-      index_t steps = count;
-      if constexpr (decltype(work)::on_device) {
-        const int bits = 64 - std::countl_zero(static_cast<std::uint64_t>(2 * count));
-        steps = detail::smallest(size, index_t{1} << bits);
-        unsigned long long* slots = work.template zeroed<unsigned long long>(shape{steps}).data;
-        work.for_each(count, detail::claim_action<decltype(positions)>{positions, slots, bits, steps == size});
-        write.slots = slots;
-      }
-      work.for_each(steps, write);
-    });
+    const auto positions = detail::as_expression(detail::checked_indices(detail::node_of(indices), destination.size()));
+    detail::put_all<false>("put", work, detail::node_of(destination).ref, work.reader(positions), indices.size(),
+                           given);
+  }
+}
+
+/// Writes `values`, broadcast, to the elements that `take_along_axis(destination, indices, axis)` would pick. Throws
+/// `shape_error` unless the shapes broadcast. Equal indices and bad ones are treated as by `put`. Does not wait.
+template <expression D, expression Indices, detail::operand Values, int Axis = -1>
+void put_along_axis(D&& destination, const Indices& indices, const Values& values, axis_t<Axis> = {}) {
+  constexpr int n = detail::rank_of<D>;
+  static_assert(Indices::rank == n, "Ingot: put_along_axis needs indices of the destination's rank");
+  if constexpr (Indices::rank == n && detail::may_scatter<std::remove_reference_t<D>, Values, n>()) {
+    const auto positions = detail::positions_along<detail::normal_axis<Axis, n>()>(
+        destination.shape(), detail::node_of(indices), detail::indices_below<n>{});
+    const auto& given = detail::as_operand<detail::value_of<D>>(values);
+    if (!detail::broadcasts_to(given.shape(), positions.shape())) {
+      detail::fail<shape_error>("put_along_axis: the values' shape ", given.shape(), " does not broadcast to ",
+                                positions.shape());
+    }
+    detail::job_for<D, Indices, Values> work(destination, indices, given);
+    detail::put_all<false>("put_along_axis", work, detail::node_of(destination).ref, work.reader(positions),
+                           positions.size(), ingot::broadcast_to(given, positions.shape()));
+  }
+}
+
+/// Writes `values` in row-major order, over and over, to the elements whose indices are all equal. With `wrap`, the
+/// diagonal of a tall matrix starts again after a gap of one row. Past rank 2, unequal extents throw `shape_error`.
+/// Does not wait.
+template <expression D, detail::operand Values>
+void fill_diagonal(D&& destination, const Values& values, bool wrap = false) {
+  constexpr int n = detail::rank_of<D>;
+  static_assert(n >= 2, "Ingot: fill_diagonal needs a destination with at least two axes");
+  if constexpr (n >= 2 && detail::may_scatter<std::remove_reference_t<D>, Values, max_rank>()) {
+    const shape<n> extents = destination.shape();
+    if (n > 2 && extents != detail::filled<n>(extents[0]))
+      detail::fail<shape_error>("fill_diagonal: the extents of shape ", extents, " must all be equal");
+    index_t step = 0;
+    for (const index_t stride : detail::row_major_strides(extents)) step += stride;
+    const index_t count = wrap && extents[0] > extents[1] ? detail::divide_up(extents.elements(), step)
+                                                          : detail::smallest(extents[0], extents[1]);
+    const auto& given = detail::as_operand<detail::value_of<D>>(values);
+    detail::job_for<D, Values> work(destination, given);
+    detail::put_all<true>("fill_diagonal", work, detail::node_of(destination).ref, detail::multiples_reader{step},
+                          count, given);
   }
 }
 
