@@ -62,12 +62,17 @@ class job {
   /// An operand as a function of a position. Any reductions in it are evaluated now.
   template <expression E>
   function_for<E> function(const E& e) {
-    using program = typename function_for<E>::program;
-    function_for<E> made;
+    return bind<function_for<E>>(detail::tape_of(detail::node_in(e)).words, e.shape().data());
+  }
+
+  /// The same for the value that starts at some word of a tape, broadcast to some extents.
+  template <class Function>
+  Function bind(const index_t* tape, const index_t* extents) {
+    using program = typename Function::program;
+    Function made;
     access_list accesses;
-    const auto extents = e.shape();
-    bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view,
-                detail::tape_of(detail::node_in(e)).words, extents.data(), made.arguments.bytes, accesses);
+    bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view, tape, extents,
+                made.arguments.bytes, accesses);
     for (const access& read : accesses) note(read);
     return made;
   }
@@ -206,6 +211,9 @@ class job {
     if constexpr (on_device) forbid_capture(operation, current_queue(device()).line->stream());
   }
 
+  /// Where a step reports a bad index.
+  index_fault* fault_note() { return run_.fault_note(); }
+
   /// Throws `index_error` if a step on the host met a bad index. On a device, the next wait does.
   void finish() { run_.host_fault.report(); }
 
@@ -267,6 +275,23 @@ struct lines {
   INGOT_INLINE index_t position(index_t line, index_t k) const {
     return inner == 1 ? line * length + k : (line / inner * length + k) * inner + line % inner;
   }
+};
+
+/// Lines cut into parts, each of which is a *task* for a warp or a block. Neighbouring tasks take the same part of
+/// neighbouring lines, so that they share in the cache whatever is broadcast over the lines.
+struct line_parts {
+  index_t line_count, length;
+  index_t count, size;  // Of a line's parts, of which the last may be shorter. A size fits an `int`.
+
+  /// Cuts lines that are not empty into at most `tasks` parts in all, of at least `least` elements, if it can.
+  static line_parts of(index_t line_count, index_t length, index_t tasks, index_t least) {
+    const index_t wanted = largest(smallest(tasks / line_count, length / least), divide_up(length, index_t{1} << 30));
+    const index_t size = divide_up(divide_up(length, wanted), 32) * 32;
+    return {line_count, length, divide_up(length, size), size};
+  }
+
+  INGOT_INLINE index_t tasks() const { return line_count * count; }
+  INGOT_INLINE int size_of(index_t part) const { return static_cast<int>(smallest(size, length - part * size)); }
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail
