@@ -84,35 +84,78 @@ TEST_CASE("an integer cumsum widens to 64 bits") {
   CHECK((values(cumsum(a)) == expected));
 }
 
-TEST_CASE("sort and argsort are stable and put NaN last, along lines of any length and spacing") {
+TEST_CASE("sort and argsort are stable and take NaN as largest, either way along lines of any length and spacing") {
   const shape<3> extents = GENERATE(line_shapes());
-  CAPTURE(extents.str());
+  const bool falling = GENERATE(false, true);
+  CAPTURE(extents.str(), falling);
   const floats given = noise(extents.elements(), true);
   const auto a = array<float, 3>::from(given, extents);
-  const floats sorted = values(sort(a, axis<1>));
-  const longs order = values(argsort(a, axis<1>));
+  const floats sorted = values(falling ? sort(a, axis<1>, descending) : sort(a, axis<1>));
+  const longs order = values(falling ? argsort(a, axis<1>, descending) : argsort(a, axis<1>));
+  const auto precedes = [&](float x, float y) { return falling ? before(y, x) : before(x, y); };
   // Indices that rise strictly by value and then by themselves are distinct, so they are the one stable order.
   index_t wrong = 0;
   for_each_line(extents, [&](const auto& line) {
     for (std::size_t k = 0; k < line.size(); ++k) {
       const std::size_t at = line[k];
       if (!same(sorted[at], given[line.at(static_cast<std::size_t>(order[at]))])) ++wrong;
-      if (k == 0 || before(sorted[line[k - 1]], sorted[at])) continue;
-      if (before(sorted[at], sorted[line[k - 1]]) || order[at] <= order[line[k - 1]]) ++wrong;
+      if (k == 0 || precedes(sorted[line[k - 1]], sorted[at])) continue;
+      if (precedes(sorted[at], sorted[line[k - 1]]) || order[at] <= order[line[k - 1]]) ++wrong;
     }
   });
   CHECK(wrong == 0);
 }
 
-TEST_CASE("one line sorts with NaN of either sign last, and unique keeps one of each value") {
+TEST_CASE("one line sorts with NaN of either sign as largest, and unique keeps one of each value") {
   const bool with_specials = GENERATE(false, true);
   floats expected = noise(GENERATE(as<index_t>{}, 0, 1, 100, many), with_specials);
   const auto a = array<float, 1>::from(expected);
+  std::stable_sort(expected.begin(), expected.end(), [](float x, float y) { return before(y, x); });
+  CHECK(std::ranges::equal(values(sort(a, descending)), expected, same));
   std::stable_sort(expected.begin(), expected.end(), before);
   CHECK(std::ranges::equal(values(sort(a)), expected, same));
   expected.erase(std::unique(expected.begin(), expected.end(), [](float x, float y) { return !before(x, y); }),
                  expected.end());
   CHECK(std::ranges::equal(values(unique(a)), expected, same));
+}
+
+TEST_CASE("unique_counts and unique_inverse describe each run of equal values, and keep each NaN apart") {
+  const floats given = noise(GENERATE(as<index_t>{}, 0, 1, many), true);
+  const auto a = array<float, 2>::from(given, 1, given.size());
+  std::vector<std::size_t> order(given.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](auto i, auto j) { return before(given[i], given[j]); });
+  floats distinct;
+  longs counts, inverse(given.size());
+  for (const std::size_t i : order) {
+    if (distinct.empty() || distinct.back() != given[i]) distinct.push_back(given[i]);
+    counts.resize(distinct.size());
+    ++counts.back();
+    inverse[i] = std::ssize(distinct) - 1;
+  }
+  const auto counted = unique_counts(a);
+  CHECK(std::ranges::equal(values(counted.values), distinct, same));
+  CHECK((values(counted.counts) == counts));
+  const auto numbered = unique_inverse(a);
+  CHECK(std::ranges::equal(values(numbered.values), distinct, same));
+  CHECK(numbered.inverse_indices.shape() == a.shape());
+  CHECK((values(numbered.inverse_indices) == inverse));
+}
+
+TEST_CASE("isin compares by value across types, and never finds a NaN") {
+  using bools = std::vector<bool>;
+  const float nan = std::numeric_limits<float>::quiet_NaN();
+  const auto among = array<float, 2>::from({{7, nan, -0.0F}, {2.5F, 7, -4}});
+  const auto found = isin(array<float, 2>::from({{0, nan, 7}, {8, -4, -5}}), among);
+  CHECK(found.shape() == shape{2, 3});
+  CHECK(values(found) == bools{true, false, true, false, true, false});
+  const auto whole = array<int, 1>::from({2, 7, -4});
+  CHECK(values(isin(whole, among)) == bools{false, true, true});
+  CHECK(values(isin(whole, array<float, 2>(0, 2))) == bools{false, false, false});
+  CHECK(isin(array<int, 1>(0), among).size() == 0);
+#ifndef __CUDACC__  // Another radix sort would cost compile time.
+  CHECK(values(isin(whole, array<std::uint64_t, 1>::from({~std::uint64_t{3}, 2}))) == bools{true, false, false});
+#endif
 }
 
 TEST_CASE("compress keeps the order, whether it keeps all, some or none, by its own values or by another array's") {

@@ -5,6 +5,10 @@
 #include "generators.hpp"
 
 namespace ingot::inline INGOT_ABI {
+
+template <class T, int N>
+class device_array;
+
 namespace detail {
 
 struct philox_block {
@@ -138,6 +142,15 @@ class random_generator {
                                     static_cast<std::uint64_t>(last - first)};
     return detail::generate<T>("integers", op, detail::shape_from(extents...));
   }
+
+  /// The numbers below `from`, or the slices of an operand along axis 0, in random order. It needs algorithm.hpp, where
+  /// algorithm/sampling.hpp says more.
+  template <template <class, int> class Array = device_array, class Population>
+  [[nodiscard]] auto permutation(const Population& from);
+
+  /// Random picks among the same, of some `size`. It needs algorithm.hpp too.
+  template <template <class, int> class Array = device_array, class Population, class Size, class... Options>
+  [[nodiscard]] auto choice(const Population& from, const Size& size, const Options&... options);
 
  private:
   detail::random_draw draw() { return {next_.seed, next_.number++}; }

@@ -1,0 +1,332 @@
+// topk, quantiles and random picks, at the sizes where the GPU changes method.
+#include <algorithm>
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <cstring>
+#include <ingot/algorithm.hpp>
+#include <numeric>
+#include <random>
+
+#include "support/arrays.hpp"
+#ifdef __CUDACC__
+#include "support/kernel_count.hpp"
+#endif
+
+namespace test {
+namespace {
+
+constexpr index_t many = on_device ? 300'001 : 3001;
+constexpr double nan = std::numeric_limits<double>::quiet_NaN(), inf = std::numeric_limits<double>::infinity();
+
+enum class pattern : std::uint8_t { spread, ties, specials, rising, constant };
+
+auto patterns() {
+  using enum pattern;
+  return Catch::Generators::values({spread, ties, specials, rising, constant});
+}
+
+/// Values that a `T` holds exactly. The specials are both zeros and infinities, and now and then a NaN of either sign.
+template <class T>
+doubles sample(index_t count, pattern kind) {
+  std::minstd_rand next(1);
+  const double specials[] = {0.0, -0.0, inf, -inf, nan, -nan};
+  doubles all(static_cast<std::size_t>(count));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const double unit = static_cast<double>(next()) / std::minstd_rand::max();
+    double x = kind == pattern::rising ? 100.0 * static_cast<double>(i) / static_cast<double>(count) : 200 * unit - 100;
+    if (kind == pattern::ties) x = std::trunc(x / 20);
+    if (kind == pattern::constant) x = -3;
+    if (kind == pattern::specials && !std::is_integral_v<T> && next() % 4 == 0)
+      x = specials[next() % (next() % 500 == 0 ? 6 : 4)];
+    all[i] = detail::convert<double>(detail::convert<T>(x));
+  }
+  return all;
+}
+
+template <class T, int N>
+array<T, N> array_of(const doubles& given, const shape<N>& extents) {
+  std::vector<T> all;
+  for (const double x : given) all.push_back(detail::convert<T>(x));
+  return array<T, N>::from(all, extents);
+}
+
+bool before(double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); }
+
+/// Line `n` along the middle axis.
+template <class T>
+doubles line_of(const std::vector<T>& all, const shape<3>& extents, index_t n) {
+  doubles line;
+  for (index_t k = 0; k < extents[1]; ++k)
+    line.push_back(
+        detail::convert<double>(all.data()[(n / extents[2] * extents[1] + k) * extents[2] + n % extents[2]]));
+  return line;
+}
+
+/// Empty if a result of `topk` along the middle axis starts as a stable sort does, and otherwise the first difference.
+template <class Result>
+std::string topk_mismatch(const Result& got, const doubles& given, const shape<3>& extents, index_t k, bool largest) {
+  const shape<3> kept{extents[0], k, extents[2]};
+  if (got.values.size() != kept.elements() || got.indices.shape() != got.values.shape())
+    return "values of shape " + got.values.shape().str() + " and indices of shape " + got.indices.shape().str();
+  const auto all_values = values(got.values);
+  const longs all_indices = values(got.indices);
+  for (index_t n = 0; n < extents[0] * extents[2]; ++n) {
+    const doubles line = line_of(given, extents, n);
+    std::vector<std::size_t> order(line.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](auto a, auto b) { return largest ? before(line[b], line[a]) : before(line[a], line[b]); });
+    const doubles best = line_of(all_values, kept, n), places = line_of(all_indices, kept, n);
+    for (std::size_t i = 0; i < best.size(); ++i) {
+      const double x = line[order[i]];
+      const bool same = std::isnan(x) ? std::isnan(best[i]) : best[i] == x && std::signbit(best[i]) == std::signbit(x);
+      if (!same || places[i] != static_cast<double>(order[i])) {
+        return detail::text("line ", n, ", place ", i, ": ", best[i], " at ", places[i], " instead of ", x, " at ",
+                            order[i]);
+      }
+    }
+  }
+  return {};
+}
+
+TEMPLATE_TEST_CASE("topk gives the start of a stable sort, for any k and lines of any length", "", float, double,
+                   std::int8_t) {
+  const auto [rows, length, k] = GENERATE(table<index_t, index_t, index_t>({{37, 1, 1},
+                                                                            {9, 31, 31},
+                                                                            {11, 129, 33},
+                                                                            {3, 128, 128},
+                                                                            {2, many / 6, 50},
+                                                                            {1, many, 1},
+                                                                            {1, many, 128},
+                                                                            {3, 129, 129},
+                                                                            {2, many / 25, 100},
+                                                                            {2, many / 20, 150},
+                                                                            {1, many, 2500},
+                                                                            {2, many / 2, many / 100},
+                                                                            {3, 5, 0},
+                                                                            {0, 5, 2}}));
+  const pattern kind = GENERATE(patterns());
+  const shape<3> extents{rows, length, 1};
+  CAPTURE(rows, length, k, kind);
+  const doubles given = sample<TestType>(extents.elements(), kind);
+  const auto a = array_of<TestType>(given, shape{rows, length});
+  CHECK(topk_mismatch(topk(a, k), given, extents, k, true) == std::string());
+  CHECK(topk_mismatch(topk(a, k, smallest), given, extents, k, false) == std::string());
+}
+
+TEST_CASE("topk takes any axis of a view with any strides") {
+  const index_t k = GENERATE(7, 200);
+  CAPTURE(k);
+  const shape<3> extents{2, 300, 3};
+  doubles given = sample<float>(extents.elements(), pattern::specials);
+  const auto a = array_of<float>(given, extents);
+  std::reverse(given.begin(), given.end());
+  const auto got = topk(flip(a), k, axis<1>);
+  CHECK(got.values.shape() == shape{2, k, 3});
+  CHECK(topk_mismatch(got, given, extents, k, true) == std::string());
+}
+
+TEST_CASE("topk finds nearest neighbours, whether or not it stores their distances") {
+  const auto [depth, k] = GENERATE(table<index_t, index_t>({{3, 8}, {16, 40}, {17, 8}, {3, 130}, {0, 2}}));
+  CAPTURE(depth, k);
+  const index_t queries = 5, points = many / 30 + 100;
+  const doubles coordinates = sample<float>((queries + points) * depth, pattern::ties);
+  const auto all = array_of<float>(coordinates, shape{queries + points, depth});
+  doubles distances(static_cast<std::size_t>(queries * points));
+  for (index_t i = 0; i < queries * points * depth; ++i) {
+    const index_t pair = i / depth;
+    const double gap = coordinates.data()[pair / points * depth + i % depth] -
+                       coordinates.data()[(queries + pair % points) * depth + i % depth];
+    distances.data()[pair] += gap * gap;
+  }
+  const auto q = all(slice(0, queries)), s = all(slice(queries, _));
+  const auto nearest = [&, k = k] { return topk(sum(square(q(_, newaxis) - s), axis<2>), k, axis<1>, smallest); };
+  CHECK(topk_mismatch(nearest(), distances, {queries, points, 1}, k, false) == std::string());
+#ifdef __CUDACC__
+  const std::size_t held = captured_work([&] { static_cast<void>(nearest()); }).bytes_held;
+  CHECK((held < distances.size() * sizeof(float)) == (depth <= 16 && k <= 128));
+#endif
+}
+
+#ifndef __CUDACC__  // The GPU computes elements with the same code, and each formula would cost compile time.
+TEST_CASE("topk computes formulas around reductions as a statement does") {
+  const auto t = array_of<double>(sample<double>(6 * 40 * 3, pattern::ties), shape{6, 40, 3});
+  const auto row = array_of<double>(sample<double>(40, pattern::ties), shape{40});
+  const auto check = [](const auto& e, const doubles& expected) {
+    CHECK(topk_mismatch(topk(e, 9), expected, {e.size() / 40, 40, 1}, 9, true) == std::string());
+  };
+  const doubles terms = values(t), offsets = values(row);
+  doubles mixed, shifted, repeated, planes(40);
+  for (std::size_t i = 0; i < terms.size() / 3; ++i) {
+    const double* own = &terms[3 * i];
+    const double top = std::max({own[0], own[1], own[2]}), total = own[0] + own[1] + own[2];
+    mixed.push_back(top * top + offsets[i % 40] + total + 1);
+    shifted.push_back(own[0] + 1);
+    repeated.push_back(own[0] + terms[3 * (i % 40)] + terms[3 * (i % 40) + 1] + terms[3 * (i % 40) + 2]);
+    planes[i % 40] += i < 80 ? total : 0;
+  }
+  const auto top = max(t, axis<2>);
+  check(top * top + row + sum(with_extent<2, 3>(t), axis<2>) + 1, mixed);
+  check(t(_, _, 0) + 1, shifted);
+  check(t(_, _, 0) + sum(t(slice(0, 1)), axis<2>), repeated);
+  check(sum(t(slice(0, 2)), axis<0, 2>), planes);
+}
+
+TEST_CASE("topk and median order half and bool") {
+  const doubles given = sample<half>(200, pattern::specials);
+  CHECK(topk_mismatch(topk(array_of<half>(given, shape{200}), 150), given, {1, 200, 1}, 150, true) == std::string());
+  CHECK_CLOSE(values(median(array_of<half>({60000, -1, 64000, 65504}, shape{4}))), {62016}, 0);
+  const auto flags = array<bool, 1>::from({false, true, false, true});
+  CHECK(values(topk(flags, 3).indices) == longs{1, 3, 0});
+  CHECK(median(flags).item() == 0.5);
+}
+#endif
+
+TEMPLATE_TEST_CASE("median and quantile agree with a sort, in lines of any length", "", float, double, std::int8_t) {
+  const auto [rows, length] = GENERATE(table<index_t, index_t>(
+      {{5, 1}, {300, 2}, {41, 9}, {9, 256}, {9, 257}, {3, 2500}, {2, many / 25}, {2, many / 3}, {1, many}, {0, 300}}));
+  const pattern kind = GENERATE(patterns());
+  CAPTURE(rows, length, kind);
+  const doubles given = sample<TestType>(rows * length, kind);
+  const auto a = array_of<TestType>(given, shape{rows, length});
+  std::vector<doubles> sorted;
+  doubles middles;
+  for (index_t n = 0; n < rows; ++n) {
+    doubles& line = sorted.emplace_back(line_of(given, {rows, length, 1}, n));
+    std::sort(line.begin(), line.end(), before);
+    middles.push_back(std::isnan(line.back()) ? nan : (line.data()[(length - 1) / 2] + line.data()[length / 2]) / 2);
+  }
+  const double tolerance = std::is_same_v<TestType, float> ? 1e-5 : 1e-13;
+  CHECK_CLOSE(values(median(a, axis<1>)), middles, tolerance / 100);
+  for (const double q : {0.0, 0.3, 0.77, 1.0}) {
+    CAPTURE(q);
+    const double place = q * static_cast<double>(length - 1), share = place - std::floor(place);
+    doubles expected;
+    for (const doubles& line : sorted) {
+      const auto rank = static_cast<std::size_t>(place);
+      const double low = line[rank], high = line[std::min(rank + 1, line.size() - 1)];
+      const double between = share < 0.5 ? low + (high - low) * share : high - (high - low) * (1 - share);
+      expected.push_back(std::isnan(line.back()) ? nan : between);
+    }
+    CHECK_CLOSE(values(quantile(a, q, axis<1>)), expected, tolerance);
+  }
+}
+
+TEST_CASE("median, quantile and percentile give NumPy's answers over any axes") {
+  const auto a = array<float, 2>::from({{3, 1, 4, 1}, {5, 9, 2, 6}, {5, 3, 5, 8}});
+  CHECK(median(a).item() == 4.5F);
+  CHECK(values(median(a, axis<0>)) == floats{5, 3, 4, 6});
+  CHECK_CLOSE(values(percentile(a, 90, axis<0>)), {5, 7.8, 4.8, 7.6}, 1e-7);
+  const array<double, 3> several = quantile(a, {0, 0.25, 1}, axis<-1>, keepdims);
+  CHECK(several.shape() == shape{3, 3, 1});
+  CHECK(values(several) == doubles{1, 2, 3, 1, 4.25, 4.5, 4, 9, 8});
+  CHECK(values(percentile(a, {0, 100})) == doubles{1, 9});
+
+  const auto t = array<float, 3>::from(
+      floats{0, 1, 4, 9, 16, 8, 2, 15, 13, 13, 15, 2, 8, 16, 9, 4, 1, 0, 1, 4, 9, 16, 8, 2}, 2, 3, 4);
+  const auto across = median(t, axis<0, 2>, keepdims);
+  CHECK(across.shape() == shape{1, 3, 1});
+  CHECK(values(across) == floats{6, 3, 11});
+  CHECK_CLOSE(values(median(array<float, 2>(2, 0), axis<1>)), {nan, nan}, 0);
+}
+
+TEST_CASE("topk and quantile refuse what has no answer") {
+  const array<float, 2> a(2, 3), empty(2, 0);
+  const auto refusal = [](const auto& call) { return message_of<value_error>([&] { static_cast<void>(call()); }); };
+  CHECK(refusal([&] { return topk(a, 4); }) == "topk: k is 4, but axis 1 of shape (2, 3) has 3 values");
+  CHECK(refusal([&] { return topk(a, -1); }) == "topk: k is -1, but axis 1 of shape (2, 3) has 3 values");
+  CHECK(refusal([&] { return quantile(a, 1.5); }) == "quantile: q is 1.500000, but must be from 0 to 1");
+  CHECK(refusal([&] { return quantile(a, nan); }) == "quantile: q is nan, but must be from 0 to 1");
+  CHECK(refusal([&] { return percentile(a, {50, -1}); }) == "percentile: q is -1.000000, but must be from 0 to 100");
+  CHECK(refusal([&] { return quantile(empty, 0.5); }) ==
+        "quantile: a reduced axis of shape (2, 0) is empty, so there is no value to pick");
+}
+
+/// The share of some picks that each number below `population` has.
+doubles shares(const longs& picks, std::size_t population) {
+  doubles found(population);
+  for (const index_t pick : picks) found.at(static_cast<std::size_t>(pick)) += 1 / static_cast<double>(picks.size());
+  return found;
+}
+
+TEST_CASE("permutation and choice without replacement follow the order of one uniform draw") {
+  const index_t count = GENERATE(as<index_t>{}, 0, 1, many / 10);
+  const doubles draws = values(random_generator(5).uniform<double>(count));
+  longs expected(draws.size());
+  std::iota(expected.begin(), expected.end(), 0);
+  std::sort(expected.begin(), expected.end(), [&](auto a, auto b) { return draws.data()[a] < draws.data()[b]; });
+  CHECK((values(random_generator(5).permutation<array>(count)) == expected));
+  CHECK((values(random_generator(5).permutation(counting<index_t>(count))) == expected));
+  const auto most = random_generator(5).choice<array>(count, count / 2, without_replacement);
+  CHECK((values(most) == longs(expected.rbegin(), expected.rbegin() + count / 2)));
+}
+
+TEST_CASE("choice picks in proportion to its weights") {
+  random_generator rng(3);
+  const auto weights = array<double, 1>::from({0, 1, 0, 5, 2, 0});
+  const auto even = rng.choice<array>(4, shape{100, 200});
+  CHECK(even.shape() == shape{100, 200});
+  CHECK_CLOSE(shares(values(even), 4), {0.25, 0.25, 0.25, 0.25}, 0.01);
+  const doubles found = shares(values(rng.choice(counting<index_t>(6), 20'000, weights)), 6);
+  CHECK_CLOSE(found, {0, 0.125, 0, 0.625, 0.25, 0}, 0.01);
+  CHECK(found[0] + found[2] + found[5] == 0);
+
+  longs firsts, seconds;
+  for (int trial = 0; trial < 1000; ++trial) {
+    const longs picks = values(rng.choice(6, 3, weights, without_replacement));
+    REQUIRE(std::ranges::is_permutation(picks, longs{1, 3, 4}));
+    firsts.push_back(picks[0]);
+    seconds.push_back(picks[1]);
+  }
+  CHECK_CLOSE(shares(firsts, 6), {0, 0.125, 0, 0.625, 0.25, 0}, 0.04);
+  CHECK_CLOSE(shares(seconds, 6), {0, 0.25, 0, 0.2976, 0.4524, 0}, 0.04);
+}
+
+TEST_CASE("choice refuses a population or weights that cannot give the picks") {
+  random_generator rng(3);
+  CHECK(rng.choice<array>(0, 0).size() == 0);
+  CHECK_THROWS_AS(rng.permutation<array>(index_t{-1}), value_error);
+  CHECK_THROWS_AS(rng.choice<array>(0, 1), value_error);
+  CHECK_THROWS_AS(rng.choice<array>(3, -1), shape_error);
+  CHECK(message_of<value_error>([&] { static_cast<void>(rng.choice<array>(3, 4, without_replacement)); }) ==
+        "choice: cannot pick 4 of 3 without replacement");
+  CHECK(message_of<shape_error>([&] { static_cast<void>(rng.choice(3, 1, array<double, 1>(2))); }) ==
+        "choice: there are 2 weights for a population of 3");
+  for (const doubles& bad : {doubles{3, -1}, doubles{1, nan}, doubles{inf, 1}, doubles{0, 0}}) {
+    CAPTURE(bad);
+    const auto weights = array<double, 1>::from(bad);
+    CHECK_THROWS_AS(values(rng.choice(2, 1, weights)), index_error);
+    CHECK_THROWS_AS(values(rng.choice(2, 1, weights, without_replacement)), index_error);
+  }
+  CHECK_THROWS_AS(values(rng.choice(2, 2, array<double, 1>::from({1, 0}), without_replacement)), index_error);
+}
+
+#ifdef __CUDACC__
+TEST_CASE("selections and random picks run in a graph, any number of times") {
+  array<double, 2> a(1, many);
+  const auto weights = array<double, 1>::from({0, 1, 0});
+  array<double, 2> few, more;
+  array<double, 1> middle;
+  array<index_t, 1> picks;
+  graph steps = capture([&] {
+    few = topk(a, 2).values;
+    more = topk(a, 200).values;
+    middle = median(a, axis<1>);
+    picks = random_generator(1).choice(3, 2, weights);
+  });
+  for (const pattern kind : {pattern::spread, pattern::ties}) {
+    doubles given = sample<double>(many, kind);
+    const auto next = array_of<double>(given, a.shape());
+    a = next;
+    steps.launch();
+    std::sort(given.rbegin(), given.rend());
+    CHECK(values(few) == doubles(given.begin(), given.begin() + 2));
+    CHECK(values(more) == doubles(given.begin(), given.begin() + 200));
+    CHECK(values(middle) == doubles{given[many / 2]});
+    CHECK(values(picks) == longs{1, 1});
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace test
