@@ -1,31 +1,9 @@
 // Batched matrix products on cuBLAS, reading views in place wherever it can.
 #pragma once
 
-#include <cublas_v2.h>
-
-#include <mutex>
-
-#include "job.hpp"
+#include "cublas.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
-
-inline void check_cublas(cublasStatus_t status) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  const std::string message = text("matmul: cuBLAS reports: ", cublasGetStatusString(status));
-  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw out_of_memory(message);
-  throw cuda_error(status == CUBLAS_STATUS_NOT_SUPPORTED ? cudaErrorNotSupported : cudaErrorUnknown, message);
-}
-
-/// A device's handle, which one thread uses at a time. It is never destroyed, since the runtime may go first.
-struct cublas_state {
-  std::mutex mutex;
-  cublasHandle_t handle = nullptr;
-};
-
-INGOT_PROCESS_WIDE inline cublas_state& cublas_of(int device) {
-  static std::array<cublas_state, max_devices> states;
-  return states.at(static_cast<std::size_t>(device));
-}
 
 /// How cuBLAS, which is column-major, reads the transpose of a matrix.
 struct gemm_operand {
@@ -82,16 +60,9 @@ std::vector<batch_axis> batch_axes(const strided<T, N>& a, const strided<T, M>& 
   return axes;
 }
 
-template <class T>
-inline constexpr cudaDataType cublas_type = std::is_same_v<T, half>       ? CUDA_R_16F
-                                            : std::is_same_v<T, bfloat16> ? CUDA_R_16BF
-                                            : is_complex<T>               ? (sizeof(T) == 8 ? CUDA_C_32F : CUDA_C_64F)
-                                                                          : (sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F);
-
 /// Writes `a @ b` to the row-major `c`, as the column-major product of their transposes. No extent is 0.
 template <class Backend, class T, int N, int M, int R>
 void gemm(job<Backend>& work, const strided<T, N>& a, const strided<T, M>& b, const strided<T, R>& c, bool use_tf32) {
-  constexpr index_t workspace_bytes = 32 << 20;  // What cuBLAS recommends for Hopper, which wants the most.
   constexpr cudaDataType type = cublas_type<T>;
   const cublasComputeType_t precision = sizeof(real_t<T>) == 8               ? CUBLAS_COMPUTE_64F
                                         : use_tf32 && sizeof(real_t<T>) == 4 ? CUBLAS_COMPUTE_32F_FAST_TF32
@@ -104,34 +75,24 @@ void gemm(job<Backend>& work, const strided<T, N>& a, const strided<T, M>& b, co
   const index_t columns = c.extents[R - 1];
   const std::vector<batch_axis> axes = detail::batch_axes(a, b, c);
   const batch_axis& batch = axes.front();
-  char* workspace = work.template temporary<char>(workspace_bytes + 256);
-  workspace += -reinterpret_cast<std::uintptr_t>(workspace) % 256;
 
-  work.enqueue([&](cudaStream_t stream) {
-    cublas_state& state = cublas_of(work.device());
-    const std::lock_guard lock(state.mutex);
-    if (state.handle == nullptr) {
-      const outside_capture allowed;
-      check_cublas(cublasCreate(&state.handle));
-      check_cublas(cublasSetMathMode(state.handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
-    }
-    check_cublas(cublasSetStream(state.handle, stream));
-    check_cublas(cublasSetWorkspace(state.handle, workspace, workspace_bytes));
+  detail::call_cublas(work, "matmul", [&](cublasHandle_t handle) {
     for (index_t call = 0; call < c.extents.elements() / (rows * columns * batch.extent); ++call) {
       batch_axis at{call, 0, 0, 0};
       for (const batch_axis& looped : std::span(axes).subspan(1)) {
         const index_t i = at.extent % looped.extent;
         at = {at.extent / looped.extent, at.a + i * looped.a, at.b + i * looped.b, at.c + i * looped.c};
       }
-      check_cublas(batch.extent == 1
-                       ? cublasGemmEx_64(state.handle, right.operation, left.operation, columns, rows, a.extents[N - 1],
-                                         &one, b.data, type, right.leading, a.data, type, left.leading, &zero, c.data,
-                                         type, columns, precision, CUBLAS_GEMM_DEFAULT)
-                       : cublasGemmStridedBatchedEx_64(state.handle, right.operation, left.operation, columns, rows,
-                                                       a.extents[N - 1], &one, b.data + at.b, type, right.leading,
-                                                       batch.b, a.data + at.a, type, left.leading, batch.a, &zero,
-                                                       c.data + at.c, type, columns, batch.c, batch.extent, precision,
-                                                       CUBLAS_GEMM_DEFAULT));
+      check_cublas(
+          "matmul",
+          batch.extent == 1
+              ? cublasGemmEx_64(handle, right.operation, left.operation, columns, rows, a.extents[N - 1], &one, b.data,
+                                type, right.leading, a.data, type, left.leading, &zero, c.data, type, columns,
+                                precision, CUBLAS_GEMM_DEFAULT)
+              : cublasGemmStridedBatchedEx_64(handle, right.operation, left.operation, columns, rows, a.extents[N - 1],
+                                              &one, b.data + at.b, type, right.leading, batch.b, a.data + at.a, type,
+                                              left.leading, batch.a, &zero, c.data + at.c, type, columns, batch.c,
+                                              batch.extent, precision, CUBLAS_GEMM_DEFAULT));
     }
   });
 }
