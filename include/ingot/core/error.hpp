@@ -32,6 +32,11 @@ struct INGOT_PROCESS_WIDE value_error : error {
   using error::error;
 };
 
+/// A matrix that is singular, is not positive definite, or on which an iteration does not converge.
+struct INGOT_PROCESS_WIDE linalg_error : error {
+  using error::error;
+};
+
 /// A device or stream that cannot do what was asked of it.
 struct INGOT_PROCESS_WIDE device_error : error {
   using error::error;
