@@ -4,4 +4,8 @@ if(TARGET CUDA::cublas AND NOT TARGET ingot::linalg)
   # Global, so that a project that adds Ingot as a subdirectory sees it.
   add_library(ingot::linalg INTERFACE IMPORTED GLOBAL)
   target_link_libraries(ingot::linalg INTERFACE ingot::ingot CUDA::cublas)
+  # Only the solvers need cuSOLVER, so matmul works in a toolkit that lacks it.
+  if(TARGET CUDA::cusolver)
+    target_link_libraries(ingot::linalg INTERFACE CUDA::cusolver)
+  endif()
 endif()

@@ -1,0 +1,106 @@
+// Calls of cuSOLVER: each device's handles, on the current stream and with a workspace from the pool.
+#pragma once
+
+#include <cusolverDn.h>
+
+#include <mutex>
+#include <vector>
+
+#include "library.hpp"
+
+namespace ingot::inline INGOT_ABI::detail::solvers {
+
+inline void check_cusolver(const char* operation, cusolverStatus_t status) {
+  if (status == CUSOLVER_STATUS_SUCCESS) return;
+  const char* meaning = status == CUSOLVER_STATUS_ALLOC_FAILED       ? "it is out of memory"
+                        : status == CUSOLVER_STATUS_NOT_INITIALIZED  ? "it could not start"
+                        : status == CUSOLVER_STATUS_INVALID_VALUE    ? "a size is past its limits"
+                        : status == CUSOLVER_STATUS_ARCH_MISMATCH    ? "it does not support this GPU"
+                        : status == CUSOLVER_STATUS_NOT_SUPPORTED    ? "it does not support this call"
+                        : status == CUSOLVER_STATUS_EXECUTION_FAILED ? "a kernel failed"
+                                                                     : "an internal error";
+  const std::string message = text(operation, ": cuSOLVER reports status ", static_cast<int>(status), ": ", meaning);
+  if (status == CUSOLVER_STATUS_ALLOC_FAILED) throw out_of_memory(message);
+  throw cuda_error(status == CUSOLVER_STATUS_NOT_SUPPORTED ? cudaErrorNotSupported : cudaErrorUnknown, message);
+}
+
+/// What one thread needs for a call. It is never destroyed, since the runtime may go first.
+struct cusolver_handles {
+  cusolverDnHandle_t handle = nullptr;
+  cusolverDnParams_t params = nullptr;
+  syevjInfo_t eigen_settings = nullptr;
+  gesvdjInfo_t svd_settings = nullptr;
+  cusolver_handles* next_idle = nullptr;
+
+  /// Makes those that are missing, on the current device.
+  void complete(const char* operation) {
+    if (handle == nullptr) check_cusolver(operation, cusolverDnCreate(&handle));
+    if (params == nullptr) check_cusolver(operation, cusolverDnCreateParams(&params));
+    if (eigen_settings == nullptr) check_cusolver(operation, cusolverDnCreateSyevjInfo(&eigen_settings));
+    if (svd_settings != nullptr) return;
+    check_cusolver(operation, cusolverDnSetDeterministicMode(handle, CUSOLVER_DETERMINISTIC_RESULTS));
+    check_cusolver(operation, cusolverDnXsyevjSetSortEig(eigen_settings, 1));
+    check_cusolver(operation, cusolverDnCreateGesvdjInfo(&svd_settings));
+    check_cusolver(operation, cusolverDnXgesvdjSetSortEig(svd_settings, 1));
+  }
+};
+
+struct idle_cusolvers {
+  std::mutex mutex;
+  cusolver_handles* first = nullptr;
+};
+
+INGOT_PROCESS_WIDE inline idle_cusolvers& idle_cusolvers_of(int device) {
+  static std::array<idle_cusolvers, max_devices> lists;
+  return lists.at(static_cast<std::size_t>(device));
+}
+
+/// Handles that no other thread uses meanwhile. Some routines wait for the GPU, so a lock would hold up other threads.
+class cusolver_loan {
+ public:
+  explicit cusolver_loan(int device) : idle_(idle_cusolvers_of(device)) {
+    const std::lock_guard lock(idle_.mutex);
+    lent_ = idle_.first != nullptr ? std::exchange(idle_.first, idle_.first->next_idle) : new cusolver_handles;
+  }
+  ~cusolver_loan() {
+    const std::lock_guard lock(idle_.mutex);
+    lent_->next_idle = std::exchange(idle_.first, lent_);
+  }
+  cusolver_loan(const cusolver_loan&) = delete;
+  cusolver_loan& operator=(const cusolver_loan&) = delete;
+
+  cusolver_handles& handles() const { return *lent_; }
+
+ private:
+  idle_cusolvers& idle_;
+  cusolver_handles* lent_;
+};
+
+/// A call's handles and workspaces. The routines with a type in their name count the workspace in elements.
+struct cusolver_call : cusolver_handles {
+  int elements = 0;
+  std::size_t device_bytes = 0, host_bytes = 0;
+  void* device = nullptr;
+  void* host = nullptr;
+};
+
+/// Calls `measure(call)`, which returns a status, for the sizes of the workspaces. Then queues `run(call)` as one step.
+template <class T, class Backend, class Measure, class Run>
+void call_cusolver(job<Backend>& work, const char* operation, const Measure& measure, const Run& run) {
+  const submission queue(work.device());
+  const outside_capture allowed;
+  const cusolver_loan loan(work.device());
+  loan.handles().complete(operation);
+  cusolver_call call{loan.handles()};
+  check_cusolver(operation, cusolverDnSetStream(call.handle, library_stream(queue.stream())));
+  check_cusolver(operation, measure(call));
+  if (call.elements < 0) check_cusolver(operation, CUSOLVER_STATUS_INVALID_VALUE);
+  if (call.host_bytes != 0) work.will_wait(operation);  // A graph cannot hold work on the host.
+  std::vector<char> on_host(call.host_bytes);
+  call.host = on_host.data();
+  call.device =
+      detail::library_workspace(work, call.device_bytes + static_cast<std::size_t>(call.elements) * sizeof(T));
+  work.enqueue([&](cudaStream_t) { run(std::as_const(call)); });
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail::solvers
