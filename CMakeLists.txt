@@ -26,6 +26,7 @@ target_include_directories(ingot INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_compile_features(ingot INTERFACE cxx_std_20)
 target_link_libraries(ingot INTERFACE ingot::toolkit)
 include(cmake/ingot-linalg.cmake)
+include(cmake/ingot-fft.cmake)
 include(cmake/ingot-collectives.cmake)
 
 if(INGOT_INSTALL)

@@ -14,13 +14,15 @@ endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-linalg.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/ingot-fft.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-collectives.cmake")
 
 # COMPONENTS says what is missing, where a missing target would not.
 set(ingot_linalg_needs "cuBLAS in the CUDA toolkit")
+set(ingot_fft_needs "cuFFT in the CUDA toolkit")
 set(ingot_mpi_needs "the CXX language, and an MPI such as Debian's libopenmpi-dev")
 set(ingot_nccl_needs "NCCL; set NCCL_ROOT to where it is installed")
-foreach(ingot_component linalg mpi nccl)
+foreach(ingot_component linalg fft mpi nccl)
   if(TARGET ingot::${ingot_component})
     set(ingot_${ingot_component}_FOUND TRUE)
   else()
