@@ -5,3 +5,10 @@ target_include_directories(ingot_bench_algorithms PRIVATE "${PROJECT_SOURCE_DIR}
 target_link_libraries(ingot_bench_algorithms PRIVATE ingot::linalg benchmark::benchmark)
 target_compile_options(ingot_bench_algorithms PRIVATE "$<$<CONFIG:>:-O3>")
 ingot_warnings(ingot_bench_algorithms)
+
+if(TARGET CUDA::cusolver AND TARGET ingot::fft)
+  add_executable(ingot_bench_solvers EXCLUDE_FROM_ALL solvers.cu)
+  target_link_libraries(ingot_bench_solvers PRIVATE ingot::linalg ingot::fft benchmark::benchmark)
+  target_compile_options(ingot_bench_solvers PRIVATE "$<$<CONFIG:>:-O3>")
+  ingot_warnings(ingot_bench_solvers)
+endif()
