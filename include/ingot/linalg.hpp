@@ -129,7 +129,7 @@ template <expression A, expression B>
   } else {
     using result = detail::common_t<A, B>;
     [[maybe_unused]] const auto extents = detail::product_shape(a.shape(), b.shape());
-    if constexpr (!detail::job_for<A, B>::on_device || std::is_integral_v<result>) {
+    if constexpr (!detail::job_for<A, B>::on_device || std::is_integral_v<result> || detail::is_float8<result>) {
       return ingot::eval(detail::contract<-2>(ingot::expand_dims(a, axis<-1>), ingot::expand_dims(b, axis<-3>)));
     } else {
 #ifdef __CUDACC__

@@ -77,10 +77,6 @@ struct operands {
     counts(counts > 0) /= 2;
 #elif defined(SQUARE_BRACKETS)             // index with parentheses
     b = a[0];
-#elif defined(SUM_AS_NUMBER)               // read it with .item()
-    [[maybe_unused]] double total = sum(a);
-#elif defined(ELEMENT_AS_NUMBER)           // read it with .item()
-    plain_function(a(0, 0));
 #elif defined(MAX_OF_TWO)                  // to compare two use minimum or maximum
     b = max(a, b);
 #elif defined(STD_COMPLEX)                 // for a complex scalar use ingot::complex

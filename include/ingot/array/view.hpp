@@ -109,12 +109,6 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
     return detail::subscripted(*this, index...);
   }
 
-  template <class Number>
-    requires(N == 0 && std::is_arithmetic_v<Number>)
-  operator Number() && {
-    return detail::refused_number<Number>();
-  }
-
   /// The first element. Work that the caller goes on to queue on the current stream is ordered as a write, or as a read
   /// if `T` is const. On the host, waits for copies in flight.
   T* data() const { return this->exposed(!std::is_const_v<T>); }

@@ -187,12 +187,6 @@ auto subscripted(X&& x, const Index&... index) {
   }
 }
 
-template <class T>
-T refused_number() {
-  static_assert(never<T>, "Ingot: this value is an array of rank 0; read it with .item(), as in sum(a).item()");
-  return {};
-}
-
 /// A lazy expression with a hole for its graph.
 template <class Recorded>
 class outline : public expression_base<formula<Recorded, hole>> {
@@ -201,12 +195,6 @@ class outline : public expression_base<formula<Recorded, hole>> {
       : expression_base<formula<Recorded, hole>>(formula<Recorded, hole>(std::move(values))) {}
   outline(internals key, const ingot::shape<Recorded::rank>& extents)
       : expression_base<formula<Recorded, hole>>(key, extents) {}
-
-  template <class T>
-    requires(Recorded::rank == 0 && std::is_arithmetic_v<T>)
-  operator T() const {
-    return detail::refused_number<T>();
-  }
 };
 
 /// A formula that has not run. It owns its operands, and reads their values when it is evaluated.
