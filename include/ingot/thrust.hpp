@@ -18,8 +18,8 @@ namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <class E>
-inline constexpr bool holds_reduction =
-    !detail::every_step<E>([](const step_facts& step) { return step.kind != step_kind::reduce; });
+inline constexpr bool holds_reduction = !detail::every_step<E>(
+    [](const step_facts& step) { return step.kind < step_kind::segments || step.kind == step_kind::term; });
 
 template <class E>
 auto iterator_at(E&& e, index_t position) {

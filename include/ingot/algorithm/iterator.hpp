@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../array/eval.hpp"
+#include "../eval/reader.hpp"
 
 #ifdef __CUDACC__
 #include <thrust/iterator/counting_iterator.h>
@@ -9,31 +10,6 @@
 #endif
 
 namespace ingot::inline INGOT_ABI::detail {
-
-/// Splits a row-major position into coordinates.
-template <int N>
-class unraveller {
- public:
-  unraveller() = default;
-  explicit unraveller(const shape<N>& extents) {
-    for (int a = 1; a < N; ++a) extents_[a - 1] = divider::by(extents[a]);
-  }
-
-  INGOT_INLINE void split(index_t position, index_t* coordinate) const {
-    if constexpr (N > 1) {
-      INGOT_UNROLL
-      for (int a = N - 1; a > 0; --a) {
-        const index_t rest = extents_[a - 1].quotient(position);
-        coordinate[a] = position - rest * extents_[a - 1].divisor;
-        position = rest;
-      }
-    }
-    coordinate[0] = position;
-  }
-
- private:
-  divider extents_[at_least_one(N - 1)]{};
-};
 
 /// The distance of each element of a view from its first.
 template <int N>
@@ -92,24 +68,6 @@ using reader_program =
     sure_program<statement_type<std::conditional_t<detail::within_limit<std::is_same_v<Graph, too_large>>(), Graph,
                                                    graph_of_step<constant_step<bool>>>,
                                 -1, Backend::on_device, reader_step>>;
-
-/// An expression, lowered with a variable for each axis, and its arguments.
-template <class T, class Program>
-struct bound_function {
-  using type = T;
-  using program = Program;
-
-  argument_bytes<Program::facts.bytes, Program::facts.alignment> arguments;
-
-  template <class Position>
-  INGOT_INLINE T operator()(const Position& at) const {
-    using code = program_code<Program>;
-    using results = typename code::template results<scalar_style>;
-    results pool;
-    frame<Position, results, typename code::slots> here(at, pool);
-    return code::types::template block<0>::type::evaluate(here, arguments.bytes, nothing{}).value[0][0];
-  }
-};
 
 template <class Function, int N>
 struct expression_reader {

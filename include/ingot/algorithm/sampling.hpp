@@ -81,7 +81,7 @@ struct weighted_picks {
     const double whole = totals.sorted(totals.count - 1);
     if (whole > 0 && scalar::is_finite(whole))
       return smallest(totals.place_of(totals.values(i) * whole, true), totals.count - 1);
-    fault->raise(totals.count, totals.count);
+    fault->bad_weights = 1;
     return 0;
   }
 };
@@ -101,11 +101,10 @@ struct perturbed_weights {
 /// A bad weight has the highest score, and a zero the lowest, and neither is finite.
 struct check_scores_action {
   const double* scores;
-  index_t population;
   index_fault* fault;
 
   INGOT_INLINE void operator()(index_t i) const {
-    if (!scalar::is_finite(scores[i])) fault->raise(population, population);
+    if (!scalar::is_finite(scores[i])) fault->bad_weights = 1;
   }
 };
 
@@ -139,7 +138,7 @@ auto pick_without_replacement(job<Backend>& work, random_generator& rng, index_t
   }();
   const auto best = ingot::topk(detail::written_out<double>(work, scores, shape{population}), count);
   if constexpr (sizeof...(Weights) != 0)
-    work.for_each(count, check_scores_action{work.reader(best.values).data, population, work.fault_note()});
+    work.for_each(count, check_scores_action{work.reader(best.values).data, work.fault_note()});
   return work.finish(internals::ref(best.indices).reshaped(extents));
 }
 

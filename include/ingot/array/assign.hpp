@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../backend/host/launch.hpp"
+#include "../backend/segments.hpp"
 #include "../expr/elementwise.hpp"
 #include "../expr/operators.hpp"
 #include "stacked.hpp"

@@ -31,7 +31,16 @@ struct axis_roles {
 };
 
 /// How a reduction or a scan gets its value. All but the first two are evaluated first, by a statement of their own.
-enum class reduction_role : std::uint8_t { staged, loop, other_axes, gathered, too_deep, holds_scan, out_of_line };
+enum class reduction_role : std::uint8_t {
+  staged,
+  loop,
+  other_axes,
+  gathered,
+  too_deep,
+  holds_scan,
+  out_of_line,
+  segmented
+};
 
 /// Which scans may run in a statement's own passes.
 enum class scan_fusion : std::uint8_t { none, roots, all };
@@ -78,7 +87,10 @@ struct site {
   constexpr bool is_shared() const { return kind == step_kind::term && uses > 1 && core >= step_kind::apply; }
 };
 
-/// What the types say of one output. A `rank` of -1 asks for values at any coordinates, as a gather would.
+/// In place of an output's rank: values at any coordinates, which feed a minimum or maximum.
+inline constexpr int exact_reader_rank = -2;
+
+/// What the types say of one output. A negative `rank` asks for values at any coordinates, as a gather would.
 struct output_facts {
   int rank;
   mask_list short_extents;
@@ -184,7 +196,7 @@ struct site_graph : statement_facts {
     const structure_node* nodes = from.nodes;
     reduction_shape whole;
     for (int k = 0; k < Outputs; ++k) whole.include(nodes[roots[k]].shape(fusion != scan_fusion::none), 0);
-    exact = whole.exact;
+    exact = whole.exact || to[0].rank == exact_reader_rank;
     reader = to[0].rank < 0;
     if (reader) return;
     for (int k = 0; k < Outputs; ++k) outer_rank = largest(outer_rank, to[k].rank);
@@ -288,6 +300,7 @@ struct site_graph : statement_facts {
     roles.indirect &= node.varying;
     roles.in_line = roles.in_line && node.scans && step.kind != step_kind::reduce;
     reduction_role role = step.kind == step_kind::scan ? role_of_scan(roles, step) : reduction_role::staged;
+    if (step.kind == step_kind::segments) role = reduction_role::segmented;
     int level = 0;
     if (step.kind == step_kind::reduce) {
       role = role_of(roles, step.rank - node.rank);

@@ -166,11 +166,12 @@ struct first_reductions {
     for (int s = 0; s < placed.site_count; ++s) {
       const site& own = placed.sites[s];
       if (own.kind == step_kind::reduce) (own.role == reduction_role::staged ? staged : listed_here)[own.node] = true;
-      if (own.kind == step_kind::scan && own.is_evaluated()) listed_here[own.node] = true;
+      if (own.is_evaluated()) listed_here[own.node] = true;
     }
     for (int n = from.node_count - 1; n >= 0; --n) {
       const step_facts& step = *from.steps[from.nodes[n].step].facts;
       if (listed_here[n] || (staged[n] && pinned[n] && step.rounds)) nodes[count++] = n;
+      if (step.kind == step_kind::segments) continue;  // Its readers evaluate what is inside it.
       if (!pinned[n] && !(listed_here[n] && step.pins_bits)) continue;
       for (int a = 0; a < step.arity; ++a) pinned[from.args[from.nodes[n].first_arg + a]] = true;
     }

@@ -131,6 +131,7 @@ struct structure {
       node.varying |= nodes[operands[a]].varying << (node.rank - nodes[operands[a]].rank);
     if (step.kind == step_kind::view || step.kind == step_kind::term) node.type_step = nodes[operands[0]].type_step;
     if (step.kind == step_kind::scan) node.varying = low_bits(node.rank);
+    if (step.kind == step_kind::segments) node.scans = false;  // No pass of the statement reaches its operands.
     if (step.kind == step_kind::reduce) {
       const structure_node& arg = nodes[operands[0]];
       node.rank = 0;
@@ -163,6 +164,7 @@ struct structure {
               largest(arg.private_rank, first.rank - node.rank),
               arg.exact || step.pins_bits};
     }
+    if (step.kind == step_kind::segments) return {.exact = step.pins_bits};
     if (step.kind == step_kind::scan && !fused_scans) return made;
     made.gathers = step.kind == step_kind::gather;
     made.exact = first.shape(fused_scans).exact;

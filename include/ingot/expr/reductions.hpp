@@ -1,10 +1,12 @@
-// The reductions. Each is lazy, and takes `axis<...>` (by default all axes) and `keepdims` after its operand.
+// The reductions. Each is lazy, and takes `axis<...>` (by default all axes) and `keepdims` after its operand, or
+// else `segments(offsets)`.
 #pragma once
 
 #include "../scalar/variance.hpp"
 #include "elementwise.hpp"
 #include "math.hpp"
 #include "operators.hpp"
+#include "segments.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -38,7 +40,9 @@ struct axis_option<axis_t<Axes...>> : std::true_type {
 template <class Option>
 concept reduction_option = axis_option<Option>::value || std::is_same_v<Option, keepdims_t> || host_scalar<Option>;
 template <class Option>
-concept variance_option = reduction_option<Option> || std::is_same_v<Option, ddof>;
+concept fold_option = reduction_option<Option> || is_segments<Option>;
+template <class Option>
+concept variance_option = fold_option<Option> || std::is_same_v<Option, ddof>;
 
 /// What the options say about reducing an operand of rank `N`.
 template <int N, class... Options>
@@ -48,18 +52,51 @@ struct reduction_spec {
   static_assert(!(host_scalar<Options> || ...),
                 "Ingot: name an axis as axis<1>, not as a number; to compare with a number use minimum or maximum");
 
-  static constexpr unsigned axes = axis_lists == 0 ? low_bits(N) : (0U | ... | axis_option<Options>::template mask<N>);
   static constexpr bool keep = (std::is_same_v<Options, keepdims_t> || ...);
+  static constexpr bool segmented = (is_segments<Options> || ...);
+  static_assert(!segmented || (N > 0 && axis_lists == 0 && !keep && (0 + ... + int{is_segments<Options>}) == 1),
+                "Ingot: segments cut axis 0 of an operand, and go with no axis, no keepdims and no other segments");
+
+  static constexpr unsigned axes = segmented         ? 1
+                                   : axis_lists == 0 ? low_bits(N)
+                                                     : (0U | ... | axis_option<Options>::template mask<N>);
 
   static index_t count(const shape<N>& extents) { return detail::extents_among<axes>(extents).elements(); }
 
+  template <class T>
+  static auto mean_of([[maybe_unused]] const shape<N>& extents) {
+    if constexpr (segmented) {
+      return segment_mean_reducer<T>{};
+    } else {
+      return mean_reducer<T>(count(extents));
+    }
+  }
+
+  template <class T>
+  static auto variance_of([[maybe_unused]] const shape<N>& extents, double lost_freedom) {
+    if constexpr (segmented) {
+      return counting_variance_reducer<T>{{lost_freedom}};
+    } else {
+      const double freedom = static_cast<double>(count(extents)) - lost_freedom;
+      return variance_reducer<T>{{freedom > 0 ? 1 / freedom : scalar::highest<double>}};
+    }
+  }
+
+  /// Segments are only found to be empty as the statement runs.
   static void refuse_empty(const char* name, const shape<N>& extents) {
-    if (count(extents) == 0)
+    if (!segmented && count(extents) == 0)
       fail<value_error>(name, ": a reduced axis of shape ", extents, " is empty, so there is no value to pick");
   }
 
-  template <class Reducer, class Node>
-  static auto build(const Reducer& reducer, Node node) {
+  template <bool RefusesEmpty = false, class Reducer, class Node, class... Given>
+    requires segmented
+  static auto build(const Reducer& reducer, Node node, const Given&... options) {
+    return detail::make_segmented<RefusesEmpty>(reducer, std::move(node), detail::offsets_among(options...));
+  }
+
+  template <bool RefusesEmpty = false, class Reducer, class Node, class... Given>
+    requires(!segmented)
+  static auto build(const Reducer& reducer, Node node, const Given&...) {
     auto reduced = detail::make_reduction<axes>(reducer, std::move(node));
     if constexpr (keep) {
       const auto map = detail::spread_map < N, low_bits(N) & ~axes > (reduced.extents());
@@ -70,9 +107,10 @@ struct reduction_spec {
   }
 };
 
-template <class... Options, class Reducer, class E>
-auto reduce_with(const Reducer& reducer, E&& e) {
-  return reduction_spec<rank_of<E>, Options...>::build(reducer, detail::node_of(std::forward<E>(e)));
+/// The options' values are needed only if there are segments among them.
+template <class... Options, class Reducer, class E, class... Given>
+auto reduce_with(const Reducer& reducer, E&& e, const Given&... options) {
+  return reduction_spec<rank_of<E>, Options...>::build(reducer, detail::node_of(std::forward<E>(e)), options...);
 }
 
 /// Bool and the integers add up and multiply in 64 bits.
@@ -81,21 +119,25 @@ using total_t =
     std::conditional_t<!std::is_integral_v<T>, T,
                        std::conditional_t<is_integer<T> && std::is_unsigned_v<T>, std::uint64_t, std::int64_t>>;
 
-template <bool Larger, class... Options, class E>
-auto extreme(E&& e) {
-  reduction_spec<rank_of<E>, Options...>::refuse_empty(extreme_join<Larger>::name, e.shape());
-  return detail::reduce_with<Options...>(fold_reducer<value_of<E>, extreme_join<Larger>>{}, std::forward<E>(e));
+template <bool Larger, class E, class... Options>
+auto extreme(E&& e, const Options&... options) {
+  using spec = reduction_spec<rank_of<E>, Options...>;
+  spec::refuse_empty(extreme_join<Larger>::name, e.shape());
+  return spec::template build<true>(fold_reducer<value_of<E>, extreme_join<Larger>>{},
+                                    detail::node_of(std::forward<E>(e)), options...);
 }
 
-template <bool Larger, class... Options, class E>
-auto arg_extreme(E&& e) {
+template <bool Larger, class E, class... Options>
+auto arg_extreme(E&& e, const Options&... options) {
   using spec = reduction_spec<rank_of<E>, Options...>;
   using reducer = arg_extreme_reducer<compute_t<value_of<E>>, Larger>;
   spec::refuse_empty(reducer::name, e.shape());
   const index_node<rank_of<E>, spec::axes> position(e.shape());
-  return spec::build(reducer{},
-                     detail::make_apply<typename reducer::state>(reducer::name, pair_with_index_op{},
-                                                                 detail::node_of(std::forward<E>(e)), position));
+  return spec::template build<true>(
+      reducer{},
+      detail::make_apply<typename reducer::state>(reducer::name, pair_with_index_op{},
+                                                  detail::node_of(std::forward<E>(e)), position),
+      options...);
 }
 
 struct absolute_square_fn : gives_real {
@@ -109,24 +151,25 @@ struct absolute_square_fn : gives_real {
 
 }  // namespace detail
 
-template <expression E, detail::reduction_option... Options>
-auto sum(E&& e, Options...) {
+template <expression E, detail::fold_option... Options>
+auto sum(E&& e, Options... options) {
   return detail::reduce_with<Options...>(detail::sum_reducer<detail::total_t<detail::value_of<E>>>{},
-                                         std::forward<E>(e));
+                                         std::forward<E>(e), options...);
 }
 
-template <expression E, detail::reduction_option... Options>
-auto prod(E&& e, Options...) {
+template <expression E, detail::fold_option... Options>
+auto prod(E&& e, Options... options) {
   using reducer = detail::fold_reducer<detail::total_t<detail::value_of<E>>, detail::product_join>;
-  return detail::reduce_with<Options...>(reducer{}, std::forward<E>(e));
+  return detail::reduce_with<Options...>(reducer{}, std::forward<E>(e), options...);
 }
 
 /// NaN for no values.
-template <expression E, detail::reduction_option... Options>
-auto mean(E&& e, Options...) {
-  const index_t count = detail::reduction_spec<detail::rank_of<E>, Options...>::count(e.shape());
+template <expression E, detail::fold_option... Options>
+auto mean(E&& e, Options... options) {
+  using spec = detail::reduction_spec<detail::rank_of<E>, Options...>;
   using result = detail::quotient_t<detail::value_of<E>>;
-  auto reduced = detail::reduce_with<Options...>(detail::mean_reducer<result>(count), std::forward<E>(e));
+  const auto reducer = spec::template mean_of<result>(e.shape());
+  auto reduced = detail::reduce_with<Options...>(reducer, std::forward<E>(e), options...);
   if constexpr (detail::is_complex<result>) {
     return std::move(reduced) / 1;  // NumPy's division by the count is complex, and spreads a NaN to both parts.
   } else {
@@ -136,32 +179,32 @@ auto mean(E&& e, Options...) {
 
 /// These four throw `value_error` if a reduced axis is empty. A NaN wins; of equal values the first does. Over several
 /// axes, an index is a row-major position among them.
-template <expression E, detail::reduction_option... Options>
-auto min(E&& e, Options...) {
-  return detail::extreme<false, Options...>(std::forward<E>(e));
+template <expression E, detail::fold_option... Options>
+auto min(E&& e, Options... options) {
+  return detail::extreme<false>(std::forward<E>(e), options...);
 }
-template <expression E, detail::reduction_option... Options>
-auto max(E&& e, Options...) {
-  return detail::extreme<true, Options...>(std::forward<E>(e));
+template <expression E, detail::fold_option... Options>
+auto max(E&& e, Options... options) {
+  return detail::extreme<true>(std::forward<E>(e), options...);
 }
-template <expression E, detail::reduction_option... Options>
-auto argmin(E&& e, Options...) {
-  return detail::arg_extreme<false, Options...>(std::forward<E>(e));
+template <expression E, detail::fold_option... Options>
+auto argmin(E&& e, Options... options) {
+  return detail::arg_extreme<false>(std::forward<E>(e), options...);
 }
-template <expression E, detail::reduction_option... Options>
-auto argmax(E&& e, Options...) {
-  return detail::arg_extreme<true, Options...>(std::forward<E>(e));
+template <expression E, detail::fold_option... Options>
+auto argmax(E&& e, Options... options) {
+  return detail::arg_extreme<true>(std::forward<E>(e), options...);
 }
 
-template <expression E, detail::reduction_option... Options>
-auto any(E&& e, Options...) {
+template <expression E, detail::fold_option... Options>
+auto any(E&& e, Options... options) {
   return detail::reduce_with<Options...>(detail::fold_reducer<bool, detail::extreme_join<true>>{},
-                                         detail::as_stored(std::forward<E>(e)));
+                                         detail::as_stored(std::forward<E>(e)), options...);
 }
-template <expression E, detail::reduction_option... Options>
-auto all(E&& e, Options...) {
+template <expression E, detail::fold_option... Options>
+auto all(E&& e, Options... options) {
   return detail::reduce_with<Options...>(detail::fold_reducer<bool, detail::extreme_join<false>>{},
-                                         detail::as_stored(std::forward<E>(e)));
+                                         detail::as_stored(std::forward<E>(e)), options...);
 }
 
 /// Whether `isclose` holds everywhere. Like any reduction it is lazy: write `allclose(a, b).item()`.
@@ -171,7 +214,7 @@ auto allclose(A&& a, B&& b, double rtol = 1e-5, double atol = 1e-8, bool equal_n
   return ingot::all(ingot::isclose(std::forward<A>(a), std::forward<B>(b), rtol, atol, equal_nan));
 }
 
-template <expression E, detail::reduction_option... Options>
+template <expression E, detail::fold_option... Options>
 auto count_nonzero(E&& e, Options... options) {
   return ingot::sum(ingot::cast<bool>(std::forward<E>(e)), options...);
 }
@@ -180,14 +223,14 @@ auto count_nonzero(E&& e, Options... options) {
 template <expression E, detail::variance_option... Options>
   requires(!detail::is_complex<detail::value_of<E>>)
 auto var(E&& e, Options... options) {
-  auto freedom = static_cast<double>(detail::reduction_spec<detail::rank_of<E>, Options...>::count(e.shape()));
+  using spec = detail::reduction_spec<detail::rank_of<E>, Options...>;
+  double lost_freedom = 0;
   [[maybe_unused]] const auto note = [&]<class Option>([[maybe_unused]] Option option) {
-    if constexpr (std::is_same_v<Option, ddof>) freedom -= option.value;
+    if constexpr (std::is_same_v<Option, ddof>) lost_freedom += option.value;
   };
   (note(options), ...);
-  const detail::variance_reducer<detail::quotient_t<detail::value_of<E>>> reducer{
-      {freedom > 0 ? 1 / freedom : detail::scalar::highest<double>}};
-  return detail::reduce_with<Options...>(reducer, std::forward<E>(e));
+  const auto reducer = spec::template variance_of<detail::quotient_t<detail::value_of<E>>>(e.shape(), lost_freedom);
+  return detail::reduce_with<Options...>(reducer, std::forward<E>(e), options...);
 }
 
 template <expression E, detail::variance_option... Options>
@@ -203,15 +246,15 @@ auto stddev(E&& e, Options... options) {
 }
 
 /// `log(sum(exp(e)))` in one pass, without overflow.
-template <expression E, detail::reduction_option... Options>
-auto logsumexp(E&& e, Options...) {
+template <expression E, detail::fold_option... Options>
+auto logsumexp(E&& e, Options... options) {
   static_assert(!detail::is_complex<detail::value_of<E>>, "Ingot: this operation is not defined for complex numbers");
   return detail::reduce_with<Options...>(detail::logsumexp_reducer<detail::quotient_t<detail::value_of<E>>>{},
-                                         std::forward<E>(e));
+                                         std::forward<E>(e), options...);
 }
 
 /// The Euclidean norm.
-template <expression E, detail::reduction_option... Options>
+template <expression E, detail::fold_option... Options>
 auto norm(E&& e, Options... options) {
   return ingot::sqrt(ingot::sum(
       detail::call_operation<detail::builtin<detail::absolute_square_fn>>("norm", std::forward<E>(e)), options...));
@@ -219,14 +262,15 @@ auto norm(E&& e, Options... options) {
 
 /// Folds with the user's `join`, which must be associative and commutative, with `identity` as its neutral value. For
 /// device arrays it must be marked `INGOT_FN`.
-template <expression E, detail::host_scalar Identity, class Join, detail::reduction_option... Options>
-auto reduce(E&& e, Identity identity, Join join, Options...) {
+template <expression E, detail::host_scalar Identity, class Join, detail::fold_option... Options>
+auto reduce(E&& e, Identity identity, Join join, Options... options) {
   using promoted = detail::common_t<E, Identity>;
   using returned = typename detail::user_result<Join, detail::compute_t<promoted>, detail::compute_t<promoted>>::type;
   using result = std::conditional_t<std::is_same_v<returned, detail::compute_t<promoted>>, promoted, returned>;
   const detail::bitwise<detail::compute_t<result>> neutral{detail::scalar_as<result>("reduce", identity)};
   return detail::reduce_with<Options...>(
-      detail::keep_function<detail::user_reducer<result, Join>>(std::move(join), neutral), std::forward<E>(e));
+      detail::keep_function<detail::user_reducer<result, Join>>(std::move(join), neutral), std::forward<E>(e),
+      options...);
 }
 
 /// NumPy's `dot` as a fused reduction: over the last axis of `a`, and the only or the second-to-last axis of `b`.

@@ -37,22 +37,23 @@ struct ratio_op {
   bool operator==(const ratio_op&) const = default;
 };
 
-template <bool Larger, class... Options, class E>
-auto nan_extreme(const E& e) {
+template <bool Larger, class E, class... Options>
+auto nan_extreme(const E& e, const Options&... options) {
   using join = std::conditional_t<std::is_integral_v<value_of<E>>, extreme_join<Larger>, nan_extreme_join<Larger>>;
-  reduction_spec<E::rank, Options...>::refuse_empty(nan_extreme_join<Larger>::name, e.shape());
-  return detail::reduce_with<Options...>(fold_reducer<value_of<E>, join>{}, e);
+  using spec = reduction_spec<E::rank, Options...>;
+  spec::refuse_empty(nan_extreme_join<Larger>::name, e.shape());
+  return spec::template build<true>(fold_reducer<value_of<E>, join>{}, detail::node_of(e), options...);
 }
 
-template <bool Larger, class... Options, class E>
-auto nan_arg_extreme(const E& e) {
+template <bool Larger, class E, class... Options>
+auto nan_arg_extreme(const E& e, const Options&... options) {
   reduction_spec<E::rank, Options...>::refuse_empty(Larger ? "nanargmax" : "nanargmin", e.shape());
   constexpr double far_end = Larger ? scalar::lowest<double> : scalar::highest<double>;
-  auto found = detail::arg_extreme<Larger, Options...>(detail::without_nan(e, far_end));
+  auto found = detail::arg_extreme<Larger>(detail::without_nan(e, far_end), options...);
   if constexpr (std::is_integral_v<value_of<E>>) {
     return found;
   } else {
-    return ingot::where(ingot::all(ingot::isnan(e), Options{}...), -1, std::move(found));
+    return ingot::where(ingot::all(ingot::isnan(e), options...), -1, std::move(found));
   }
 }
 
@@ -76,47 +77,51 @@ template <int N, class W, class Axes>
 auto spread_weights(const shape<N>& extents, const W& weights, keepdims_t, Axes axes) {
   return detail::spread_weights(extents, weights, axes);
 }
+template <int N, class W, class Offsets>
+auto spread_weights(const shape<N>& extents, const W& weights, segments_t<Offsets>) {
+  return detail::spread_weights(extents, weights, axis<0>);
+}
 
 }  // namespace detail
 
 /// The sum, in which NaN counts as 0.
-template <expression E, detail::reduction_option... Options>
+template <expression E, detail::fold_option... Options>
 auto nansum(const E& e, Options... options) {
   return ingot::sum(detail::without_nan(e, 0), options...);
 }
 
 /// The product, in which NaN counts as 1.
-template <expression E, detail::reduction_option... Options>
+template <expression E, detail::fold_option... Options>
 auto nanprod(const E& e, Options... options) {
   return ingot::prod(detail::without_nan(e, 1), options...);
 }
 
 /// The least of the values that are not NaN, or NaN if there is none. Throws `value_error` if a reduced axis is empty.
-template <expression E, detail::reduction_option... Options>
-auto nanmin(const E& e, Options...) {
-  return detail::nan_extreme<false, Options...>(e);
+template <expression E, detail::fold_option... Options>
+auto nanmin(const E& e, Options... options) {
+  return detail::nan_extreme<false>(e, options...);
 }
 
 /// The same for the greatest.
-template <expression E, detail::reduction_option... Options>
-auto nanmax(const E& e, Options...) {
-  return detail::nan_extreme<true, Options...>(e);
+template <expression E, detail::fold_option... Options>
+auto nanmax(const E& e, Options... options) {
+  return detail::nan_extreme<true>(e, options...);
 }
 
 /// `argmin`, in which NaN counts as infinity. Where every value is NaN it gives -1.
-template <expression E, detail::reduction_option... Options>
-auto nanargmin(const E& e, Options...) {
-  return detail::nan_arg_extreme<false, Options...>(e);
+template <expression E, detail::fold_option... Options>
+auto nanargmin(const E& e, Options... options) {
+  return detail::nan_arg_extreme<false>(e, options...);
 }
 
 /// `argmax`, in which NaN counts as minus infinity. Where every value is NaN it gives -1.
-template <expression E, detail::reduction_option... Options>
-auto nanargmax(const E& e, Options...) {
-  return detail::nan_arg_extreme<true, Options...>(e);
+template <expression E, detail::fold_option... Options>
+auto nanargmax(const E& e, Options... options) {
+  return detail::nan_arg_extreme<true>(e, options...);
 }
 
 /// The mean of the values that are not NaN, or NaN if there is none.
-template <expression E, detail::reduction_option... Options>
+template <expression E, detail::fold_option... Options>
 auto nanmean(const E& e, Options... options) {
   using T = detail::value_of<E>;
   if constexpr (std::is_integral_v<T>) {
@@ -144,7 +149,7 @@ auto nanvar(const E& e, Options... options) {
       if constexpr (std::is_same_v<Option, ddof>) reducer.lost_freedom.value += option.value;
     };
     (note(options), ...);
-    return detail::reduce_with<Options...>(reducer, e);
+    return detail::reduce_with<Options...>(reducer, e, options...);
   }
 }
 
@@ -155,7 +160,7 @@ auto nanstd(const E& e, Options... options) {
 }
 
 /// The greatest value less the least. Throws `value_error` if a reduced axis is empty.
-template <expression E, detail::reduction_option... Options>
+template <expression E, detail::fold_option... Options>
 auto ptp(const E& e, Options... options) {
   detail::reduction_spec<E::rank, Options...>::refuse_empty("ptp", e.shape());
   return ingot::max(e, options...) - ingot::min(e, options...);
@@ -163,7 +168,7 @@ auto ptp(const E& e, Options... options) {
 
 /// `sum(e * weights) / sum(weights)`. The weights have the operand's shape, or that of the axes named; any other throws
 /// `shape_error`. Weights that add up to 0 give NaN or an infinity.
-template <expression E, expression W, detail::reduction_option... Options>
+template <expression E, expression W, detail::fold_option... Options>
 auto average(const E& e, const W& weights, Options... options) {
   using result = detail::promote_t<detail::quotient_t<detail::value_of<E>>, detail::value_of<W>>;
   const auto each = ingot::cast<result>(detail::spread_weights(e.shape(), weights, options...));
@@ -171,7 +176,7 @@ auto average(const E& e, const W& weights, Options... options) {
 }
 
 /// With no weights, the mean.
-template <expression E, detail::reduction_option... Options>
+template <expression E, detail::fold_option... Options>
 auto average(const E& e, Options... options) {
   return ingot::mean(e, options...);
 }

@@ -15,7 +15,7 @@ inline constexpr index_t unknown = -1;
 
 constexpr int words_for(std::size_t bytes) { return static_cast<int>((bytes + 7) / 8); }
 
-enum class step_kind : std::uint8_t { leaf, constant, index, apply, view, gather, scan, reduce, term };
+enum class step_kind : std::uint8_t { leaf, constant, index, apply, view, gather, segments, scan, reduce, term };
 
 struct step_facts {
   step_kind kind;
@@ -211,6 +211,26 @@ struct scan_step {
                                     .rounds = Scanner::associative && !std::is_integral_v<type>,
                                     .reversed = Reversed,
                                     .serial = !Scanner::associative};
+};
+
+/// Reduces runs of its first operand's rows, between the offsets that are its second. With `RefusesEmpty`, a run must
+/// have a row. Payload: the result's extents, the number of rows, and the reducer.
+template <class Reducer, int N, bool RefusesEmpty, bool PinsBits>
+struct segments_step {
+  using reducer = Reducer;
+  using type = compute_t<typename Reducer::value_type>;
+  using element = type;
+  static constexpr bool refuses_empty = RefusesEmpty;
+  static constexpr step_facts facts{.kind = step_kind::segments,
+                                    .arity = 2,
+                                    .words = N + 1 + payload_words<Reducer>,
+                                    .rank = N,
+                                    .axes = low_bits(N),
+                                    .value_bytes = sizeof(type),
+                                    .element_bytes = sizeof(type),
+                                    .equal = detail::comparison_for<Reducer, N + 1>(),
+                                    .name = Reducer::name,
+                                    .pins_bits = PinsBits};
 };
 
 /// A use of a term that has a name in the user's program. It leaves nothing on the tape.

@@ -129,6 +129,18 @@ struct mean_reducer : sum_reducer<T> {
   double count, inverse;
 };
 
+/// The mean of a segment, which is told its count at the end.
+template <class T>
+struct segment_mean_reducer : sum_reducer<T> {
+  static constexpr const char* name = "mean";
+  static constexpr bool needs_count = true;
+
+  INGOT_INLINE compute_t<T> finish(const typename sum_reducer<T>::state& s, double count) const {
+    return s.over(count, count == 0 ? +scalar::highest<double> : 1 / count);
+  }
+  bool operator==(const segment_mean_reducer&) const = default;
+};
+
 /// A reduction whose state is a value: `Join` has a `neutral<T>()`, and says whether repeats are `harmless`.
 template <class T, class Join>
 struct fold_reducer {

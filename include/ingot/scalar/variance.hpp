@@ -90,4 +90,27 @@ struct variance_reducer<T> {
   bool operator==(const variance_reducer&) const = default;
 };
 
+/// The variance of a number of values that is not known beforehand.
+template <class T>
+struct counting_variance_reducer {
+  using value_type = T;
+  using plain = variance_reducer<T>;
+  using state = typename plain::state;
+  static constexpr const char* name = "var";
+
+  bitwise<double> lost_freedom;
+
+  INGOT_INLINE state identity() const { return plain{}.identity(); }
+  template <class From, int C>
+  INGOT_INLINE void accumulate(state& s, const chunk<From, C>& values) const {
+    plain{}.accumulate(s, values);
+  }
+  INGOT_INLINE state combine(const state& a, const state& b) const { return plain{}.combine(a, b); }
+  INGOT_INLINE compute_t<T> finish(const state& s) const {
+    const double freedom = s.count - lost_freedom.value;
+    return plain{{freedom > 0 ? 1 / freedom : +scalar::highest<double>}}.finish(s);
+  }
+  bool operator==(const counting_variance_reducer&) const = default;
+};
+
 }  // namespace ingot::inline INGOT_ABI::detail

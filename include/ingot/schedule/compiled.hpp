@@ -18,6 +18,19 @@ void bind_reader(statement&, const compiled_statement&, const program_view&, con
 template <class Backend, class Statement>
 const compiled_statement& compiled();
 
+template <class Backend, class Graph, int Node>
+void reduce_segments(statement& run, int value, const destination& to);  // backend/segments.hpp
+
+template <class Backend, class Statement, int Node>
+constexpr compiled_statement::first_reduction first_reduction_at() {
+  constexpr const auto& table = Statement::structure::table;
+  if constexpr (table.steps[table.nodes[Node].step].facts->kind == step_kind::segments) {
+    return {Node, nullptr, &reduce_segments<Backend, typename Statement::graph, Node>};
+  } else {
+    return {Node, &compiled<Backend, first_statement<Statement, Node>>};
+  }
+}
+
 /// The statement that copies an array to another of its type.
 template <class Backend, class T, int N>
 using copy_statement = statement_type<graph_of_step<leaf_step<T, N>>, -1, Backend::on_device, store_step<N, 0, T>>;
@@ -33,9 +46,7 @@ struct related_statements;
 template <class Backend, class Statement, class... Stores, int... R>
 struct related_statements<Backend, Statement, type_list<Stores...>, indices<R...>> {
   static constexpr compiled_statement::first_reduction first[] = {
-      {first_reductions_of<Statement>.nodes[R],
-       &compiled<Backend, first_statement<Statement, first_reductions_of<Statement>.nodes[R]>>}...,
-      {-1, nullptr}};
+      detail::first_reduction_at<Backend, Statement, first_reductions_of<Statement>.nodes[R]>()..., {-1, nullptr}};
 
   template <class List>
   struct copies_for;

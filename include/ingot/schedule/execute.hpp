@@ -19,7 +19,11 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
   index_t extents[max_rank], strides[max_rank];
   const destination to = dense_temporary(run, reduced_shape(reduction, extents), extents, strides,
                                          reduction.step->element_bytes, reduction.step->name, wanted.reason);
-  execute(run, code.statement_for(code.sites[wanted.site]), &wanted.value, &to, "fills the temporary");
+  if (const auto& first = code.evaluator_of(code.sites[wanted.site]); first.run != nullptr) {
+    first.run(run, wanted.value, to);
+  } else {
+    execute(run, first.code(), &wanted.value, &to, "fills the temporary");
+  }
   run.in_memory.add() = {wanted.value, to.owner};
 }
 
@@ -37,7 +41,7 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
     while (common != user.scopes.end() && !(common->value == value && common->needed && step.rounds)) ++common;
     if (common != user.scopes.end() && value != extreme) {
       evaluate_first(run, code, {user.nodes[common->node].site, value, because::same_bits});
-    } else {
+    } else if (step.kind != step_kind::segments) {
       for (int k = 0; k < step.arity; ++k) inside[run.values.arg(value, k)] = true;
     }
   }

@@ -58,6 +58,12 @@ struct dry_run {
     told.steps += text("temporary of ", bytes, " bytes: ", what, " ", reason, "\n");
   }
 
+  /// A kernel that has no plan.
+  virtual void note_kernel(const char* operation, const char* what, bool sweeps) {
+    told.passes += sweeps ? 1 : 0;
+    told.steps += text("kernel ", ++told.kernels, ": ", operation, what, "\n");
+  }
+
   virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device,
                            const char* reason) {
     const bool staged = plan.staged;

@@ -18,7 +18,7 @@ using request_list = table<reduction_request, 4>;
 inline int reduced_shape(const value_graph::value& reduction, index_t* extents) {
   int rank = 0;
   for (int a = 0; a < reduction.step->rank; ++a) {
-    if (reduction.step->kind == step_kind::scan || !has_bit(reduction.step->axes, a))
+    if (reduction.step->kind != step_kind::reduce || !has_bit(reduction.step->axes, a))
       extents[rank++] = reduction.payload[a];
   }
   return rank;
@@ -114,6 +114,7 @@ class lowering {
                                                                 : lower(site_arg(own), value, at);
       case step_kind::reduce: return own.is_fused() ? lower_fused(s, value, at) : lower_evaluated(s, value, at);
       case step_kind::scan: return own.is_evaluated() ? lower_evaluated(s, value, at) : lower_operation(s, value, at);
+      case step_kind::segments: return lower_evaluated(s, value, at);
       case step_kind::gather: return lower_gather(s, value, at);
       default: return lower_operation(s, value, at);
     }
@@ -255,8 +256,8 @@ class lowering {
     index_t extents[max_rank];
     const array_layout results = results_of(value, extents);
     if (results.owner == nullptr) {
-      constexpr const char* reasons[] = {because::other_axes, because::gathered, because::too_deep, because::holds_scan,
-                                         because::out_of_line};
+      constexpr const char* reasons[] = {because::other_axes, because::gathered,    because::too_deep,
+                                         because::holds_scan, because::out_of_line, because::segmented};
       requests_.add() = {s, value, reasons[static_cast<int>(role) - static_cast<int>(reduction_role::other_axes)]};
     }
     return add_operand_node(s, at, results);

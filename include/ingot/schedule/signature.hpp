@@ -76,7 +76,7 @@ class signature {
     }
     // Extents, origins and steps come before any function.
     const int count = step.kind == step_kind::constant || step.kind == step_kind::apply ? 0
-                      : step.kind == step_kind::reduce || step.kind == step_kind::scan  ? step.rank
+                      : step.kind >= step_kind::segments                                ? step.rank
                                                                                         : step.words;
     for (int k = 0; k < count; ++k) add(payload[k]);
     if (count != step.words) payloads.add() = payload;
