@@ -190,7 +190,7 @@ class assignment<Backend, type_list<D...>, X...> {
     using graph = typename graphs_together<typename Nodes::graph...>::type;
     if constexpr (sizeof...(D) == 1 && (runs_stacked<graph, value_of<D>> && ...)) {
       detail::run_stacked<backend, graph, value_of<D>..., rank_of<D>...>(
-          device, dry, detail::tape_of(nodes).words..., to[0], indices_below<root_of<graph>::step.arity>{});
+          device, dry, detail::tape_of(nodes).words..., to[0], indices_below<root_facts<graph>::step.arity>{});
     } else {
       const compiled_statement& code = detail::compiled_for<backend, graph,
                                                             decltype(store_for<first_of(S), typename Nodes::traits>(

@@ -7,7 +7,7 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 template <class Graph>
-struct root_of {
+struct root_facts {
   static constexpr const auto& table = structure_of<Graph>::table;
   static constexpr structure_node node = table.nodes[table.roots[0]];
   static constexpr const step_facts& step = *table.steps[node.step].facts;
@@ -19,7 +19,7 @@ struct root_of {
 
 /// Wide parts along the last axis are left whole. Three such outputs would write each sector thrice, which costs the L2
 /// cache more than the questions cost the threads.
-template <class Graph, class T, class Root = root_of<Graph>>
+template <class Graph, class T, class Root = root_facts<Graph>>
 inline constexpr bool runs_stacked =
     Root::step.stacks && (sizeof(T) < 8 || Root::step.arity == 2 || Root::stacked_axis() + 1 < Root::node.rank);
 
@@ -43,7 +43,7 @@ inline const index_t* next_operand(const index_t* tape) {
 
 template <class Backend, class Graph, class T, int N, int... K>
 void run_stacked(int device, dry_run* dry, const index_t* tape, const destination& whole, indices<K...>) {
-  using root = root_of<Graph>;
+  using root = root_facts<Graph>;
   constexpr int along = root::stacked_axis() + N - root::node.rank;
   index_t extents[N];
   for (int a = 0; a < N; ++a) extents[a] = a == along ? 1 : whole.extents[a];
