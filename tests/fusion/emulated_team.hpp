@@ -81,12 +81,12 @@ class emulated_team {
   }
 
   template <class Scanner, class State>
-  State scan(const Scanner& scanner, State own, State& carried) const {
+  State scan(const Scanner& scanner, State own, State& carried, detail::scan_trip) const {
     std::pair<State, State> mine{own, carried};
     meeting& all = blocks_ > 1 ? commons_.everyone : own_block_;
     if (all.attend(block_ * commons_.cells + seat_, &mine)) {
       commons_.check_room(sizeof(State));
-      if (blocks_ > 1 && static_cast<int>(sizeof(State)) > commons_.plan.scan_bytes) FAIL_CHECK("totals overlap");
+      if (blocks_ > 1 && static_cast<int>(sizeof(State)) > 4 * commons_.plan.state_words) FAIL_CHECK("totals overlap");
       State running = carried;
       for (void* other : all.brought()) {
         State& piece = static_cast<std::pair<State, State>*>(other)->first;

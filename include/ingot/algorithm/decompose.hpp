@@ -8,7 +8,7 @@
 
 namespace ingot::inline INGOT_ABI::detail::solvers {
 
-/// Reports a failed factorisation, and zeroes the triangle that does not hold the factor.
+/// Reports a failed factorisation, moves a lower factor to its place, and zeroes the other triangle.
 template <class T>
 struct finish_cholesky {
   column_major<T> transposed;
@@ -18,7 +18,9 @@ struct finish_cholesky {
 
   INGOT_INLINE void operator()(index_t k, index_t i, index_t j) const {
     if (i == 0 && j == 0 && info[k] != 0) indefinite.raise(k);
-    if (lower ? j > i : j < i) transposed.at(k, j, i) = T{};
+    if (j >= i) return;
+    transposed.at(k, j, i) = lower ? transposed.at(k, i, j) : T{};
+    if (lower) transposed.at(k, i, j) = T{};
   }
 };
 
@@ -26,11 +28,12 @@ template <class T, class Backend, class A>
 auto cholesky_factor(job<Backend>& work, const A& a, bool lower) {
   const auto factor = work.template fresh<T>(a.shape());
   if (a.size() == 0) return work.finish(factor);
-  detail::write_elements(work, factor, a);
-  // The factor of the transpose, from its other triangle, is the transpose of the factor.
+  // cuSOLVER takes twice as long over the upper triangle. The factor of the transpose, from its lower triangle, is the
+  // transpose of the upper factor.
+  detail::write_elements(work, lower ? solvers::transposed(factor) : factor, a);
   const auto m = column_major<T>::of(solvers::transposed(factor));
   int* info = work.template zeroed<int>(shape{m.count}).data;
-  lapack<T, Backend>(work, "cholesky").potrf(!lower, m, info);
+  lapack<T, Backend>(work, "cholesky").potrf(true, m, info);
   const auto indefinite = matrix_alarm::on(work.device(), "cholesky", "is not positive definite", m.count);
   detail::for_each_cell(work, {m.count, m.rows, m.rows}, finish_cholesky<T>{m, lower, info, indefinite});
   return work.finish(factor);

@@ -64,6 +64,7 @@ struct instance_list {
 struct pass_control {
   unsigned combining;  // The stages in which some reduction is computed.
   int as_hinted, diagonal;
+  int trips_ahead;  // How far a scan fetches ahead.
 };
 
 /// Its places are offsets into the arguments, or in a rolled program into those of an instance.
@@ -73,7 +74,7 @@ struct instruction {
   int block = -1;
   int first_arg = 0, arity = 0;
   int body = -1;
-  int slot = -1;
+  int slot = -1;  // Or a scan's number.
   int earlier = -1;       // An instruction whose value it may turn out to have.
   bool optional = false;  // A fill that its control says whether to run.
   bool again = false;     // A fill of what an earlier stage has computed, and a resident kernel still holds.
@@ -107,6 +108,7 @@ struct program_totals {
   bool gathers = false;
   mask_list sizes = 0;      // The element sizes in memory that vary over level 0, and over level 1.
   bool common_row = false;  // Some operand varies over the inner variables alone, so that every team reads it.
+  int scans = 0;
   int widest_state = 0;
   int widest_slot = 1;
   int first_sweeps = 0;  // The operands that stage 0 runs over.

@@ -210,7 +210,9 @@ class unfolder {
       second.earlier = out_.args[made.first_arg];
       second.control_at = made.control_at = reserve(block, 4, 4);
     } else if (own.kind == step_kind::scan && !own.is_evaluated()) {
-      emit(opcode::scan, v.site, block, own.arity).operation_at = reserve(block, step.bytes, step.alignment);
+      instruction& made = emit(opcode::scan, v.site, block, own.arity);
+      made.operation_at = reserve(block, step.bytes, step.alignment);
+      made.slot = out_.total.scans++;
       ++out_.total.operations;
       out_.total.opaque = out_.total.opaque || step.facts->opaque;
       out_.total.widest_state = largest(out_.total.widest_state, step.facts->state_bytes);

@@ -1,17 +1,5 @@
 // A tuple and type lists that are cheap to compile, trivially copyable, and usable in kernels.
 #pragma once
-#ifndef XROWS
-#define XROWS 4
-#endif
-#ifndef XCAP
-#define XCAP 0
-#endif
-#ifndef XSCATTER
-#define XSCATTER 0
-#endif
-#ifndef XFETCH
-#define XFETCH 16
-#endif
 
 #include <type_traits>
 #include <utility>

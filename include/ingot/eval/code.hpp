@@ -175,7 +175,7 @@ struct code_types {
   template <int K, int... A>
   struct code<K, opcode::scan, indices<A...>> {
     using type = scan_code<typename at<K>::out, lowered_t<typename statement::target, typename at<K>::place::own>,
-                           at<K>::own.operation_at, at<K>::place::own::facts.reversed, typename arg<K, A>::out...>;
+                           at<K>::own.operation_at, at<K>::own.slot, at<K>::place::own::facts.reversed, typename arg<K, A>::out...>;
   };
   template <int K, int... A>
   struct code<K, opcode::gather, indices<A...>> {

@@ -5,17 +5,28 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-template <class Out, class Scanner, int Operation, bool Reversed, class... Args>
+/// Which scan of a program asks its team, and how often it has before.
+struct scan_trip {
+  int scan;
+  unsigned number;
+  bool starts;  // It is the first of a pass.
+};
+
+template <class Out, class Scanner, int Operation, int Number, bool Reversed, class... Args>
 struct scan_code {
   using out = Out;
   using state = typename Scanner::state;
-  /// The state after the team's last trip, among the thread's results.
-  using carry = variable<Out::id, state, 0>;
+  struct progress {
+    state carried;  // After the last trip of the thread's block.
+    unsigned trips;
+  };
+  /// It is among the thread's results.
+  using carry = variable<Out::id, progress, 0>;
 
   template <class Values, class Frame, class Team>
   static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team& team) {
     const auto& scanner = detail::argument<Scanner>(arguments, Operation);
-    state& carried = detail::field_at<Out::id>(here.results).value[0][0];
+    auto& [carried, trips] = detail::field_at<Out::id>(here.results).value[0][0];
     if (here.at.starts) carried = scanner.identity();
     int begin = 0, end = here.at.row_count;
     if (scanner.single) {  // A line of one element is broadcast along the pass, and counts once.
@@ -29,7 +40,7 @@ struct scan_code {
       if (team.lanes() > 1) {
         state own = scanner.identity();
         take_rows(scanner, own, begin, end, INGOT_DETAIL_VALUE(Out, all), INGOT_DETAIL_VALUE(Args, all)...);
-        running = team.scan(scanner, own, carried);
+        running = team.scan(scanner, own, carried, {Number, trips++, here.at.starts});
       }
     }
     take_rows(scanner, running, begin, end, INGOT_DETAIL_VALUE(Out, all), INGOT_DETAIL_VALUE(Args, all)...);

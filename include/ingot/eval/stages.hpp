@@ -20,7 +20,7 @@ struct lone_team {
   template <class Reducer, class States>
   INGOT_INLINE void combine_helpers(const Reducer&, States&) const {}
   template <class Scanner, class State>
-  INGOT_INLINE State scan(const Scanner&, const State&, State& carried) const {
+  INGOT_INLINE State scan(const Scanner&, const State&, State& carried, scan_trip) const {
     return carried;
   }
   template <class Reductions>
@@ -235,6 +235,7 @@ INGOT_INLINE void visit_pieces(const Code& program, Tasks& tasks, int pass, Posi
                                Results& results, const Team& team) {
   const walk<Code::inner_rank>& inner = program.inner(pass);
   const auto lanes = static_cast<int>(team.lanes());
+  const int ahead = lanes * program.passes().trips_ahead;
   INGOT_NO_UNROLL
   for (index_t first = 0; first < inner.total; first += lanes) {
     const index_t turn = first + team.lane();
@@ -242,7 +243,7 @@ INGOT_INLINE void visit_pieces(const Code& program, Tasks& tasks, int pass, Posi
     inner.split(!used ? 0 : Code::reversed ? inner.total - 1 - turn : turn, at.coordinate + Code::outer_rank);
     at.row_count = used ? inner.template valid_at<index_t>(at.coordinate + Code::outer_rank) : 0;
     at.starts = first == 0;
-    at.ahead = used && inner.rank == 1 && turn + lanes < inner.total - 1 ? (Code::reversed ? -lanes : lanes) : 0;
+    at.ahead = used && inner.rank == 1 && turn + ahead < inner.total - 1 ? (Code::reversed ? -ahead : ahead) : 0;
     tasks.visit(pass, at, results, team);
     tasks.end_runs(at);
   }

@@ -37,20 +37,30 @@ INGOT_INLINE bool aligns_groups(const Affine& from, index_t lane_step) {
 template <class T, int Lanes, class Tile, class Affine, class Position>
 INGOT_INLINE void load_lanes(Tile& out, const Affine& from, const Position& at) {
   compute_t<T> lines[Lanes][Tile::rows];
-  if (!detail::has_adjacent_rows<T>(from, at)) {
+  constexpr bool scans = Position::style::scans;
+  const bool adjacent = detail::has_adjacent_rows<T>(from, at);
+  const bool aligned = detail::aligns_groups<T>(from, Lanes > 1 ? from.lane_step : 0);
+  if (adjacent && aligned && at.row_count % 4 == 0 && at.row_valid(0)) {
+    INGOT_UNROLL
+    for (int k = 0; k < Lanes * Tile::rows; k += 4) {
+      const int lane = k / Tile::rows, row = k % Tile::rows;
+      detail::load_group<T, 4>(&lines[lane][row], from.at(at, 0, lane) + at.row_or_first(row) * sizeof(T));
+    }
+  } else if constexpr (Lanes == 1 && !scans) {
+    INGOT_UNROLL
+    for (int row = 0; row < Tile::rows; ++row) lines[0][row] = detail::load_one<T>(from.at(at, row, 0));
+  } else if (scans && Affine::depth == 2 && adjacent && !aligned && at.cells.own != 0) {
+    raw_t<T> run[Tile::rows]{};
+    if constexpr (scans) detail::load_transposed(at.cells, from.at(at, 0, 0), at.row_count, run);
+    INGOT_UNROLL
+    for (int row = 0; row < Tile::rows; ++row) lines[0][row] = detail::convert<compute_t<T>>(run[row]);
+  } else if (!adjacent) {
     INGOT_UNROLL
     for (int lane = 0; lane < Lanes; ++lane) {
       char* address = from.at(at, 0, lane);
       INGOT_UNROLL
       for (int row = 0; row < Tile::rows; ++row, address = detail::moved(address, from.row_step))
         lines[lane][row] = at.row_valid(row) ? detail::load_one<T>(address) : compute_t<T>{};
-    }
-  } else if (detail::aligns_groups<T>(from, Lanes > 1 ? from.lane_step : 0) && at.row_count % 4 == 0 &&
-             at.row_valid(0)) {
-    INGOT_UNROLL
-    for (int k = 0; k < Lanes * Tile::rows; k += 4) {
-      const int lane = k / Tile::rows, row = k % Tile::rows;
-      detail::load_group<T, 4>(&lines[lane][row], from.at(at, 0, lane) + at.row_or_first(row) * sizeof(T));
     }
   } else {
     INGOT_UNROLL
@@ -70,7 +80,7 @@ INGOT_INLINE void load_diagonals(Tile& out, const Affine& from, const Position& 
   static_assert(Tile::lanes == 4 && Tile::rows % 4 == 0);
   compute_t<T> line[Tile::rows + 3];
   char* first = from.at(at, 0, 0);
-  if (detail::has_adjacent_rows<T>(from, at) && detail::aligns_groups<T>(from, 0) &&
+  if (detail::has_adjacent_rows<T>(from, at) && reinterpret_cast<std::uintptr_t>(first) % alignof(words<4 * sizeof(T)>) == 0 &&
       at.row_count + at.lane_count == Tile::rows + Tile::lanes) {
     INGOT_UNROLL
     for (int k = 0; k < Tile::rows; k += 4) detail::load_group<T, 4>(line + k, first + k * index_t{sizeof(T)});

@@ -1,5 +1,6 @@
 // Stores for warps whose threads lie along what they read, when the destination lies the other way. Each thread then
 // has a run of neighbouring elements, and the warp trades them through shared memory so that it writes whole sectors.
+// A scan's threads have such runs too, and also load them this way.
 #pragma once
 
 #include <cstring>
@@ -44,7 +45,43 @@ INGOT_OUT_OF_LINE void store_cells(transpose_place cells, Cell own) {
   __syncwarp();
 }
 
+/// The other way round. What lies past a thread's count comes back as zeros.
+template <class T, int Run, class Cell>
+__device__ __forceinline__ void load_cells(transpose_place cells, char* address, int count, T* values) {
+  const unsigned element = threadIdx.x % Run;
+  Cell* own = detail::shared_at<Cell>(cells.own);
+  own->address = address;
+  own->count = count;
+  __syncwarp();
+  Cell* cell = detail::shared_at<Cell>(cells.warp) + threadIdx.x % 32 / Run;
+  T loaded[Run]{};
+  INGOT_UNROLL
+  for (int k = 0; k < Run; ++k) {
+    const Cell& other = cell[k * (32 / Run)];
+    const T* from = reinterpret_cast<const T*>(other.address) + element;
+    if (static_cast<int>(element) < static_cast<int>(other.count)) loaded[k] = *from;
+  }
+  INGOT_UNROLL
+  for (int k = 0; k < Run; ++k) reinterpret_cast<T*>(cell[k * (32 / Run)].word)[element] = loaded[k];
+  __syncwarp();
+  const Cell whole = *own;
+  std::memcpy(static_cast<void*>(values), whole.word, Run * sizeof(T));
+}
+
 #endif
+
+/// Loads a thread's first `count` values from `address`. Its whole warp must be there, so this is for scans.
+template <class T, int Count>
+INGOT_INLINE void load_transposed([[maybe_unused]] transpose_place cells, [[maybe_unused]] char* address,
+                                  [[maybe_unused]] int count, [[maybe_unused]] T (&values)[Count]) {
+#ifdef __CUDA_ARCH__
+  constexpr int run = smallest<int>(Count, run_bytes(true) / sizeof(T));
+  INGOT_UNROLL
+  for (int first = 0; first < Count; first += run) {
+    detail::load_cells<T, run, transpose_cell<run_bytes(true)>>(cells, address + first * sizeof(T), count - first, values + first);
+  }
+#endif
+}
 
 /// Stores a thread's first `count` values at `address`, or returns false if its whole warp is not there.
 template <bool Scans = false, class T, int Lanes>

@@ -104,16 +104,16 @@ struct launch_config {
   team_layout team;
   index_t interleaved = 1;  // Consecutive blocks of a map lie in this many parts of it in turn.
   int partial_bytes = 0;    // The size of one block's partial results for one slot.
-  int scan_bytes = 0;       // That of what it tells its team's other blocks for a scan.
+  int scan_count = 0, state_words = 0;  // Of the scans whose totals its blocks exchange.
   prefetch_plan ahead;
 
   index_t teams() const { return shape.grid / team.blocks; }
 
-  /// Room for each block's partial results, and one more set for the combined ones. Two sets for scans follow.
+  /// Room for each block's partial results, and one more set for the combined ones. The messages of scans follow.
   index_t partials_end() const { return (teams() * (team.blocks + 1) * partial_bytes) << team.slot_bits; }
   std::size_t exchange_bytes() const {
     if (team.how != exchange::ticket && team.how != exchange::barrier) return 0;
-    return static_cast<std::size_t>(partials_end() + ((2 * shape.grid * scan_bytes) << team.slot_bits));
+    return static_cast<std::size_t>(partials_end() + ((shape.grid * scan_count * state_words * 3 * 8) << team.slot_bits));
   }
 };
 
@@ -138,6 +138,7 @@ struct launch_plan : launch_config {
   bool transposing = false;  // What is read is dense along the outer variables, and a destination along the inner.
   bool abreast = false;      // A thread's rows are neighbours, so that it can store them at once.
   bool scans = false;
+  int trips_ahead = 0;  // How far its scans fetch ahead.
   bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
   int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
 };

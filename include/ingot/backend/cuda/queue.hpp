@@ -112,7 +112,7 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, 
     held[1] = allocate_device(bytes, device, purpose::internal);
     team.partials = static_cast<char*>(held[1]->data);
   }
-  team.totals = team.partials + partials_end;
+  team.totals = reinterpret_cast<std::uint64_t*>(team.partials + partials_end);
   for (const std::shared_ptr<buffer>& used : held) {
     if (used) accesses.add() = {used.get(), used->whole(), true};
   }
@@ -139,7 +139,7 @@ INGOT_ENTRY void start_on_gpu(const launch_config& config, char* program, access
                       shape.table_bytes,
                       shape.transpose_buffer,
                       config.partial_bytes,
-                      config.scan_bytes,
+                      config.scan_count, config.state_words,
                       nullptr,
                       nullptr,
                       nullptr,

@@ -13,8 +13,9 @@ struct team_arguments {
   team_layout layout;
   unsigned in_warp, across_warps;                 // The bits of a thread's index that number its lane.
   int room_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
-  int partial_bytes, scan_bytes;
-  char *partials, *totals;
+  int partial_bytes, scans, state_words;
+  char* partials;
+  std::uint64_t* totals;  // The messages of scan.hpp.
   unsigned* counters;  // For each team: the blocks that have arrived, and the barriers that have opened.
   prefetch_plan ahead;
 

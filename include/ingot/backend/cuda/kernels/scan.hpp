@@ -2,11 +2,12 @@
 // combining, so results repeat.
 #pragma once
 
+#include "../../../eval/scans.hpp"
 #include "grid.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// The states of the pieces before a thread's or a block's own, and of all of them.
+/// The states of the pieces before a thread's own, and of all of them.
 template <class State>
 struct prefix {
   State before, total;
@@ -52,29 +53,66 @@ __device__ __forceinline__ prefix<State> scan_block(const team_arguments& team, 
   return so_far;
 }
 
-/// Among the blocks of a team, in its `round`th exchange. Each leaves its total, waits for all, and reads all. The two
-/// sets of totals take turns, since a block may be leaving its next while another still reads.
+/// A block's total for one trip, as messages: each word of it beside the trip's number, so that it needs no fence.
+/// A scan has three sets of them, since a block may be two trips ahead of one that still reads.
+__device__ __forceinline__ volatile std::uint64_t* messages(const team_arguments& team, unsigned number, int scan,
+                                                            unsigned trip) {
+  const index_t blocks = team.layout.blocks, set = (index_t{number} * team.scans + scan) * 3 + trip % 3;
+  return team.totals + ((set << team.layout.slot_bits) + team.slot()) * blocks * team.state_words;
+}
+
+/// Clears a team's messages, and returns once all its blocks have.
+__device__ __forceinline__ void open_messages(const team_arguments& team, unsigned number) {
+  const index_t share = index_t{team.scans} * 3 * team.state_words << team.layout.slot_bits;
+  for (index_t k = threadIdx.x; k < share; k += blockDim.x) team.totals[blockIdx.x * share + k] = 0;
+  if (detail::arrive_last(team, number)) detail::open_barrier(team, number);
+}
+
+/// Tells the team a block's total, and returns the state of the pieces since its last ones: those of the later blocks
+/// in the trip before, and of the earlier blocks in this one.
 template <class Scanner, class State>
-INGOT_OUT_OF_LINE prefix<State> scan_grid(const team_arguments& team, Scanner scanner, State own, unsigned round) {
+INGOT_OUT_OF_LINE State look_back(const team_arguments& team, Scanner scanner, State own, scan_trip trip) {
+  constexpr int count = (sizeof(State) + 3) / 4;
+  constexpr unsigned batch = count <= 2 ? 4 : 2;
   const auto blocks = static_cast<unsigned>(team.layout.blocks);
   const unsigned number = blockIdx.x / blocks, block = blockIdx.x - number * blocks;
-  const index_t set = (index_t{round % 2} * gridDim.x + number * blocks) << team.layout.slot_bits;
-  State* totals = reinterpret_cast<State*>(team.totals + set * team.scan_bytes) + team.slot() * blocks;
-  if (team.lane() == 0) totals[block] = own;
-  if (detail::arrive_last(team, number)) detail::open_barrier(team, number);
+  volatile std::uint64_t* now = detail::messages(team, number, trip.scan, trip.number);
+  volatile std::uint64_t* before = detail::messages(team, number, trip.scan, trip.number + 2);
+  unsigned word[count]{};
+  std::memcpy(word, &own, sizeof(State));
+  INGOT_UNROLL
+  for (int w = 0; w < count && team.lane() == 0; ++w) now[block * count + w] = std::uint64_t{trip.number + 1} << 32U | word[w];
 
-  const unsigned share = (blocks + (1U << team.layout.lane_bits) - 1) >> team.layout.lane_bits;
-  const unsigned first = team.lane() * share;
-  prefix<State> part{scanner.identity(), scanner.identity()};
-  for (unsigned k = first; k < smallest(first + share, blocks); ++k) {
-    part.total = scanner.combine(part.total, totals[k]);
-    if (k < block) part.before = part.total;
+  // Places in that order. A first trip waits for the one before all the same, so as not to overwrite what is unread.
+  const unsigned later = blocks - 1 - block, share = (blocks - 2 + (1U << team.layout.lane_bits)) >> team.layout.lane_bits;
+  const unsigned end = smallest((team.lane() + 1) * share, blocks - 1);
+  State since = scanner.identity();
+  INGOT_NO_UNROLL
+  for (unsigned first = largest(team.lane() * share, trip.number == 0 ? later : 0); first < end; first += batch) {
+    std::uint64_t got[batch][count];
+    for (bool missing = true; missing;) {
+      missing = false;
+      INGOT_UNROLL
+      for (unsigned k = 0; k < batch * count; ++k) {
+        const unsigned place = smallest(first + k / count, end - 1);
+        const bool old = place < later;
+        got[k / count][k % count] = (old ? before + (block + 1 + place) * count : now + (place - later) * count)[k % count];
+        missing |= static_cast<unsigned>(got[k / count][k % count] >> 32U) != trip.number + (old ? 0 : 1);
+      }
+    }
+    INGOT_UNROLL
+    for (unsigned k = 0; k < batch; ++k) {
+      INGOT_UNROLL
+      for (int w = 0; w < count; ++w) word[w] = static_cast<unsigned>(got[k][w]);
+      std::memcpy(static_cast<void*>(&own), word, sizeof(State));
+      if (first + k < end && !(trip.starts && first + k < later)) since = scanner.combine(since, own);
+    }
   }
   int turn = 0;
-  part.before = detail::scan_block(team, turn, scanner, part.before).total;
-  part.total = detail::scan_block(team, turn, scanner, part.total).total;
-  __syncthreads();  // The rooms are free again, whichever has the next turn.
-  return part;
+  __syncthreads();  // Here and below, the rooms are then free, whichever has the next turn.
+  since = detail::scan_block(team, turn, scanner, since).total;
+  __syncthreads();
+  return since;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -18,6 +18,7 @@ class gpu_team {
     } else {
       number_ = blockIdx.x / blocks_;
       block_ = blockIdx.x - number_ * blocks_;
+      if constexpr (Style::scans) detail::open_messages(arguments_, number_);
     }
   }
 
@@ -53,17 +54,14 @@ class gpu_team {
     detail::butterfly(reducer, states, fellow_helpers(), static_cast<unsigned>(helpers() - 1));
   }
 
-  /// Returns the state before the thread's own piece, and moves `carried` past those of the whole team.
+  /// Returns the state before the thread's own piece, and moves `carried` past those of its block.
   template <class Scanner, class State>
-  __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried) const {
+  __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried, scan_trip trip) const {
     const prefix<State> lanes = detail::scan_block(arguments_, room_, scanner, own);
-    prefix<State> blocks{carried, lanes.total};
-    if (blocks_ > 1) {
-      blocks = detail::scan_grid(arguments_, scanner, lanes.total, round_++);
-      blocks.before = scanner.combine(carried, blocks.before);
-    }
-    carried = scanner.combine(carried, blocks.total);
-    return scanner.combine(blocks.before, lanes.before);
+    if (blocks_ > 1) carried = scanner.combine(carried, detail::look_back(arguments_, scanner, lanes.total, trip));
+    const State before = scanner.combine(carried, lanes.before);
+    carried = scanner.combine(carried, lanes.total);
+    return before;
   }
 
   /// Leaves the team's result in every thread's states. False means that another block carries on alone.
@@ -125,7 +123,7 @@ class gpu_team {
   unsigned blocks_;
   unsigned number_ = blockIdx.x;
   unsigned block_ = 0;
-  mutable unsigned round_ = 0;
+  unsigned round_ = 0;
   mutable int room_ = 0;
 };
 

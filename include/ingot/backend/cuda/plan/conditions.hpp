@@ -95,6 +95,14 @@ inline bool may_lay_lanes(const statement_tables& tables, const arrangement& out
   return true;
 }
 
+/// Lanes along another axis then share a gather's coordinates, and leave its neighbours to neighbouring threads.
+inline bool scatters_along_packs(const statement_tables& tables, const arrangement& outer) {
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.in_memory() && has_bit(operand.scattered, outer.variable[0])) return true;
+  }
+  return false;
+}
+
 inline bool broadcasts_along_packs(const statement_tables& tables, const arrangement& outer) {
   for (const operand_entry& operand : tables.operands) {
     if (operand.in_memory() && !operand.gathered && moves_with(operand, outer_level) &&

@@ -25,7 +25,8 @@ struct kernel_family {
       false;  // The general packed map has them, and so no room for operands that are broadcast along its packs.
   bool sweeps_twice = false;  // Otherwise its kernels have no code for clusters.
   int pair_level = -1;        // As in `program_totals`, for the specialised kernel.
-  bool scans = false, serial = false;
+  int scans = 0;
+  bool serial = false;
   member members[variant_count];
 
   /// They cost too much to combine for a cluster whose threads take one trip.
@@ -79,7 +80,7 @@ struct tuning {
   int small_pass;
   int values_per_helper, loop_lanes, brief_loop;
   int solo_threads;
-  int split_slots, direct_bytes;
+  int split_slots, direct_bytes, most_trips_ahead;
   int tile_width, stencil_width, brick_width, brick_operands;
   int reused_bytes, ahead_bytes, fetched_bytes;
 };

@@ -26,8 +26,8 @@ inline launch_shape shape_of(const launch_plan& plan, const kernel_family& famil
   if (cluster) out.table_bytes = (team.blocks << team.slot_bits) * ((family.state_bytes + 3) & ~3);
   const int pair_bytes = out.room_bytes + out.table_bytes;
   const int cells_start = (barriers_bytes + 2 * pair_bytes + 15) & ~15;
-  const int cells_end = cells_start + out.threads * cell_bytes(family.scans);
-  if (plan.transposing && (family.scans || packs_inner(plan.kernel)) && cells_end <= most_shared_bytes)
+  const int cells_end = cells_start + out.threads * cell_bytes(plan.scans);
+  if (plan.transposing && (plan.scans || packs_inner(plan.kernel)) && cells_end <= most_shared_bytes)
     out.transpose_buffer = cells_start;
   out.shared_bytes = out.transpose_buffer != 0 ? cells_end : pair_bytes != 0 ? cells_start : 0;
   return out;

@@ -23,7 +23,7 @@ INGOT_COMPACT inline void lay_lines(launch_plan& plan, const statement_tables& t
     std::swap(pass.inner.lanes, pass.inner.rows);
   }
   for (const operand_entry& operand : tables.operands) {
-    if (operand.role != operand_entry::use::write || !operand.swept()) continue;
+    if (!operand.swept() || operand.gathered) continue;
     const arrangement& own = plan.passes[operand.pass].inner;
     if (own.rank > 0 && operand.stride[own.variable[0]] == operand.element_bytes &&
         own.extent[0] * operand.element_bytes > tune.direct_bytes)
@@ -38,8 +38,9 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family
   const index_t lines = plan.outer.total(), pieces = family.serial ? 1 : plan.passes[longest_pass(plan)].inner.total();
   const int block_bits = bits_for(tune.block_threads);
   const index_t to_fill = index_t{limits.resident_blocks} * tune.block_threads / largest<index_t>(lines, 1);
-  const int least_slot_bits =
-      plan.slots_first ? smallest(bits_for(lines), to_fill > 16 ? bits_for(tune.split_slots) : 5) : 0;
+  // A block reads the totals of all its team's others, and each of its threads should have few of those to read.
+  const int side_by_side = smallest(5, largest(bits_for(tune.split_slots), bits_for(lines * 1024 / limits.resident_blocks) / 2));
+  const int least_slot_bits = plan.slots_first ? smallest(bits_for(lines), side_by_side) : 0;
   // The bits of a power of two that does not exceed `to_fill`, so that there is no second wave of a few blocks.
   const int wanted = largest(bits_for(to_fill + 1) - 1, plan.slots_first ? 0 : 5);
   team.lane_bits = largest(0, smallest(bits_for(pieces), wanted, block_bits - least_slot_bits));
@@ -53,12 +54,15 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family
   const index_t teams = divide_up(lines, index_t{1} << team.slot_bits);
   const index_t trips = divide_up(pieces, index_t{1} << team.lane_bits);
   const index_t blocks = smallest(trips, limits.resident_blocks / teams);
-  if (limits.cooperative && teams <= limits.counters && blocks > 2 && trips > tune.trips_to_split) {
+  if (limits.cooperative && teams <= limits.counters && blocks > 1 && trips > tune.trips_to_split) {
     team.blocks = static_cast<int>(blocks);
     team.how = exchange::barrier;
-    plan.scan_bytes = (family.state_bytes + 7) / 8 * 8;
+    plan.scan_count = family.scans;
+    plan.state_words = (family.state_bytes + 3) / 4;
   }
   plan.shape.grid = teams * team.blocks;
+  const index_t room = index_t{limits.resident_blocks} * tune.block_threads / (plan.shape.grid * team.threads());
+  plan.trips_ahead = static_cast<int>(largest<index_t>(1, smallest<index_t>(room, tune.most_trips_ahead)));
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -117,11 +117,7 @@ inline bool try_packed_map(launch_plan& plan, const statement_tables& tables, co
   const bool may_specialise = family.has(outer_packed_specialised);
   const int lanes = family.members[may_specialise ? outer_packed_specialised : outer_packed].lanes;
   if (lanes == 0 || !can_pack(tables, plan.outer, outer_level, lanes)) return false;
-  if (XSCATTER)
-    for (const operand_entry& operand : tables.operands)
-      if (operand.in_memory() && has_bit(operand.scattered, plan.outer.variable[0]) &&
-          family.members[outer_strided_specialised].lane_bit != 0)
-        return false;
+  if (family.members[outer_strided_specialised].lane_bit != 0 && scatters_along_packs(tables, plan.outer)) return false;
   const bool broadcasts = (may_specialise || family.copies) && broadcasts_along_packs(tables, plan.outer);
   if (broadcasts && family.copies) return false;
   plan.kernel = may_specialise && !broadcasts ? outer_packed_specialised : outer_packed;

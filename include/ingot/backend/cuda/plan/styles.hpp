@@ -70,12 +70,12 @@ struct kernel_styles {
   constexpr int rows(variant v) const {
     if (facts.scans) {
       if (total.any_loop || total.operands > 8 || total.widest(1) > 8) return 4;
-      return total.widest(1) <= 4 && total.operands <= 4 && total.operations <= 4 && !total.opaque ? 16 : 8;
+      return total.widest(1) <= 4 && total.operands <= 4 && total.operations <= 4 ? 16 : 8;
     }
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
     if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
-    if (XROWS == 8 && v == inner_packed_specialised && lanes(v) <= 4 && total.operations <= 16 &&
+    if (v == inner_packed_specialised && lanes(v) <= 4 && total.operations <= 16 &&
         total.first_sweeps <= 2 && is_light)
       return 8;
     if (resident(v)) return lanes(v) > 8 ? 2 : 4;
@@ -102,7 +102,7 @@ struct kernel_styles {
     if (facts.scans) return is_light && total.operands <= 4 ? 4 : 0;
     if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
     if (is_light && v == inner_packed_specialised) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
-    if (XCAP && is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;
+    if (is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;
     if (v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0)) return 1;
     return !resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
@@ -112,7 +112,7 @@ struct kernel_styles {
   /// All the kernels, or only the general one.
   constexpr kernel_family family(bool all) const {
     kernel_family made{staged, total.any_loop,      total.widest_state, has_components, total.common_row,
-                       copies, facts.last_pass > 0, pair_level,         facts.scans,    facts.serial,
+                       copies, facts.last_pass > 0, pair_level,         total.scans,    facts.serial,
                        {}};
     for (int k = 0; k < variant_count; ++k) {
       const auto v = static_cast<variant>(k);
@@ -189,7 +189,7 @@ template <class Kernels, variant V>
 using style_of =
     style<Kernels::family.members[V].rows, Kernels::family.members[V].lanes, Kernels::family.members[V].lane_level,
           is_packed(V), is_specialised(V) || (V == outer_packed && Kernels::family.copies),
-          Kernels::family.members[V].resident, V == outer_tiled || Kernels::family.scans,
+          Kernels::family.members[V].resident, V == outer_tiled || Kernels::family.scans != 0,
           Kernels::family.members[V].lane_bit>;
 
 #ifdef INGOT_PREBUILT
@@ -214,7 +214,7 @@ constexpr kernel_set kernel_set_of(indices<V...>) {
   return {Kernels::family,
           {detail::compiled_program<Kernels, static_cast<variant>(V)>()...},
           &Backend::template entries<Kernels, static_cast<variant>(V)...>,
-          Kernels::family.scans    ? &fit_scan
+          Kernels::family.scans != 0    ? &fit_scan
           : Kernels::family.staged ? &fit_staged
                                    : &fit_map};
 }

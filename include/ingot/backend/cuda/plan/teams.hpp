@@ -146,18 +146,18 @@ inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states
 }
 
 /// A lane for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can hold.
-inline void shape_resident_team(launch_plan& plan, const workload& work, int most_threads, const kernel_limits& limits,
+inline void shape_resident_team(launch_plan& plan, const workload& work, kernel_family::member kernel, const kernel_limits& limits,
                                 const tuning& tune) {
   team_layout& team = plan.team;
   const int slot_bits =
       plan.slots_first ? smallest(bits_for(crossed_slots(plan, tune)), bits_for(plan.outer.total())) : 0;
-  const index_t threads = work.steps << slot_bits;
+  const index_t threads = work.steps << slot_bits, most_threads = kernel.threads;
   const bool solo = !limits.clusters || threads <= tune.solo_threads ||
-                    (threads <= most_threads && 4 * threads > 3 * index_t{most_threads});
+                    (threads <= most_threads && 4 * threads > 3 * most_threads);
   team.lane_bits =
       solo ? bits_for(work.steps)
            : largest(bits_for(tune.block_threads) - slot_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
-  if (plan.kernel == inner_packed_specialised && work.steps > 1)
+  if (plan.kernel == inner_packed_specialised && plan.passes[0].inner.size > 2 * index_t{kernel.lanes})
     team.lane_bits = largest(team.lane_bits, bits_for(tune.least_row_lanes));
   team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.lane_bits));
   team.how = team.blocks > 1 ? exchange::cluster : exchange::none;
@@ -189,7 +189,7 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
   team_layout& team = plan.team;
   team.helper_bits = is_specialised(plan.kernel) ? 0 : choose_helper_bits(tables, tune);
   if (kernel.resident) {
-    shape_resident_team(plan, work, kernel.threads, limits, tune);
+    shape_resident_team(plan, work, kernel, limits, tune);
   } else {
     shape_block(plan, work, limits, tune);
     add_blocks(plan, work, family.wide_states(), limits, tune);

@@ -40,7 +40,7 @@ inline constexpr tuning gpu_tuning{
     // rmse, channel_stats, sweep/row_sum and sweep/column_sum. More threads and blocks fill the GPU, and have more to
     // combine.
     .lone_trips = 5,       // On a full GPU, one thread takes this many steps sooner than a team would combine.
-    .least_row_lanes = 4,  // With two, a thread writes a sector at a time, which costs the L2 cache as much as a line.
+    .least_row_lanes = 2,  // A thread alone would write half a sector at a time.
     .waves = 4,            // A grid this many times what is resident ends with little idle time.
     .long_trips = 4,       // After this many trips, the cost of combining no longer shows.
     .balanced_trips = 16,  // After this many, neither does the cost of a block's partial results.
@@ -61,8 +61,9 @@ inline constexpr tuning gpu_tuning{
     .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
 
     // scan_sweep.
-    .split_slots = 8,    // More lines side by side use whole cache lines, and have more to exchange between blocks.
+    .split_slots = 8,    // The fewest lines side by side. More use whole cache lines, and have more to exchange.
     .direct_bytes = 16,  // A thread stores a line of this size itself, and trades a longer one with its warp.
+    .most_trips_ahead = 4,  // A few threads take this many while memory answers. Many would fill the L2 cache.
 
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
     // neighbours.
@@ -75,7 +76,7 @@ inline constexpr tuning gpu_tuning{
     // more latency, and evicts more before it is read.
     .reused_bytes = 2 << 20,        // A larger operand has left the L2 cache when a map comes back to it.
     .ahead_bytes = 2 << 20,         // What memory delivers in about its latency.
-    .fetched_bytes = XFETCH << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
+    .fetched_bytes = 16 << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail
