@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../core/divider.hpp"
+#include "../storage/transfer.hpp"
 #include "generators.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -31,15 +32,65 @@ INGOT_INLINE philox_block philox(philox_block block, std::uint64_t key) {
 
 /// The key is the seed; the counter is the element's index, then the number of the draw.
 struct random_draw {
+  /// What a step adds to that number. It is odd, so no two steps agree, and 2^64 over the golden ratio, whose multiples
+  /// stay furthest apart.
+  static constexpr std::uint64_t step_stride = 0x9E3779B97F4A7C15U;
+
   std::uint64_t seed, number;
+  const std::int64_t* step = nullptr;  // On the device.
+
+  /// The load is spelled out, since the compiler would repeat a plain one for each lane, and with it the first round.
+  INGOT_INLINE std::uint64_t stepped_number() const {
+    std::uint64_t sum = number;
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred p; .reg .b64 s; setp.ne.u64 p, %1, 0; @p ld.global.b64 s, [%1]; @p mad.lo.u64 %0, s, %2, %0; }"
+        : "+l"(sum)
+        : "l"(step), "l"(step_stride));
+#endif
+    return sum;
+  }
 
   INGOT_INLINE philox_block block(index_t index) const {
     const auto i = static_cast<std::uint64_t>(index);
+    const std::uint64_t n = stepped_number();
     return detail::philox({{static_cast<std::uint32_t>(i), static_cast<std::uint32_t>(i >> 32U),
-                            static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(number >> 32U)}},
+                            static_cast<std::uint32_t>(n), static_cast<std::uint32_t>(n >> 32U)}},
                           seed);
   }
   bool operator==(const random_draw&) const = default;
+};
+
+using step_counter = strided<std::int64_t, 0>;
+
+/// Has a draw that is about to be queued follow a step. A kernel reads it as it runs, and the host reads it now.
+[[gnu::noinline, gnu::cold]] inline void follow_step(random_draw& draw, const step_counter& step, bool on_device) {
+  if (on_device) {
+    if (step.device() == host_device)
+      fail<device_error>("random_generator: a draw on the GPU cannot read a step on the host; use a device_array");
+    step.expose(false);
+    draw.step = step.data;
+  } else {
+    std::uint64_t value = 0;
+    buffer local;
+    local.data = &value;
+    copy_bytes(local, &value, *step.owner, step.data, sizeof(value));
+    draw.number += value * random_draw::step_stride;
+  }
+}
+
+/// A draw with its generator's step, if it has one. That cannot be an operand, since the draw's type does not tell.
+template <class Op>
+struct stepped_op {
+  Op op;
+  const step_counter* step;
+
+  template <class Target>
+  Op lowered(Target&) const {
+    Op ready = op;
+    if (step != nullptr) follow_step(ready, *step, Target::on_device);
+    return ready;
+  }
+  bool operator==(const stepped_op&) const = default;
 };
 
 /// A multiple of the last place of `T` in [0, 1). With no more bits than `T` has, storing it cannot round it up to 1.
@@ -78,12 +129,11 @@ struct normal_op : random_draw {
 
 /// Scales all 128 bits to the range, which leaves a bias below 2^-64 and needs no rejection loop.
 template <class T>
-struct integers_op {
-  random_draw draw;
+struct integers_op : random_draw {
   std::uint64_t low, largest_offset;
 
   INGOT_INLINE T operator()(index_t i) const {
-    const philox_block bits = draw.block(i);
+    const philox_block bits = block(i);
     const std::uint64_t count = largest_offset + 1;
     if (count == 0) return static_cast<T>(bits.pair(0));
     const std::uint64_t fraction = bits.pair(0) * count;
@@ -110,18 +160,26 @@ class random_generator {
  public:
   explicit random_generator(std::uint64_t seed) : next_{seed, 0} {}
 
+  /// Its draws also depend on `step`, an array or view that they read each time they are evaluated, so `step += 1`
+  /// renews them in a graph too. Step 0 gives the values of the seed alone. It must be on the draws' device, and must
+  /// not be written by a statement that holds one.
+  template <detail::stored Step>
+    requires(Step::rank == 0 && std::is_same_v<detail::value_of<Step>, std::int64_t>)
+  random_generator(std::uint64_t seed, const Step& step)
+      : next_{seed, 0}, step_(std::make_shared<const detail::step_counter>(detail::node_of(step).ref)) {}
+
   /// Uniform in [0, 1).
   template <class T, class... Extents>
   auto uniform(const Extents&... extents) {
     static_assert(detail::is_floating<T>, "Ingot: uniform needs a floating-point type; for integers use integers");
-    return detail::generate<T>("uniform", detail::uniform_op<T>{draw()}, detail::shape_from(extents...));
+    return detail::generate<T>("uniform", stepped(detail::uniform_op<T>{draw()}), detail::shape_from(extents...));
   }
 
   /// Normal with mean 0 and variance 1.
   template <class T, class... Extents>
   auto normal(const Extents&... extents) {
     static_assert(detail::is_floating<T>, "Ingot: normal needs a floating-point type");
-    return detail::generate<T>("normal", detail::normal_op<T>{draw()}, detail::shape_from(extents...));
+    return detail::generate<T>("normal", stepped(detail::normal_op<T>{draw()}), detail::shape_from(extents...));
   }
 
   /// Uniform in [low, high). Throws `value_error` if that is empty or does not fit `T`.
@@ -136,13 +194,19 @@ class random_generator {
     }
     const detail::integers_op<T> op{draw(), static_cast<std::uint64_t>(first),
                                     static_cast<std::uint64_t>(last - first)};
-    return detail::generate<T>("integers", op, detail::shape_from(extents...));
+    return detail::generate<T>("integers", stepped(op), detail::shape_from(extents...));
   }
 
  private:
   detail::random_draw draw() { return {next_.seed, next_.number++}; }
 
+  template <class Op>
+  detail::keeping<detail::stepped_op<Op>> stepped(const Op& op) const {
+    return {{op, step_.get()}, step_};
+  }
+
   detail::random_draw next_;
+  std::shared_ptr<const detail::step_counter> step_;
 };
 
 }  // namespace ingot::inline INGOT_ABI
