@@ -2,7 +2,7 @@
 # A runtime call that Ingot starts to make shows up here as an undefined symbol: add it to one of the *_calls.cpp files.
 
 add_library(ingot_fake_cuda STATIC controls.cpp device_calls.cpp driver_calls.cpp kernel_calls.cpp
-            memory_calls.cpp stream_calls.cpp)
+            loop_calls.cpp memory_calls.cpp stream_calls.cpp)
 target_include_directories(ingot_fake_cuda PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/tests")
 target_include_directories(ingot_fake_cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(ingot_fake_cuda PUBLIC CCCL::CCCL)
@@ -10,7 +10,7 @@ target_link_options(ingot_fake_cuda PUBLIC -fsanitize=thread)
 set_target_properties(ingot_fake_cuda PROPERTIES UNITY_BUILD ON)
 ingot_warnings(ingot_fake_cuda)
 
-add_executable(ingot_fake_cuda_tests calls.cpp contexts.cpp failures.cpp refusals.cpp statement.cu
+add_executable(ingot_fake_cuda_tests calls.cpp contexts.cpp failures.cpp loops.cpp refusals.cpp statement.cu
                ../runtime/capture.cpp ../runtime/devices.cpp ../runtime/forks.cpp ../runtime/memory.cpp
                ../runtime/ordering.cpp ../runtime/threads.cpp)
 target_compile_definitions(ingot_fake_cuda_tests PRIVATE INGOT_FAKE_CUDA INGOT_NVTX)

@@ -7,6 +7,8 @@
 // Where the real runtime answers with an error, so does the double, and the error stays pending for the thread: a
 // launch beyond the limits of compute capability 8.6, an unjoined capture, a graph whose memory is still allocated, and
 // a copy from a pool that has not granted access. It cannot see which memory a kernel's arguments point to.
+//
+// The handle of a loop's condition is the address of a byte, so that a copy can stand for the kernel that sets it.
 #pragma once
 
 #include <cuda_runtime_api.h>

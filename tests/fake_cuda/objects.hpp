@@ -3,6 +3,7 @@
 
 #include <list>
 #include <map>
+#include <memory>
 #include <set>
 #include <thread>
 
@@ -28,6 +29,7 @@ struct work {
   std::function<void()> run = [] {};
   const void* allocates = nullptr;
   const void* frees = nullptr;
+  cudaGraphNodeType type = cudaGraphNodeTypeKernel;  // Copies and fills pass for kernels.
 };
 
 struct context {
@@ -49,6 +51,7 @@ struct CUgraph_st {
   std::list<CUgraphNode_st> nodes = {};    // Each comes after those that it follows.
   std::vector<cudaStream_t> streams = {};  // While it is captured. The first began the capture.
   unsigned long long id = 0;
+  std::vector<std::shared_ptr<void>> objects = {};  // Its user objects and its loops' conditions.
 };
 struct CUgraphExec_st : CUgraph_st {};
 struct CUevent_st {

@@ -14,7 +14,10 @@ template <class T>
 cudaError_t release(const char* name, fake::handles<T> machine::* kind, T* handle) {
   const auto body = [&](machine& m) {
     m.require((m.*kind).holds(handle), "a handle is destroyed twice");
-    if (std::is_base_of_v<CUgraph_st, T>) m.note_unsafe_call();
+    if constexpr (std::is_base_of_v<CUgraph_st, T>) {
+      m.note_unsafe_call();
+      handle->objects.clear();
+    }
     (m.*kind).release(handle);
   };
   return enter(name, nullptr, body, fake::on_failure::takes_effect);
@@ -86,7 +89,9 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* argument) {
-  return enter(__func__, stream, [&](machine& m) { m.enqueue(m.resolve(stream), {{}, [=] { function(argument); }}); });
+  return enter(__func__, stream, [&](machine& m) {
+    m.enqueue(m.resolve(stream), {.run = [=] { function(argument); }, .type = cudaGraphNodeTypeHost});
+  });
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
@@ -213,7 +218,9 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, std::si
 // The child's nodes become a chain of the parent's.
 cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* added, cudaGraph_t parent, const cudaGraphNode_t* after,
                                        std::size_t count, cudaGraph_t child) {
-  return enter(__func__, nullptr, [&](machine&) {
+  return enter(__func__, nullptr, [&](machine& m) {
+    for (const CUgraphNode_st& node : child->nodes)
+      m.require(node.what.type != cudaGraphNodeTypeConditional, "a graph with a loop cannot be a child");
     *added = &parent->nodes.emplace_back(CUgraphNode_st{{}, {after, after + count}});
     for (const CUgraphNode_st& node : child->nodes)
       *added = &parent->nodes.emplace_back(CUgraphNode_st{node.what, {*added}});
@@ -235,6 +242,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
       if (node.what.frees != nullptr) m.find(node.what.frees)->left_by_launch = false;
       m.enqueue(not_capturing(m, stream), node.what);
     }
+    if (!executable->objects.empty()) m.enqueue(not_capturing(m, stream), {.run = [kept = executable->objects] {}});
     return cudaSuccess;
   });
 }

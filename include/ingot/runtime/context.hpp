@@ -48,6 +48,16 @@ struct retired_memory {
   history past;
 };
 
+/// What a graph of the caller's has let go of, on a thread that may not free it.
+struct abandoned_memory {
+  abandoned_memory() = default;
+  abandoned_memory(const abandoned_memory&) = delete;
+  abandoned_memory& operator=(const abandoned_memory&) = delete;
+  virtual ~abandoned_memory() = default;
+
+  abandoned_memory* next = nullptr;
+};
+
 /// The legacy stream of a green context that has been current.
 struct green_queue {
   void* green;
@@ -68,6 +78,7 @@ struct device_state {
   queue legacy;
   std::atomic<std::size_t> bytes_in_use = 0;
   std::atomic<index_fault*> fault = nullptr;
+  std::atomic<abandoned_memory*> abandoned = nullptr;
   std::shared_mutex captures;  // Each `capture` shares it. A wait for the whole device would spoil them all.
 
   std::mutex green_mutex;
@@ -125,6 +136,10 @@ class recording {
   /// Notes a read or write, and keeps its memory alive.
   virtual void hold(const access& use) = 0;
 
+  /// How many of the owners of some memory are this recording, or those around it.
+  virtual long references(const buffer* memory) const = 0;
+
+  bool has_loop = false;
   queue target;
   const std::shared_ptr<timeline> outer;  // The stream that was current, on which the capture's allocations are made.
 };

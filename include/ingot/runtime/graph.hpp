@@ -14,6 +14,7 @@ namespace ingot::inline INGOT_ABI {
 class graph {
  public:
   /// Runs the statements, ordered as one statement on the current stream of the graph's device. Does not wait.
+  /// Inside a capture, throws `device_error` if the graph has a `while_loop`.
   void launch() const {
     if (!body_) detail::fail<value_error>("graph::launch: this graph is empty; get one from capture");
     [[maybe_unused]] const detail::profiler_range range("ingot graph");
@@ -44,6 +45,7 @@ class graph {
     }
 
     int device;
+    bool has_loop = false;
     cudaGraph_t nodes = nullptr;
     cudaGraphExec_t executable = nullptr;
     std::span<const detail::access> accesses;
@@ -52,6 +54,10 @@ class graph {
 
   // CUDA cannot capture the launch of a graph, but a capture can take it as a child.
   void append_to_capture(cudaStream_t stream) const {
+    if (body_->has_loop) {
+      detail::fail<device_error>(
+          "graph::launch: CUDA cannot put a graph with a while_loop inside another; call while_loop in this capture");
+    }
     const detail::capture_point parent = detail::capture_point_of(stream);
     cudaGraphNode_t child = nullptr;
     detail::check(
@@ -90,6 +96,7 @@ class graph {
     auto held = std::pair(notes.merged_accesses(), notes.buffers());
     auto kept = std::make_shared<decltype(held)>(std::move(held));
     made->accesses = kept->first;
+    made->has_loop = notes.has_loop;
     made->held = std::move(kept);
     body_ = std::move(made);
   }

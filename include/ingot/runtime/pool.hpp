@@ -77,6 +77,8 @@ inline void free_on(cudaStream_t stream, const retired_memory& memory) {
 }
 
 [[gnu::cold]] inline void retire_deferred(device_state& state) {
+  for (abandoned_memory* next = state.abandoned.exchange(nullptr); next != nullptr;)
+    delete std::exchange(next, next->next);
   std::vector<retired_memory> waiting;
   {
     const std::lock_guard lock(ordering().mutex);
@@ -153,7 +155,8 @@ class device_buffer : public buffer {
       const std::lock_guard lock(ordering().mutex);
       if (counted_ != 0) resource_ = state_.resource;
       if (!resource_) pool = pool_of(state_);
-      backlog = !of_graph() && !state_.deferred.empty();  // Retrying all through a capture would be quadratic.
+      // Retrying all through a capture would be quadratic.
+      backlog = !of_graph() && (!state_.deferred.empty() || state_.abandoned != nullptr);
     }
     if (backlog) retire_deferred(state_);
     if (resource_) {

@@ -45,6 +45,8 @@ class graph_recording final : public recording {
     if (!use.bytes.empty()) accesses_.push_back(use);
   }
 
+  long references(const Buffer* memory) const override { return known_.contains(memory) ? 1 : 0; }
+
   /// The reads and writes, with those that touch made one.
   std::vector<Access> merged_accesses() const {
     std::multimap<std::tuple<std::size_t, bool, decltype(Access::bytes.begin)>, Access> sorted;

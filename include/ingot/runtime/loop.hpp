@@ -1,0 +1,206 @@
+// Recording a loop as a conditional node of a graph. All that launches or walks is a template, so that only a file with
+// a loop compiles it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "recording.hpp"
+#include "submission.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// What a loop's body uses. Its memory comes from, and ends up with, the recording around it.
+template <class Buffer = buffer>
+class body_recording final : public recording {
+ public:
+  body_recording(recording& around, const access& flag)
+      : recording(make_timeline(around.outer->device()), around.outer), around_(around), flag_(flag) {}
+
+  std::shared_ptr<Buffer> allocate(std::size_t bytes, purpose use) override {
+    std::shared_ptr<Buffer> made = around_.allocate(bytes, use);
+    met_.try_emplace(made.get());
+    return made;
+  }
+
+  /// The next round reads what was there before the loop again, so its memory must not serve a temporary.
+  void hold(const access& use) override {
+    if (use.memory == nullptr) return;
+    around_.hold(use);
+    if (!met_.contains(use.memory)) met_.try_emplace(use.memory, use.memory->shared_from_this(), !use.write);
+    writes_flag_ = writes_flag_ || (use.write && use.memory == flag_.memory && use.bytes.meets(flag_.bytes));
+  }
+
+  long references(const Buffer* memory) const override {
+    const auto found = met_.find(memory);
+    return around_.references(memory) + (found != met_.end() && found->second.kept ? 1 : 0);
+  }
+
+  /// Refuses a body that would work as a loop on the host, but not with its addresses frozen.
+  void check_rounds() const {
+    if (flag_.memory->ordered && !writes_flag_)
+      fail<value_error>("while_loop: the body never writes to the flag's memory, so the loop could not end");
+    for (const auto& [memory, own] : met_) {
+      if (own.is_input && memory->ordered && memory->device != host_device &&
+          own.kept.use_count() == references(memory)) {
+        fail<value_error>(
+            "while_loop: the body reads an array and then replaces it, so every round would read the old one; write "
+            "its elements instead, as in x(ellipsis) = cumsum(x)");
+      }
+    }
+  }
+
+ private:
+  struct meeting {
+    meeting() = default;
+    meeting(std::shared_ptr<Buffer> older, bool read_first) : kept(std::move(older)), is_input(read_first) {}
+
+    std::shared_ptr<Buffer> kept;  // Null for what the body allocated.
+    bool is_input = false;
+  };
+
+  recording& around_;
+  access flag_;
+  bool writes_flag_ = false;
+  std::map<const Buffer*, meeting> met_;
+};
+
+/// Throws `device_error` for a node that CUDA would refuse later, with no word of why.
+template <class Node = cudaGraphNode_t>
+void check_loop_body(cudaGraph_t body) {  // NOLINT(misc-no-recursion)
+  std::size_t count = 0;
+  check(cudaGraphGetNodes(body, nullptr, &count), "while_loop");
+  std::vector<Node> nodes(count);
+  if (count > 0) check(cudaGraphGetNodes(body, nodes.data(), &count), "while_loop");
+  for (Node node : nodes) {
+    cudaGraphNodeType type{};
+    // Some runtimes cannot name the type of a conditional node, whose own body has been checked.
+    if (!succeeded(cudaGraphNodeGetType(node, &type))) continue;
+    if (type == cudaGraphNodeTypeGraph) {
+      cudaGraph_t child = nullptr;
+      check(cudaGraphChildGraphNodeGetGraph(node, &child), "while_loop");
+      detail::check_loop_body<Node>(child);
+    } else if (type != cudaGraphNodeTypeKernel && type != cudaGraphNodeTypeMemcpy && type != cudaGraphNodeTypeMemset &&
+               type != cudaGraphNodeTypeEmpty && type != cudaGraphNodeTypeConditional) {
+      const bool allocates = type == cudaGraphNodeTypeMemAlloc || type == cudaGraphNodeTypeMemFree;
+      fail<device_error>(
+          "while_loop: CUDA allows only kernels, copies and fills in a loop on the GPU, but the body has ",
+          type == cudaGraphNodeTypeHost ? "a host function"
+          : allocates                   ? "a stream-ordered allocation or free"
+                                        : "an event or another kind of node");
+    }
+  }
+}
+
+/// Puts a loop after what a stream has captured, and returns its empty body.
+inline cudaGraph_t append_loop(cudaStream_t stream, cudaGraphConditionalHandle condition) {
+  const capture_point at = capture_point_of(stream);
+  cudaGraphNodeParams parameters = {};
+  parameters.type = cudaGraphNodeTypeConditional;
+  parameters.conditional.handle = condition;
+  parameters.conditional.type = cudaGraphCondTypeWhile;
+  parameters.conditional.size = 1;
+  cudaGraphNode_t node = nullptr;
+#if CUDART_VERSION >= 13000
+  check(cudaGraphAddNode(&node, at.graph, at.last.data(), nullptr, at.last.size(), &parameters), "while_loop");
+#else
+  check(cudaGraphAddNode(&node, at.graph, at.last.data(), at.last.size(), &parameters), "while_loop");
+#endif
+  follow_nodes(stream, &node, 1, cudaStreamSetCaptureDependencies);
+  return parameters.conditional.phGraph_out[0];
+}
+
+/// Adds a loop to what `stream` is capturing. `test(stream, condition, goes_on)` queues the kernel that sets the
+/// condition: to the flag, or to false. What a body queued before it threw runs once, as it would in a plain loop.
+template <class Test, class Body, class Notes = body_recording<>>
+void record_loop_in(recording& around, cudaStream_t stream, const access& flag, const Test& test, Body& body) {
+  Notes notes(around, flag);
+  cudaStream_t inner = notes.target.line->stream();
+  around.hold(flag);
+  cudaGraphConditionalHandle condition = 0;
+  check(cudaGraphConditionalHandleCreate(&condition, capture_point_of(stream).graph, 0, 0), "while_loop");
+  test(stream, condition, true);
+  cudaGraph_t nodes = append_loop(stream, condition);
+  around.has_loop = true;
+  check(cudaStreamBeginCaptureToGraph(inner, nodes, nullptr, nullptr, 0, cudaStreamCaptureModeThreadLocal),
+        "while_loop");
+  recording* const before = std::exchange(this_thread().capture, &notes);
+  cudaGraph_t ended = nullptr;
+  try {
+    body();
+    notes.check_rounds();
+    test(inner, condition, true);
+  } catch (...) {
+    this_thread().capture = before;
+    quietly([&] { test(inner, condition, false); });
+    succeeded(cudaStreamEndCapture(inner, &ended));
+    throw;
+  }
+  this_thread().capture = before;
+  check(cudaStreamEndCapture(inner, &ended), "while_loop");
+  detail::check_loop_body(nodes);
+}
+
+/// What a loop in the caller's own graph holds, until CUDA says that the graph and its launches are over.
+template <class Buffer = buffer>
+struct loop_memory final : abandoned_memory {
+  explicit loop_memory(device_state& owner) : state(owner) {}
+
+  /// CUDA calls it where no call of CUDA's is allowed.
+  static void abandon(void* pointer) {
+    auto* own = static_cast<loop_memory*>(pointer);
+    std::atomic<abandoned_memory*>& first = own->state.abandoned;
+    abandoned_memory* next = first.load();
+    do {
+      own->next = next;
+    } while (!first.compare_exchange_weak(next, own));
+  }
+
+  device_state& state;
+  std::vector<std::shared_ptr<Buffer>> held;
+};
+
+/// A body may hold no graph allocations, so its memory is real, and passes to the caller's graph. What the caller's
+/// capture allocated stays its own to free.
+template <class Recording, class Memory = loop_memory<>>
+void hand_to_capture(const Recording& notes, submission& outside) {
+  auto memory = std::make_unique<Memory>(state_of(notes.outer->device()));
+  for (const auto& used : notes.buffers()) {
+    if (!used->of_graph()) memory->held.push_back(used);
+  }
+  outside.run(notes.merged_accesses(), [](cudaStream_t) {});
+  // Nothing orders the caller's launch after the allocations, so they have to be over.
+  check(cudaStreamSynchronize(notes.outer->stream()), "while_loop");
+  cudaGraph_t graph = capture_point_of(outside.stream()).graph;
+  cudaUserObject_t object = nullptr;
+  check(cudaUserObjectCreate(&object, memory.get(), &Memory::abandon, 1, cudaUserObjectNoDestructorSync), "while_loop");
+  static_cast<void>(memory.release());
+  const cudaError_t status = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
+  if (status != cudaSuccess) succeeded(cudaUserObjectRelease(object, 1));
+  check(status, "while_loop");
+}
+
+/// Adds a loop to the capture, Ingot's or the caller's, that is under way on the current stream of the flag's device.
+template <class Test, class Body, class Recording = graph_recording<>>
+void record_loop(const access& flag, const Test& test, Body& body) {
+  const int device = flag.memory->device;
+  submission outside(device);
+  if (driver_version() < 12040)
+    fail<device_error>("while_loop: a loop in a graph needs a driver for CUDA 12.4 or later");
+  const outside_capture allowed;
+  if (recording* around = this_thread().capture)
+    return detail::record_loop_in(*around, outside.stream(), flag, test, body);
+
+  const std::shared_ptr<timeline> allocator = make_timeline(device);
+  Recording notes(allocator, allocator);
+  try {
+    detail::record_loop_in(notes, outside.stream(), flag, test, body);
+  } catch (...) {
+    quietly([&] { detail::hand_to_capture(notes, outside); });
+    throw;
+  }
+  detail::hand_to_capture(notes, outside);
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail
