@@ -81,8 +81,7 @@ void lattice_boltzmann(index_t ny, index_t steps) {
 
   const auto step = [&] {
     assign(outputs(rho, ux, uy), density, sum(cx * f, axis<0>) / density, sum(cy * f, axis<0>) / density);
-    sent = where(solid, flip(f, axis<0>), f + omega * (balanced - f));
-    sent(_, _, slice(0, 1)) = inflow;
+    sent = overlay(where(solid, flip(f, axis<0>), f + omega * (balanced - f)), inflow(_, 0), ellipsis, 0);
     for (int q = 0; q < 9; ++q) populations(q) = roll(sent(q), shape{step_y(q), step_x(q)}, axis<0, 1>);
   };
   program::report_step(program::march(steps, step));
