@@ -74,7 +74,7 @@ struct instruction {
   int block = -1;
   int first_arg = 0, arity = 0;
   int body = -1;
-  int slot = -1;  // Or a scan's number.
+  int slot = -1;          // Or a scan's number.
   int earlier = -1;       // An instruction whose value it may turn out to have.
   bool optional = false;  // A fill that its control says whether to run.
   bool again = false;     // A fill of what an earlier stage has computed, and a resident kernel still holds.

@@ -80,7 +80,8 @@ INGOT_INLINE void load_diagonals(Tile& out, const Affine& from, const Position& 
   static_assert(Tile::lanes == 4 && Tile::rows % 4 == 0);
   compute_t<T> line[Tile::rows + 3];
   char* first = from.at(at, 0, 0);
-  if (detail::has_adjacent_rows<T>(from, at) && reinterpret_cast<std::uintptr_t>(first) % alignof(words<4 * sizeof(T)>) == 0 &&
+  if (detail::has_adjacent_rows<T>(from, at) &&
+      reinterpret_cast<std::uintptr_t>(first) % alignof(words<4 * sizeof(T)>) == 0 &&
       at.row_count + at.lane_count == Tile::rows + Tile::lanes) {
     INGOT_UNROLL
     for (int k = 0; k < Tile::rows; k += 4) detail::load_group<T, 4>(line + k, first + k * index_t{sizeof(T)});

@@ -78,7 +78,8 @@ INGOT_INLINE void load_transposed([[maybe_unused]] transpose_place cells, [[mayb
   constexpr int run = smallest<int>(Count, run_bytes(true) / sizeof(T));
   INGOT_UNROLL
   for (int first = 0; first < Count; first += run) {
-    detail::load_cells<T, run, transpose_cell<run_bytes(true)>>(cells, address + first * sizeof(T), count - first, values + first);
+    detail::load_cells<T, run, transpose_cell<run_bytes(true)>>(cells, address + first * sizeof(T), count - first,
+                                                                values + first);
   }
 #endif
 }

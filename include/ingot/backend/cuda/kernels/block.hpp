@@ -16,7 +16,7 @@ struct team_arguments {
   int partial_bytes, scans, state_words;
   char* partials;
   std::uint64_t* totals;  // The messages of scan.hpp.
-  unsigned* counters;  // For each team: the blocks that have arrived, and the barriers that have opened.
+  unsigned* counters;     // For each team: the blocks that have arrived, and the barriers that have opened.
   prefetch_plan ahead;
 
   __device__ __forceinline__ unsigned lane() const {

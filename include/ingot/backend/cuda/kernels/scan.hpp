@@ -81,10 +81,12 @@ INGOT_OUT_OF_LINE State look_back(const team_arguments& team, Scanner scanner, S
   unsigned word[count]{};
   std::memcpy(word, &own, sizeof(State));
   INGOT_UNROLL
-  for (int w = 0; w < count && team.lane() == 0; ++w) now[block * count + w] = std::uint64_t{trip.number + 1} << 32U | word[w];
+  for (int w = 0; w < count && team.lane() == 0; ++w)
+    now[block * count + w] = std::uint64_t{trip.number + 1} << 32U | word[w];
 
   // Places in that order. A first trip waits for the one before all the same, so as not to overwrite what is unread.
-  const unsigned later = blocks - 1 - block, share = (blocks - 2 + (1U << team.layout.lane_bits)) >> team.layout.lane_bits;
+  const unsigned later = blocks - 1 - block,
+                 share = (blocks - 2 + (1U << team.layout.lane_bits)) >> team.layout.lane_bits;
   const unsigned end = smallest((team.lane() + 1) * share, blocks - 1);
   State since = scanner.identity();
   INGOT_NO_UNROLL
@@ -96,7 +98,8 @@ INGOT_OUT_OF_LINE State look_back(const team_arguments& team, Scanner scanner, S
       for (unsigned k = 0; k < batch * count; ++k) {
         const unsigned place = smallest(first + k / count, end - 1);
         const bool old = place < later;
-        got[k / count][k % count] = (old ? before + (block + 1 + place) * count : now + (place - later) * count)[k % count];
+        got[k / count][k % count] =
+            (old ? before + (block + 1 + place) * count : now + (place - later) * count)[k % count];
         missing |= static_cast<unsigned>(got[k / count][k % count] >> 32U) != trip.number + (old ? 0 : 1);
       }
     }

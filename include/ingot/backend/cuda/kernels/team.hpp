@@ -56,7 +56,8 @@ class gpu_team {
 
   /// Returns the state before the thread's own piece, and moves `carried` past those of its block.
   template <class Scanner, class State>
-  __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried, scan_trip trip) const {
+  __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried,
+                                        scan_trip trip) const {
     const prefix<State> lanes = detail::scan_block(arguments_, room_, scanner, own);
     if (blocks_ > 1) carried = scanner.combine(carried, detail::look_back(arguments_, scanner, lanes.total, trip));
     const State before = scanner.combine(carried, lanes.before);

@@ -39,7 +39,8 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family
   const int block_bits = bits_for(tune.block_threads);
   const index_t to_fill = index_t{limits.resident_blocks} * tune.block_threads / largest<index_t>(lines, 1);
   // A block reads the totals of all its team's others, and each of its threads should have few of those to read.
-  const int side_by_side = smallest(5, largest(bits_for(tune.split_slots), bits_for(lines * 1024 / limits.resident_blocks) / 2));
+  const int side_by_side =
+      smallest(5, largest(bits_for(tune.split_slots), bits_for(lines * 1024 / limits.resident_blocks) / 2));
   const int least_slot_bits = plan.slots_first ? smallest(bits_for(lines), side_by_side) : 0;
   // The bits of a power of two that does not exceed `to_fill`, so that there is no second wave of a few blocks.
   const int wanted = largest(bits_for(to_fill + 1) - 1, plan.slots_first ? 0 : 5);

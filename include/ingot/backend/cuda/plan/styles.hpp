@@ -75,8 +75,7 @@ struct kernel_styles {
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
     if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
-    if (v == inner_packed_specialised && lanes(v) <= 4 && total.operations <= 16 &&
-        total.first_sweeps <= 2 && is_light)
+    if (v == inner_packed_specialised && lanes(v) <= 4 && total.operations <= 16 && total.first_sweeps <= 2 && is_light)
       return 8;
     if (resident(v)) return lanes(v) > 8 ? 2 : 4;
     // Wide states are combined once for all the rows, which repays the registers.
@@ -214,9 +213,9 @@ constexpr kernel_set kernel_set_of(indices<V...>) {
   return {Kernels::family,
           {detail::compiled_program<Kernels, static_cast<variant>(V)>()...},
           &Backend::template entries<Kernels, static_cast<variant>(V)...>,
-          Kernels::family.scans != 0    ? &fit_scan
-          : Kernels::family.staged ? &fit_staged
-                                   : &fit_map};
+          Kernels::family.scans != 0 ? &fit_scan
+          : Kernels::family.staged   ? &fit_staged
+                                     : &fit_map};
 }
 
 template <class Backend, class Statement, bool Quick>

@@ -146,14 +146,14 @@ inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states
 }
 
 /// A lane for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can hold.
-inline void shape_resident_team(launch_plan& plan, const workload& work, kernel_family::member kernel, const kernel_limits& limits,
-                                const tuning& tune) {
+inline void shape_resident_team(launch_plan& plan, const workload& work, kernel_family::member kernel,
+                                const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
   const int slot_bits =
       plan.slots_first ? smallest(bits_for(crossed_slots(plan, tune)), bits_for(plan.outer.total())) : 0;
   const index_t threads = work.steps << slot_bits, most_threads = kernel.threads;
-  const bool solo = !limits.clusters || threads <= tune.solo_threads ||
-                    (threads <= most_threads && 4 * threads > 3 * most_threads);
+  const bool solo =
+      !limits.clusters || threads <= tune.solo_threads || (threads <= most_threads && 4 * threads > 3 * most_threads);
   team.lane_bits =
       solo ? bits_for(work.steps)
            : largest(bits_for(tune.block_threads) - slot_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));

@@ -61,8 +61,8 @@ inline constexpr tuning gpu_tuning{
     .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
 
     // scan_sweep.
-    .split_slots = 8,    // The fewest lines side by side. More use whole cache lines, and have more to exchange.
-    .direct_bytes = 16,  // A thread stores a line of this size itself, and trades a longer one with its warp.
+    .split_slots = 8,       // The fewest lines side by side. More use whole cache lines, and have more to exchange.
+    .direct_bytes = 16,     // A thread stores a line of this size itself, and trades a longer one with its warp.
     .most_trips_ahead = 4,  // A few threads take this many while memory answers. Many would fill the L2 cache.
 
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
@@ -74,8 +74,8 @@ inline constexpr tuning gpu_tuning{
 
     // sweep/add_row and sweep/add_column; then softmax_4k, layernorm and black_scholes. Fetching further ahead hides
     // more latency, and evicts more before it is read.
-    .reused_bytes = 2 << 20,        // A larger operand has left the L2 cache when a map comes back to it.
-    .ahead_bytes = 2 << 20,         // What memory delivers in about its latency.
+    .reused_bytes = 2 << 20,    // A larger operand has left the L2 cache when a map comes back to it.
+    .ahead_bytes = 2 << 20,     // What memory delivers in about its latency.
     .fetched_bytes = 16 << 20,  // The L2 cache keeps this much for the resident blocks until they read it.
 };
 
