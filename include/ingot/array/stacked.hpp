@@ -53,8 +53,8 @@ void run_stacked(int device, dry_run* dry, const index_t* tape, const destinatio
   const index_t* parts[sizeof...(K)];
   tape = first_operand(tape);
   for (const index_t*& part : parts) part = first_operand(std::exchange(tape, next_operand(tape)));
-  using statement = statement_type<Graph, stacked_parts, Backend::on_device, store_step<N + 0 * K, 0, T>...>;
-  run_compiled(detail::compiled<Backend, statement>(), device, dry, parts, to);
+  using in_parts = statement_type<Graph, stacked_parts, Backend::on_device, store_step<N + 0 * K, 0, T>...>;
+  run_compiled(detail::compiled<Backend, in_parts>(), device, dry, parts, to);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail
