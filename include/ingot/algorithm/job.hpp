@@ -71,7 +71,7 @@ class job {
     using program = typename Function::program;
     Function made;
     access_list accesses;
-    bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view, tape, extents,
+    bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view, tape, extents, 0,
                 made.arguments.bytes, accesses);
     for (const access& read : accesses) note(read);
     return made;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../schedule/compiled.hpp"
+#include "cuda/plan/segments.hpp"
 #include "host/segments.hpp"
 #ifdef __CUDACC__
 #include "cuda/segments.hpp"
@@ -19,11 +20,12 @@ struct node_reader {
   using function = bound_function<type, program>;
 
   /// Any reductions in it are evaluated now. Adds to `accesses` what reading it will touch.
-  static function bind(statement& run, const value_graph::value& own, const index_t* extents, access_list& accesses) {
+  static function bind(statement& run, const value_graph::value& own, const index_t* extents, index_t spacing,
+                       access_list& accesses) {
     function made;
     access_list reads;
     bind_reader(run, detail::compiled<Backend, typename program::statement>(), program::view, own.payload - 1, extents,
-                made.arguments.bytes, reads);
+                spacing, made.arguments.bytes, reads);
     for (const access& read : reads) accesses.add() = read;
     return made;
   }
@@ -49,10 +51,11 @@ void reduce_segments(statement& run, int value, const destination& to) {
   statement own(run.device, run.dry);  // Binding a reader forgets a statement's values.
   access_list accesses;
   const segment_offsets<typename offset_reader::function> offsets{
-      offset_reader::bind(own, run.values[run.values.arg(value, 1)], &offset_count, accesses), segments, rows,
+      offset_reader::bind(own, run.values[run.values.arg(value, 1)], &offset_count, 0, accesses), segments, rows,
       step::refuses_empty, step::facts.name};
   const segment_values<typename value_reader::function, n, structure::table.nodes[operand].tree_size <= brief_tree>
-      values{value_reader::bind(own, run.values[run.values.arg(value, 0)], extents.data(), accesses),
+      values{value_reader::bind(own, run.values[run.values.arg(value, 0)], extents.data(),
+                                segment_plan::walkers_for(columns), accesses),
              unraveller<n>(extents)};
   auto reducer = detail::lowered_for(lowering_target<Backend::on_device, step::facts.pins_bits>{},
                                      detail::from_words<typename step::reducer>(payload + n + 1));

@@ -40,11 +40,16 @@ struct bound_function {
 
   template <class Position>
   INGOT_INLINE T operator()(const Position& at) const {
+    return pack_at(at).value[0][0];
+  }
+
+  template <class Position>
+  INGOT_INLINE auto pack_at(const Position& at) const {
     using code = program_code<Program>;
-    using results = typename code::template results<scalar_style>;
+    using results = typename code::template results<typename Position::style>;
     results pool;
     frame<Position, results, typename code::slots> here(at, pool);
-    return code::types::template block<0>::type::evaluate(here, arguments.bytes, nothing{}).value[0][0];
+    return code::types::template block<0>::type::evaluate(here, arguments.bytes, nothing{});
   }
 };
 

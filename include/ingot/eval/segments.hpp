@@ -22,12 +22,12 @@ struct segment_offsets {
 
   /// An offset is not blamed for following one that is out of range.
   INGOT_INLINE bad_offset check(index_t place) const {
-    using kind = bad_offset::kind;
     const index_t own = (*this)(place);
-    if (own < 0 || own > rows) return {kind::out_of_range, operation, place, own, rows};
+    if (own < 0 || own > rows) return {bad_offset::kind::out_of_range, operation, place, own, rows};
     const index_t before = place == 0 ? -1 : (*this)(place - 1);
-    if (own < before && before <= rows) return {kind::falls, operation, place, own, before};
-    return {own == before && refuses_empty ? kind::empty : kind::none, operation, place, own, before};
+    if (own < before && before <= rows) return {bad_offset::kind::falls, operation, place, own, before};
+    return {own == before && refuses_empty ? bad_offset::kind::empty : bad_offset::kind::none, operation, place, own,
+            before};
   }
 };
 
@@ -52,12 +52,12 @@ struct segment_results {
   }
 };
 
-/// The values that are folded. `Brief` code may be repeated, so that several loads are under way at once.
+/// The values that are folded. `Brief` code may run on a pack of rows, so that several loads are under way at once.
 template <class Function, int N, bool Brief>
 struct segment_values {
   using type = typename Function::type;
   using point = position<scalar_style, N>;
-  static constexpr bool brief = Brief;
+  static constexpr bool brief = Brief, one_column = N == 1;
 
   Function function;
   unraveller<N> order;
@@ -71,6 +71,16 @@ struct segment_values {
   INGOT_INLINE type operator()(point column, index_t row) const {
     column.coordinate[0] = row;
     return function(column);
+  }
+
+  /// `count` rows from `row` on, as far apart as the function was told when it was bound.
+  template <int Lanes>
+  INGOT_INLINE auto rows_from(const point& column, index_t row, int count) const {
+    position<style<1, Lanes, 0>, N> at;
+    at.template extend<N>(column);
+    at.coordinate[0] = row;
+    at.lane_count = count;
+    return function.pack_at(at);
   }
 };
 

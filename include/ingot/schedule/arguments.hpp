@@ -30,9 +30,10 @@ inline void write_payload(statement& run, const argument_field& field, const ind
 
 class argument_writer {
  public:
+  /// A reader's variables are not in the plan. Its lanes lie `reader_spacing` apart along the first of them.
   argument_writer(statement& run, const compiled_statement& code, const statement_tables& tables,
-                  const launch_plan& plan)
-      : run_(run), code_(code), tables_(tables), plan_(plan) {}
+                  const launch_plan& plan, index_t reader_spacing = 0)
+      : run_(run), code_(code), tables_(tables), plan_(plan), reader_spacing_(reader_spacing) {}
 
   INGOT_COMPACT void write(char* out, const binding& matched) {
     const program_view& program = *matched.program;
@@ -162,7 +163,8 @@ class argument_writer {
     if (operand.in_memory()) fields_.add() = {static_cast<int>(out - first_), number, nullptr};
     index_t words[3 + max_variables];  // An `affine`.
     words[0] = operand.base;
-    words[1] = words[2] = 0;
+    words[1] = variables == 0 ? 0 : operand.stride[0] * reader_spacing_;
+    words[2] = 0;
     for (int v = 0; v < variables; ++v) words[3 + v] = operand.stride[v];
     if (operand.used) lay(operand, words[1], words[2], words + 3);
     std::memcpy(out, words, sizeof(index_t) * static_cast<unsigned>(3 + variables));
@@ -203,6 +205,7 @@ class argument_writer {
   const compiled_statement& code_;
   const statement_tables& tables_;
   const launch_plan& plan_;
+  index_t reader_spacing_;
   char* first_ = nullptr;
   field_list fields_;
 };

@@ -12,7 +12,7 @@ namespace ingot::inline INGOT_ABI::detail {
 #ifdef INGOT_PREBUILT
 void run_compiled(const compiled_statement&, int device, dry_run*, const index_t* const* tapes, const destination*);
 void bind_reader(statement&, const compiled_statement&, const program_view&, const index_t* tape,
-                 const index_t* extents, char* arguments, access_list&);
+                 const index_t* extents, index_t spacing, char* arguments, access_list&);
 #endif
 
 template <class Backend, class Statement>

@@ -208,10 +208,11 @@ INGOT_ENTRY void run_compiled(const compiled_statement& code, int device, dry_ru
 }
 
 /// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
-/// it are evaluated now. `accesses` then lists what reading it will touch.
+/// it are evaluated now. `accesses` then lists what reading it will touch. A pack's lanes lie `spacing` apart along
+/// axis 0.
 [[gnu::cold]] INGOT_ENTRY void bind_reader(statement& run, const compiled_statement& code, const program_view& program,
-                                           const index_t* tape, const index_t* extents, char* arguments,
-                                           access_list& accesses) {
+                                           const index_t* tape, const index_t* extents, index_t spacing,
+                                           char* arguments, access_list& accesses) {
   const int value = run.values.read(tape, code.may_repeat);
   for (;;) {
     statement_tables tables;
@@ -225,7 +226,7 @@ INGOT_ENTRY void run_compiled(const compiled_statement& code, int device, dry_ru
     schedule(tables, 0);
     binding matched;
     match(matched, &program, tables, 0);
-    argument_writer(run, code, tables, blank_plan(tables, 0, false)).write(arguments, matched);
+    argument_writer(run, code, tables, blank_plan(tables, 0, false), spacing).write(arguments, matched);
     list_accesses(accesses, tables);
     run.values.clear();  // They point into the tape.
     run.in_memory.truncate(0);

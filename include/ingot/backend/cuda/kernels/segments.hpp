@@ -69,17 +69,14 @@ __device__ __forceinline__ State join_walkers(const Reducer& reducer, open_segme
 template <class Values, class Room>
 __device__ __forceinline__ void stage_values(const Values& values, const typename Values::point& column,
                                              index_t first_row, int rows, int width_bits, Room& staged) {
-  constexpr int items = walker_items<typename Values::type>, batch = Values::brief ? items : 1;
+  constexpr int lanes = Values::brief ? walker_items<typename Values::type> : 1;
+  const int walkers = segment_threads >> width_bits;
   INGOT_NO_UNROLL
-  for (int first = static_cast<int>(threadIdx.x); first < items * segment_threads; first += batch * segment_threads) {
-    typename Values::type found[batch]{};
+  for (int first = static_cast<int>(threadIdx.x); first >> width_bits < rows; first += lanes * segment_threads) {
+    const int row = first >> width_bits, count = smallest(lanes, (rows - row + walkers - 1) / walkers);
+    const auto found = values.template rows_from<lanes>(column, first_row + row, count);
     INGOT_UNROLL
-    for (int k = 0; k < batch; ++k) {
-      const int row = (first + k * segment_threads) >> width_bits;
-      if (row < rows) found[k] = values(column, first_row + row);
-    }
-    INGOT_UNROLL
-    for (int k = 0; k < batch; ++k) staged[first + k * segment_threads] = found[k];
+    for (int k = 0; k < lanes; ++k) staged[first + k * segment_threads] = found.at(0, k);
   }
 }
 
@@ -112,11 +109,12 @@ __global__ void __launch_bounds__(segment_threads)
   using state = typename Results::state;
   constexpr int items = walker_items<typename Values::type>;
   __shared__ shared_array<typename Values::type, items * segment_threads> staged;
-  __shared__ shared_array<open_segment<state>, segment_threads> of_warps;
-  __shared__ int ends[items * segment_threads];  // In rows from the start of the tile.
+  __shared__ shared_array<open_segment<state>, segment_threads / (Values::one_column ? 32 : 1)> of_warps;
+  __shared__ std::uint16_t ends[items * segment_threads];  // In rows from the start of the tile.
 
   const auto& reducer = results.reducer;
-  const int thread = static_cast<int>(threadIdx.x), width = 1 << plan.width_bits;
+  const int thread = static_cast<int>(threadIdx.x);
+  const int width_bits = Values::one_column ? 0 : plan.width_bits, width = 1 << width_bits;
   if (*plan.spoilt != 0) {
     for (index_t k = index_t{blockIdx.x} * segment_threads + thread; k < results.offsets.segments * results.columns;
          k += index_t{gridDim.x} * segment_threads)
@@ -124,7 +122,7 @@ __global__ void __launch_bounds__(segment_threads)
     return;
   }
 
-  const int walker = thread >> plan.width_bits, slot = thread & (width - 1);
+  const int walker = thread >> width_bits, slot = thread & (width - 1);
   const auto groups = static_cast<unsigned>(plan.groups);
   const index_t part = blockIdx.x / groups, column = index_t{blockIdx.x % groups} * width + slot;
   const bool live = column < results.columns;  // The other threads only keep in step.
@@ -135,9 +133,10 @@ __global__ void __launch_bounds__(segment_threads)
     const path_point from = plan.starts[tile], to = plan.starts[tile + 1];
     const auto segments = static_cast<int>(to.segment - from.segment), rows = static_cast<int>(to.row - from.row);
     if (segments + rows == 0) break;
+    INGOT_NO_UNROLL
     for (int s = thread; s < segments; s += segment_threads)
-      ends[s] = static_cast<int>(results.offsets(from.segment + s + 1) - from.row);
-    if (live) detail::stage_values(values, place, from.row, rows, plan.width_bits, staged);
+      ends[s] = static_cast<std::uint16_t>(results.offsets(from.segment + s + 1) - from.row);
+    if (live) detail::stage_values(values, place, from.row, rows, width_bits, staged);
     __syncthreads();
 
     const int begin = smallest(walker * items, segments + rows), end = smallest(begin + items, segments + rows);
@@ -200,6 +199,7 @@ __global__ void __launch_bounds__(segment_threads)
     const int owner = __ffs(static_cast<int>(waiting)) - 1, count = detail::held_by_lane(crossed, owner);
     const state* first = tails + (number - lane + owner - count);
     state share = reducer.identity();
+#pragma unroll 4
     for (int k = lane; k < count; k += 32) share = reducer.combine(share, first[k]);
     INGOT_NO_UNROLL
     for (int distance = 1; distance < 32; distance *= 2)

@@ -33,11 +33,15 @@ struct segment_plan {
   // For each column and part, the state of its share of the first segment that ends in it, and of the one left open.
   void *heads = nullptr, *tails = nullptr;
 
+  static int width_bits_for(index_t columns) {
+    return static_cast<int>(std::bit_width(static_cast<unsigned>(smallest<index_t>(columns, 32) - 1)));
+  }
+  static int walkers_for(index_t columns) { return segment_threads >> width_bits_for(columns); }
+
   /// Only the GPU knows which rows the offsets leave out, so the path may end before the tiles do.
   static segment_plan of(index_t rows, index_t segments, index_t columns, int items_a_walker) {
     constexpr index_t most_blocks = 1 << 14;  // Many waves, yet few states for one warp to join.
-    const auto bits = static_cast<int>(std::bit_width(static_cast<unsigned>(smallest<index_t>(columns, 32) - 1)));
-    const int tile_items = (segment_threads >> bits) * items_a_walker;
+    const int bits = width_bits_for(columns), tile_items = walkers_for(columns) * items_a_walker;
     const index_t groups = divide_up(columns, index_t{1} << bits), tiles = divide_up(rows + segments, tile_items);
     const index_t each = divide_up(tiles, largest<index_t>(1, most_blocks / groups));
     return {bits, tile_items, groups, tiles, divide_up(tiles, each), each};
