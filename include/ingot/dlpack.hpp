@@ -80,8 +80,8 @@ template <class T, int N>
   return detail::import_tensor<T, N, detail::host_space>("from_dlpack_host", tensor);
 }
 
-/// The same two for DLPack's older form, which is the one that JAX gives. It cannot say that it is read-only, so make
-/// `T` const unless the producer allows writes.
+/// `from_dlpack` and `from_dlpack_host` for DLPack's older form, which is the one that JAX gives. It cannot say that it
+/// is read-only, so make `T` const unless the producer allows writes.
 template <class T, int N, std::same_as<DLManagedTensor> Unversioned>
 [[nodiscard]] device_view<T, N> from_dlpack(Unversioned* tensor) {
   return detail::import_tensor<T, N, detail::device_space>("from_dlpack", tensor);

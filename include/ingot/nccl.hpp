@@ -17,6 +17,7 @@ class nccl_communicator : public detail::communicator<detail::nccl_transport> {
   /// Borrows a communicator, which the caller keeps alive.
   explicit nccl_communicator(ncclComm_t comm) : communicator(detail::nccl_transport(comm)) {}
 
+  /// The communicator's GPU.
   int device() const { return transport_.device; }
 };
 

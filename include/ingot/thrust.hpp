@@ -80,9 +80,9 @@ class thrust_allocator {
 
 }  // namespace detail
 
-/// Random-access iterators over the elements in row-major order, writable where the operand is. They own nothing, so
-/// the arrays must outlive them. As with `data()`, the work that the caller goes on to queue on the current stream is
-/// ordered as a use of those arrays.
+/// `begin` and `end` are random-access iterators over the elements in row-major order, writable where the operand is.
+/// They own nothing, so the arrays must outlive them. As with `data()`, the work that the caller goes on to queue on
+/// the current stream is ordered as a use of those arrays.
 template <expression E>
 auto begin(E&& e) {
   return detail::iterator_at(std::forward<E>(e), 0);

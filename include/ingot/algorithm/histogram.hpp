@@ -6,7 +6,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// The ends of a histogram's equal bins: `histogram(x, 50, {-3, 3})`.
+/// The ends `low` and `high` of a histogram's equal bins: `histogram(x, 50, {-3, 3})`.
 struct bin_range {
   double low, high;
 };

@@ -5,14 +5,14 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// What `unique_counts` returns.
+/// What `unique_counts` returns: `auto [values, counts] = unique_counts(x)`.
 template <class Values, class Counts>
 struct unique_counts_result {
   Values values;
   Counts counts;
 };
 
-/// What `unique_inverse` returns.
+/// What `unique_inverse` returns: `auto [values, inverse_indices] = unique_inverse(x)`.
 template <class Values, class Indices>
 struct unique_inverse_result {
   Values values;

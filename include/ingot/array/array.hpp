@@ -95,6 +95,7 @@ class array : public stored_base<T, N, Space> {
     detail::assign_one(nullptr, *this, std::forward<E>(e));
   }
 
+  /// A copy is deep. A move takes the memory, and leaves the other array with none.
   array(const array& other) : base(other.ref().owner ? detail::duplicate(other.ref(), other.device()) : elements{}) {}
   array(array&& other) noexcept : base(std::exchange(other.node_.ref, {})) {}
   ~array() = default;
@@ -110,6 +111,7 @@ class array : public stored_base<T, N, Space> {
     return *this;
   }
 
+  /// Takes the other's memory. Views of this array go on referring to its old memory.
   array& operator=(array&& other) noexcept {
     this->node_.ref = std::exchange(other.node_.ref, {});
     return *this;
@@ -161,6 +163,8 @@ class array : public stored_base<T, N, Space> {
     }
   }
 
+  /// Indexes as NumPy does, with integers, a `slice`, `_`, `ellipsis` and `newaxis`, and gives a view. Integer
+  /// expressions give a read-only expression, and a bool one a target for `=`, `+=` and the rest. Throws `index_error`.
   template <class... Index>
   auto operator()(const Index&... index) {
     return detail::subscripted(*this, index...);
@@ -190,6 +194,7 @@ class array : public stored_base<T, N, Space> {
     return detail::as_array<device_space>(detail::duplicate(detail::node_of(*this).ref, checked_device("to", device)));
   }
 
+  /// Exchanges the memory and the shapes. No element moves.
   void swap(array& other) noexcept { std::swap(this->node_.ref, other.node_.ref); }
   friend void swap(derived& a, derived& b) noexcept { a.swap(b); }
 

@@ -268,6 +268,8 @@ void assign(detail::output_list<D...> destinations, X&&... x) {
     ingot::assign(destination, ingot::plain(destination, std::forward<X>(x))); \
     return std::forward<D>(destination);                                       \
   }
+/// `+=`, `-=`, `*=`, `/=`, `%=`, `&=`, `|=`, `^=`, `<<=` and `>>=` write the elements of an array or a view, as
+/// `assign(destination, destination + x)` does.
 INGOT_DETAIL_COMPOUND(+=, add)
 INGOT_DETAIL_COMPOUND(-=, subtract)
 INGOT_DETAIL_COMPOUND(*=, multiply)

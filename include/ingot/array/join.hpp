@@ -49,6 +49,7 @@ template <detail::expression_list List, int Axis = 0>
 [[nodiscard]] auto concatenate(const List& list, axis_t<Axis> = {}) {
   return detail::join_list<Axis>("concatenate", list, [](const auto& entry) { return entry(); });
 }
+/// The same along a new axis, for entries of one shape.
 template <detail::expression_list List, int Axis = 0>
 [[nodiscard]] auto stack(const List& list, axis_t<Axis> = {}) {
   return detail::join_list<Axis>("stack", list,

@@ -15,7 +15,7 @@ class stored_base : public expression_base<leaf_node<T, N, Space>> {
       "Ingot: elements are bool, integers, half, bfloat16, float, double or those of ingot/complex.hpp and fp8.hpp");
 
  public:
-  /// In elements.
+  /// The step along each axis, in elements.
   ingot::shape<N> strides() const { return ref().strides; }
 
   /// The device that holds the elements: -1 on the host, and where there is no memory yet.
@@ -65,16 +65,19 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   using base = stored_base<std::remove_const_t<T>, N, Space>;
 
  public:
+  /// `T`, with its const.
   using element_type = T;
   template <bool>
   using element_when = T;
 
+  /// A view of nothing, or of the same elements as another.
   view() = default;
   // There is no move, which would leave extents with no memory behind them.
   view(const view&) = default;
   view& operator=(const view&) & = default;
   ~view() = default;
 
+  /// A view of all of an array, or of another view. It may add const.
   template <viewable_as<T, N, Space> X>
   view(X&& x) : base(internals::ref(x)) {}  // NOLINT(bugprone-forwarding-reference-overload)
 
@@ -88,7 +91,7 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
     return *this;
   }
 
-  /// `v = cumsum(x)` looks like a write, but only rebinds. To rebind on purpose, give the array a name first.
+  /// Deprecated: `v = cumsum(x)` looks like a write, but only rebinds. To rebind on purpose, name the array first.
   template <operand X>
     requires(owning<X> && !std::is_lvalue_reference_v<X> && !std::is_const_v<T> && viewable_as<X, T, N, Space>)
   [[deprecated(
@@ -104,6 +107,7 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
     detail::assign_one(nullptr, *this, std::forward<X>(x));
   }
 
+  /// Indexes as an array does.
   template <class... Index>
   auto operator()(const Index&... index) const {
     return detail::subscripted(*this, index...);
@@ -119,7 +123,7 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
     return this->element(!std::is_const_v<T>, index...);
   }
 
-  /// A copy of the elements on a device. array/transfer.hpp defines it.
+  /// A copy of the elements on a device.
   template <class Compiler = this_compiler>
   auto to(int device) const;
 

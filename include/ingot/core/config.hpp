@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
+/// The release is `INGOT_VERSION_MAJOR.INGOT_VERSION_MINOR.INGOT_VERSION_PATCH`.
 #define INGOT_VERSION_MAJOR 0
 #define INGOT_VERSION_MINOR 1
 #define INGOT_VERSION_PATCH 0

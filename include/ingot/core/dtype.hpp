@@ -12,6 +12,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
+/// CUDA's `half` and `bfloat16`. Expressions compute them in `float`, and round at `cast` and at the store.
 using half = ::__half;
 using bfloat16 = ::__nv_bfloat16;
 

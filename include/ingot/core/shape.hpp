@@ -18,14 +18,17 @@ class shape {
   using storage = std::array<index_t, static_cast<std::size_t>(N)>;
 
  public:
+  /// The number of axes.
   static constexpr int rank = N;
 
+  /// All 0, or from one number for each axis.
   constexpr shape() = default;
   template <std::integral... Extents>
     requires(sizeof...(Extents) == N && N > 0)
   constexpr shape(Extents... extents) : values_{static_cast<index_t>(extents)...} {}
   constexpr shape(const storage& values) : values_(values) {}
 
+  /// The number of an axis from 0 to `N - 1`, unchecked.
   constexpr index_t& operator[](int axis) { return values_.data()[axis]; }
   constexpr index_t operator[](int axis) const { return values_.data()[axis]; }
   /// For `auto [rows, columns] = a.shape()`.
@@ -33,9 +36,11 @@ class shape {
   constexpr index_t get() const {
     return std::get<Axis>(values_);
   }
+  /// `data`, `begin` and `end` give the numbers as a range.
   constexpr const index_t* data() const { return values_.data(); }
   constexpr const index_t* begin() const { return data(); }
   constexpr const index_t* end() const { return data() + N; }
+  /// Whether all the numbers are equal.
   constexpr bool operator==(const shape&) const = default;
 
   /// The number of elements in an array of this shape.
@@ -52,6 +57,7 @@ class shape {
     return out + (N == 1 ? ",)" : ")");
   }
 
+  /// Prints `str()`.
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const shape& s) {
     return out << s.str();
@@ -66,6 +72,7 @@ shape(Extents...) -> shape<sizeof...(Extents)>;
 template <std::size_t N>
 shape(std::array<index_t, N>) -> shape<static_cast<int>(N)>;
 
+/// The type of `axis`.
 template <int... Axes>
 struct axis_t {};
 

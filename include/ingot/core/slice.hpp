@@ -10,6 +10,7 @@
 namespace ingot::inline INGOT_ABI {
 
 class slice;
+/// `whole_t`, `ellipsis_t` and `newaxis_t` are the types of `_`, `ellipsis` and `newaxis`.
 struct whole_t {};
 struct ellipsis_t {};
 struct newaxis_t {};
@@ -66,6 +67,7 @@ class slice {
   constexpr slice(detail::slice_bound start, detail::slice_bound stop, index_t step = 1)
       : start_(start), stop_(stop), step_(step) {}
 
+  /// `+` and `-` move both ends.
   friend constexpr slice operator+(slice s, index_t shift) {
     s.shift_ += shift;
     return s;

@@ -99,10 +99,13 @@ template <class Node>
 class expression_base : public expression_tag {
  public:
   using node_type = Node;
+  /// The element type, and the number of axes as `rank`.
   using value_type = typename Node::value_type;
   static constexpr int rank = Node::rank;
 
+  /// The extents.
   ingot::shape<rank> shape() const { return node_.extents(); }
+  /// The number of elements.
   index_t size() const { return shape().elements(); }
 
   /// The extent of an axis; a negative one counts from the end. Throws `index_error` if there is no such axis.
@@ -117,11 +120,13 @@ class expression_base : public expression_tag {
     return detail::read_item(node_);
   }
 
+  /// A compile error: write `any(e).item()`, `all(e).item()` or `e.item()`.
   explicit operator bool() const {
     static_assert(never<Node>, "Ingot: an array is not a condition; use any(e).item(), all(e).item() or e.item()");
     return false;
   }
 
+  /// A compile error: index with parentheses.
   template <class Index>
   int operator[](const Index&) const {
     static_assert(never<Index>, "Ingot: index with parentheses, as in a(0) and a(i, j)");
@@ -211,6 +216,7 @@ class [[nodiscard]] lazy_expression<formula<Recorded, Graph>> : public outline<R
   lazy_expression& operator=(lazy_expression&&) & noexcept = default;
   ~lazy_expression() = default;
 
+  /// A compile error, since an expression has no elements to write.
   template <class X>
   void operator=(X&&) && {  // NOLINT(misc-unconventional-assign-operator)
     static_assert(never<X>,
@@ -228,6 +234,7 @@ class [[nodiscard]] lazy_expression<formula<Recorded, Graph>> : public outline<R
     return detail::read_item(node_type(this->node_));
   }
 
+  /// Indexes as an array does, and gives an expression.
   template <class... Index>
   auto operator()(const Index&... index) const& {
     return detail::subscripted(*this, index...);

@@ -74,6 +74,7 @@ index_t range_length(Number start, Number stop, Number step) {
 
 }  // namespace detail
 
+/// A lazy constant of some shape. An integer that does not fit `T` throws `value_error`.
 template <class T, detail::host_scalar Value, int N>
 auto full(Value value, const shape<N>& extents) {
   static_assert(detail::is_element<T>,
@@ -88,7 +89,7 @@ auto full(Value value, Extents... extents) {
   return ingot::full<T>(value, shape<sizeof...(Extents)>(extents...));
 }
 
-/// These take a `shape` or the extents themselves.
+/// `zeros` and `ones` are `full` with 0 and 1. They take a `shape` or the extents themselves.
 template <class T, class... Extents>
 auto zeros(const Extents&... extents) {
   return ingot::full<T>(false, extents...);

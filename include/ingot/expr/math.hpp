@@ -6,53 +6,78 @@
 
 namespace ingot::inline INGOT_ABI {
 
+/// The magnitude, which is real for a complex operand.
 INGOT_DETAIL_UNARY(abs, scalar::absolute(x), gives_real)
+/// -1, 0 or 1, and NaN for NaN. Of a complex number, `x / abs(x)`. Not for bool.
 INGOT_DETAIL_UNARY(sign, scalar::sign(x), classifies, not_for_bool)
+/// `floor` rounds down, `ceil` up and `trunc` towards 0, in the operand's type. Not for complex numbers.
 INGOT_DETAIL_UNARY(floor, scalar::floor(x), keeps_type, not_for_complex)
 INGOT_DETAIL_UNARY(ceil, scalar::ceil(x), keeps_type, not_for_complex)
 INGOT_DETAIL_UNARY(trunc, scalar::trunc(x), keeps_type, not_for_complex)
+/// The nearest whole number, with ties to even. `round` keeps an integer type, and `rint` gives floating point.
 INGOT_DETAIL_UNARY(round, scalar::rint(x), rounds_bool)
 INGOT_DETAIL_UNARY(rint, scalar::rint(x), gives_inexact)
+/// The parts `real` and `imag`, as read-only expressions. The second is 0 for a real operand.
 INGOT_DETAIL_UNARY(real, scalar::real_part(x), gives_real)
 INGOT_DETAIL_UNARY(imag, scalar::imaginary_part(x), gives_real)
+/// The complex conjugate.
 INGOT_DETAIL_UNARY(conj, scalar::conjugate(x), counts_bool)
+/// `1 / x` in the operand's type, so an integer's truncates, and is 0 for 0.
 INGOT_DETAIL_UNARY(reciprocal, scalar::reciprocal(x), counts_bool)
+/// The real cube root. Not for complex numbers.
 INGOT_DETAIL_UNARY(cbrt, std::cbrt(x), gives_inexact, not_for_complex)
+/// The square root: NaN for a negative real number.
 INGOT_DETAIL_UNARY(sqrt, scalar::sqrt(x), gives_inexact)
+/// `1 / sqrt(x)`. Not for complex numbers.
 INGOT_DETAIL_UNARY(rsqrt, scalar::reciprocal_root(x), gives_inexact, not_for_complex)
+/// `exp` is e to the `x`, `exp2` is 2 to the `x`, and `expm1` is `exp(x) - 1`, accurate near 0.
 INGOT_DETAIL_UNARY(exp, scalar::exp(x), gives_inexact)
 INGOT_DETAIL_UNARY(exp2, scalar::exp2(x), gives_inexact)
 INGOT_DETAIL_UNARY(expm1, scalar::expm1(x), gives_inexact)
+/// Logarithms: `log` is natural, `log1p` is `log(1 + x)`, accurate near 0, and `log2` and `log10` have those bases.
 INGOT_DETAIL_UNARY(log, scalar::log(x), gives_inexact)
 INGOT_DETAIL_UNARY(log1p, scalar::log1p(x), gives_inexact)
 INGOT_DETAIL_UNARY(log2, scalar::log2(x), gives_inexact)
 INGOT_DETAIL_UNARY(log10, scalar::log10(x), gives_inexact)
+/// `sin`, `cos` and `tan` of radians, and their inverses `asin`, `acos` and `atan`.
 INGOT_DETAIL_UNARY(sin, scalar::sin(x), gives_inexact)
 INGOT_DETAIL_UNARY(cos, scalar::cos(x), gives_inexact)
 INGOT_DETAIL_UNARY(tan, scalar::tan(x), gives_inexact)
 INGOT_DETAIL_UNARY(asin, scalar::asin(x), gives_inexact)
 INGOT_DETAIL_UNARY(acos, scalar::acos(x), gives_inexact)
 INGOT_DETAIL_UNARY(atan, scalar::atan(x), gives_inexact)
+/// `sinh`, `cosh` and `tanh`, and their inverses `asinh`, `acosh` and `atanh`.
 INGOT_DETAIL_UNARY(sinh, scalar::sinh(x), gives_inexact)
 INGOT_DETAIL_UNARY(cosh, scalar::cosh(x), gives_inexact)
 INGOT_DETAIL_UNARY(tanh, scalar::tanh(x), gives_inexact)
 INGOT_DETAIL_UNARY(asinh, scalar::asinh(x), gives_inexact)
 INGOT_DETAIL_UNARY(acosh, scalar::acosh(x), gives_inexact)
 INGOT_DETAIL_UNARY(atanh, scalar::atanh(x), gives_inexact)
+/// The error function, and `erfc`, which is `1 - erf(x)` without cancellation. Not for complex numbers.
 INGOT_DETAIL_UNARY(erf, std::erf(x), gives_inexact, not_for_complex)
 INGOT_DETAIL_UNARY(erfc, std::erfc(x), gives_inexact, not_for_complex)
+/// `isnan`, `isfinite` and `isinf` test the value as it would be stored, and give bool.
 INGOT_DETAIL_UNARY(isnan, scalar::is_nan(x), gives_bool)
 INGOT_DETAIL_UNARY(isfinite, scalar::is_finite(x), gives_bool)
 INGOT_DETAIL_UNARY(isinf, scalar::is_infinite(x), gives_bool)
+/// Whether the sign bit is set, as it is in -0. Not for complex numbers.
 INGOT_DETAIL_UNARY(signbit, scalar::sign_bit(x), gives_bool, not_for_complex)
+/// `x` to the power `y`. A negative integer power truncates. `pow(x, 0.5)` follows IEEE 754: inf at -inf, and 0 at -0.
 INGOT_DETAIL_BINARY(pow, scalar::power(x, y), counts_bool)
+/// Python's `x // y`: the quotient, rounded down. Not for complex numbers.
 INGOT_DETAIL_BINARY(floor_divide, scalar::floored_quotient(x, y), counts_bool, not_for_complex)
+/// C's remainder, which has the sign of `x`. Not for complex numbers.
 INGOT_DETAIL_BINARY(fmod, scalar::truncated_remainder(x, y), counts_bool, not_for_complex)
+/// `minimum` is the lesser of each pair and `maximum` the greater. A NaN wins.
 INGOT_DETAIL_BINARY(minimum, scalar::extreme<false>(x, y), keeps_type)
 INGOT_DETAIL_BINARY(maximum, scalar::extreme<true>(x, y), keeps_type)
+/// The angle from -pi to pi whose tangent is `x / y`, in the quadrant that their signs give. Not for complex numbers.
 INGOT_DETAIL_BINARY(atan2, std::atan2(x, y), gives_inexact, not_for_complex)
+/// `sqrt(x * x + y * y)`, without overflow in the squares. Not for complex numbers.
 INGOT_DETAIL_BINARY(hypot, scalar::hypot(x, y), gives_inexact, not_for_complex)
+/// The magnitude of `x` with the sign of `y`. Not for complex numbers.
 INGOT_DETAIL_BINARY(copysign, std::copysign(x, y), gives_inexact, not_for_complex)
+/// `log(exp(x) + exp(y))`, without overflow. Not for complex numbers.
 INGOT_DETAIL_BINARY(logaddexp, scalar::log_add_exp(x, y), gives_inexact, not_for_complex)
 
 // NumPy's older names.
@@ -61,8 +86,10 @@ INGOT_DETAIL_BINARY(logaddexp, scalar::log_add_exp(x, y), gives_inexact, not_for
   auto alias(X&& x) {                       \
     return ingot::name(std::forward<X>(x)); \
   }
+/// `absolute` is `abs`, and `conjugate` is `conj`.
 INGOT_DETAIL_ALIAS(absolute, abs)
 INGOT_DETAIL_ALIAS(conjugate, conj)
+/// `arcsin`, `arccos`, `arctan`, `arcsinh`, `arccosh` and `arctanh` are `asin` to `atanh`.
 INGOT_DETAIL_ALIAS(arcsin, asin)
 INGOT_DETAIL_ALIAS(arccos, acos)
 INGOT_DETAIL_ALIAS(arctan, atan)
@@ -70,6 +97,7 @@ INGOT_DETAIL_ALIAS(arcsinh, asinh)
 INGOT_DETAIL_ALIAS(arccosh, acosh)
 INGOT_DETAIL_ALIAS(arctanh, atanh)
 #undef INGOT_DETAIL_ALIAS
+/// `arctan2` is `atan2`, and `power` is `pow`.
 INGOT_DETAIL_BINARY_NAME(arctan2, atan2, builtin)
 INGOT_DETAIL_BINARY_NAME(power, pow, builtin)
 
@@ -157,11 +185,13 @@ struct choice {
 
 }  // namespace detail
 
+/// `x * x`, with `x` computed once.
 template <expression X>
 auto square(X&& x) {
   return detail::call_operation<detail::builtin<detail::square_fn>>("square", std::forward<X>(x));
 }
 
+/// `minimum(maximum(x, low), high)`.
 template <class X, class Low, class High>
   requires detail::operands<X, Low, High>
 auto clip(X&& x, Low&& low, High&& high) {
@@ -171,6 +201,7 @@ auto clip(X&& x, Low&& low, High&& high) {
       detail::clip_limit<result, true>(std::forward<High>(high)));
 }
 
+/// The value of the result type that follows `x` in the direction of `y`. Not for complex numbers.
 template <class X, class Y>
   requires detail::operands<X, Y>
 auto nextafter(X&& x, Y&& y) {

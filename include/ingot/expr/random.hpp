@@ -201,12 +201,11 @@ class random_generator {
     return detail::generate<T>("integers", stepped(op), detail::shape_from(extents...));
   }
 
-  /// The numbers below `from`, or the slices of an operand along axis 0, in random order. It needs algorithm.hpp, where
-  /// algorithm/sampling.hpp says more.
+  /// From `<ingot/algorithm.hpp>`.
   template <template <class, int> class Array = device_array, class Population>
   [[nodiscard]] auto permutation(const Population& from);
 
-  /// Random picks among the same, of some `size`. It needs algorithm.hpp too.
+  /// From `<ingot/algorithm.hpp>`.
   template <template <class, int> class Array = device_array, class Population, class Size, class... Options>
   [[nodiscard]] auto choice(const Population& from, const Size& size, const Options&... options);
 

@@ -109,6 +109,7 @@ auto transpose(E&& e, axis_t<Order...>) {
   return detail::rearranged(std::forward<E>(e), map);
 }
 
+/// Exchanges two axes.
 template <expression E, int First, int Second>
 auto swapaxes(E&& e, axis_t<First, Second>) {
   constexpr int n = detail::rank_of<E>;

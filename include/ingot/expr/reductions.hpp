@@ -8,12 +8,13 @@
 
 namespace ingot::inline INGOT_ABI {
 
+/// The type of `keepdims`.
 struct keepdims_t {};
 
 /// Leaves the reduced axes in the result, with extent 1.
 inline constexpr keepdims_t keepdims{};
 
-/// For `var` and `stddev`: they divide by the number of values less this.
+/// For `var` and `stddev`: they divide by the number of values less this `value`.
 struct ddof {
   template <class Number>
     requires std::is_arithmetic_v<Number>
@@ -109,12 +110,14 @@ struct absolute_square_fn : gives_real {
 
 }  // namespace detail
 
+/// The sum, which is 0 for no values. Bool and the integers add up in 64 bits.
 template <expression E, detail::reduction_option... Options>
 auto sum(E&& e, Options...) {
   return detail::reduce_with<Options...>(detail::sum_reducer<detail::total_t<detail::value_of<E>>>{},
                                          std::forward<E>(e));
 }
 
+/// The product, which is 1 for no values. It has the type of `sum`.
 template <expression E, detail::reduction_option... Options>
 auto prod(E&& e, Options...) {
   using reducer = detail::fold_reducer<detail::total_t<detail::value_of<E>>, detail::product_join>;
@@ -134,8 +137,8 @@ auto mean(E&& e, Options...) {
   }
 }
 
-/// These four throw `value_error` if a reduced axis is empty. A NaN wins; of equal values the first does. Over several
-/// axes, an index is a row-major position among them.
+/// `min`, `max`, `argmin` and `argmax` throw `value_error` if a reduced axis is empty. A NaN wins; of equal values the
+/// first does. Over several axes, an index is a row-major position among them.
 template <expression E, detail::reduction_option... Options>
 auto min(E&& e, Options...) {
   return detail::extreme<false, Options...>(std::forward<E>(e));
@@ -153,6 +156,7 @@ auto argmax(E&& e, Options...) {
   return detail::arg_extreme<true, Options...>(std::forward<E>(e));
 }
 
+/// Whether `any` or `all` of the values are not 0. For no values, false and true.
 template <expression E, detail::reduction_option... Options>
 auto any(E&& e, Options...) {
   return detail::reduce_with<Options...>(detail::fold_reducer<bool, detail::extreme_join<true>>{},
@@ -171,6 +175,7 @@ auto allclose(A&& a, B&& b, double rtol = 1e-5, double atol = 1e-8, bool equal_n
   return ingot::all(ingot::isclose(std::forward<A>(a), std::forward<B>(b), rtol, atol, equal_nan));
 }
 
+/// How many values are not 0.
 template <expression E, detail::reduction_option... Options>
 auto count_nonzero(E&& e, Options... options) {
   return ingot::sum(ingot::cast<bool>(std::forward<E>(e)), options...);

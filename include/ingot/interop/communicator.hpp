@@ -97,6 +97,7 @@ class communicator {
   using staged = staging<value_of<X>, rank_of<X>, space_of<X>, reachable, Compiler>;
 
  public:
+  /// This process's `rank`, from 0, and the number of ranks as `size`.
   int rank() const { return transport_.rank; }
   int size() const { return transport_.size; }
 

@@ -14,6 +14,7 @@ namespace ingot::inline INGOT_ABI {
 class INGOT_PROCESS_WIDE cuda_error : public error {
  public:
   cuda_error(cudaError_t code, const std::string& message) : error(message), code_(code) {}
+  /// The status that the call returned.
   cudaError_t code() const noexcept { return code_; }
 
  private:

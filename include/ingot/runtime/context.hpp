@@ -20,6 +20,7 @@ class INGOT_PROCESS_WIDE memory_resource {
   virtual ~memory_resource() = default;
   /// Returns memory aligned to 16 bytes or more. When there is none, returns null or throws `std::bad_alloc`.
   virtual void* allocate(std::size_t bytes, cudaStream_t stream) = 0;
+  /// Takes back what `allocate` gave for that many bytes. The stream may be another.
   virtual void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) = 0;
 };
 

@@ -133,6 +133,7 @@ class [[nodiscard]] device_guard {
   void* context_;
 };
 
+/// A GPU's `name`, compute capability `major.minor`, number of `multiprocessors` and memory.
 struct device_properties {
   std::string name;
   int major = 0;  ///< The compute capability is `major.minor`.
@@ -141,6 +142,7 @@ struct device_properties {
   std::size_t memory = 0;  ///< In bytes.
 };
 
+/// Describes a GPU. Throws `device_error` if there is none of that number.
 inline device_properties device_info(int device = current_device()) {
   cudaDeviceProp all{};
   detail::check(cudaGetDeviceProperties(&all, detail::checked_device("device_info", device)), "device_info");

@@ -6,7 +6,7 @@
 
 namespace ingot::inline INGOT_ABI {
 
-/// In bytes.
+/// How a device's `total` memory is used, in bytes.
 struct memory_usage {
   std::size_t total = 0;
   std::size_t free = 0;    ///< What the driver can still hand out, to anyone.
@@ -14,6 +14,7 @@ struct memory_usage {
   std::size_t pooled = 0;  ///< Kept for later arrays. `trim_memory` returns it.
 };
 
+/// The use of a device's memory now. Does not wait.
 inline memory_usage memory_info(int device = current_device()) {
   const detail::on_device here(detail::checked_device("memory_info", device));
   const detail::outside_capture allowed;

@@ -44,6 +44,7 @@ class stream {
   stream(stream&&) noexcept = default;
   stream& operator=(stream&&) noexcept = default;
 
+  /// CUDA's handle, which stays the stream's, and its `device`.
   cudaStream_t native() const { return valid()->line->stream(); }
   int device() const { return valid()->line->device(); }
 
@@ -61,7 +62,8 @@ class stream {
   std::shared_ptr<detail::queue> queue_;
 };
 
-/// A stream that Ingot or the caller owns. It converts to `cudaStream_t`.
+/// A stream that Ingot or the caller owns. It converts to `cudaStream_t`, and has the `native`, `device` and
+/// `synchronize` of a `stream`.
 class stream_view {
  public:
   operator cudaStream_t() const { return native(); }
@@ -144,6 +146,7 @@ class event {
     if (event_ != nullptr) detail::release_on(device_, [&] { detail::succeeded(cudaEventDestroy(event_)); });
   }
 
+  /// CUDA's handle, which stays the event's.
   cudaEvent_t native() const { return event_; }
 
   /// Marks the end of what is queued on a stream; by default on the current stream of the event's device.
@@ -188,6 +191,7 @@ class event {
   cudaEvent_t event_ = nullptr;
 };
 
+/// `start.elapsed_ms(stop)`.
 inline float elapsed_ms(const event& start, const event& stop) { return start.elapsed_ms(stop); }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -14,10 +14,13 @@ namespace ingot::inline INGOT_ABI {
 struct explanation {
   int kernels = 0;  ///< On the host, sweeps of the loops that stand in for kernels.
   int passes = 0;   ///< Sweeps over the operands, in all the kernels together.
+  /// The number of `temporaries`, and their size together as `temporary_bytes`.
   int temporaries = 0;
   std::size_t temporary_bytes = 0;
+  /// The lines with the reasons.
   std::string steps;
 
+  /// The counts and then the steps, as `<<` prints them.
   std::string str() const {
     return detail::text(kernels, kernels == 1 ? " kernel, " : " kernels, ", passes,
                         passes == 1 ? " pass, " : " passes, ", temporaries,
