@@ -7,10 +7,11 @@ import re
 import subprocess
 import sys
 
-MOST_KERNELS = {"map": 4, "staged": 6}
+MOST_KERNELS = {"map": 4, "staged": 7}
 
-# A kernel's mangled name: its skeleton, its style (rows, lanes, level, packed, assured, resident) and its statement.
-KERNEL = re.compile(r"(map|staged)_kernel\w+?5styleI(?:Li\d+E){3}Lb(\d)ELb(\d)ELb(\d)EEE(?:Li\d+E)*(\w+)")
+# A kernel's mangled name: its skeleton, its style (rows, lanes, level, packed, specialised, resident, tiled, lane bit)
+# and its statement.
+KERNEL = re.compile(r"(map|staged)_kernel\w+?5styleI(?:Li\d+E){3}Lb(\d)ELb(\d)ELb(\d)ELb\dELi\d+EEE(?:Li\d+E)*(\w+)")
 
 
 def faults_in(path: str) -> list[str]:
@@ -20,10 +21,10 @@ def faults_in(path: str) -> list[str]:
     functions = [function.split("\n", 1) for function in listing.split("Function : ")[1:]]
     matches = [(name, code, found.groups()) for name, code in functions if (found := KERNEL.search(name))]
     with_loops = {groups[4] for _, _, groups in matches if groups[:4] == ("staged", "0", "1", "0")}
-    for name, code, (skeleton, packed, assured, _, statement) in matches:
+    for name, code, (skeleton, packed, specialised, _, statement) in matches:
         kernels[skeleton, statement] += 1
         # No workload runs a reduction's general strided kernel, nor the statement that evaluates a loop beforehand.
-        fallback = "1" not in (packed, assured) or (with_loops and statement not in with_loops)
+        fallback = "1" not in (packed, specialised) or (with_loops and statement not in with_loops)
         if (skeleton == "map" or not fallback) and re.search(r"\bSTL\b", code):
             faults.append(f"{name} spills registers")
         if packed == "1" and "leaf_step" in statement and "LDG.E.128" not in code:

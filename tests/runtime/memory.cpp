@@ -1,4 +1,6 @@
 // The pool, running out of memory, and the caller's own allocator.
+#include <cuda/stream_ref>
+
 #include "support.hpp"
 
 namespace test {
@@ -35,6 +37,28 @@ class limited_resource : public memory_resource {
  private:
   std::size_t limit_;
   cudaMemPool_t pool_ = nullptr;
+};
+
+/// A `cuda::mr` resource as CCCL 3.0 and earlier spell it.
+struct async_named {
+  std::shared_ptr<limited_resource> source;
+
+  void* allocate_async(std::size_t count, std::size_t, cuda::stream_ref s) const {
+    return source->allocate(count, s.get());
+  }
+  void deallocate_async(void* memory, std::size_t count, std::size_t, cuda::stream_ref s) const {
+    source->deallocate(memory, count, s.get());
+  }
+};
+
+/// And as later versions do.
+struct stream_first {
+  std::shared_ptr<limited_resource> source;
+
+  void* allocate(cuda::stream_ref s, std::size_t count, std::size_t) const { return source->allocate(count, s.get()); }
+  void deallocate(cuda::stream_ref s, void* memory, std::size_t count, std::size_t) const {
+    source->deallocate(memory, count, s.get());
+  }
 };
 
 }  // namespace
@@ -96,6 +120,22 @@ TEST_CASE("a memory resource serves later arrays, and gets back only its own") {
   CHECK(resource->held == 0);
   CHECK(holds(seen, 1));
   synchronize();
+}
+
+TEST_CASE("a cuda::mr resource serves arrays, and is kept while one of them lives") {
+  const auto source = std::make_shared<limited_resource>(size);
+  SECTION("with async in its names") { set_memory_resource(0, async_named{source}); }
+  SECTION("with the stream first") { set_memory_resource(0, stream_first{source}); }
+  bytes x = filled(3);
+  CHECK(source->held == size);
+  CHECK_THROWS_AS(bytes(size), out_of_memory);
+  set_memory_resource(0, nullptr);
+  CHECK(holds(x, 3));
+  CHECK(source.use_count() == 2);
+  drop(x);
+  synchronize();
+  CHECK(source->held == 0);
+  CHECK(source.use_count() == 1);
 }
 
 }  // namespace test

@@ -5,6 +5,47 @@
 #include "pool.hpp"
 
 namespace ingot::inline INGOT_ABI {
+namespace detail {
+
+// What `cuda::mr` asks of a stream-ordered resource: from CCCL 3.1 on, and before it.
+template <class R>
+concept stream_first_resource = requires(R& r, void* p, std::size_t n, cudaStream_t s) {
+  { r.allocate(s, n, n) } -> std::same_as<void*>;
+  r.deallocate(s, p, n, n);
+};
+template <class R>
+concept async_resource = requires(R& r, void* p, std::size_t n, cudaStream_t s) {
+  { r.allocate_async(n, n, s) } -> std::same_as<void*>;
+  r.deallocate_async(p, n, n, s);
+};
+
+template <class Resource>
+class adapted_resource final : public memory_resource {
+ public:
+  explicit adapted_resource(Resource resource) : resource_(std::move(resource)) {}
+
+  void* allocate(std::size_t bytes, cudaStream_t stream) override {
+    if constexpr (stream_first_resource<Resource>) {
+      return resource_.allocate(stream, bytes, alignment);
+    } else {
+      return resource_.allocate_async(bytes, alignment, stream);
+    }
+  }
+
+  void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) override {
+    if constexpr (stream_first_resource<Resource>) {
+      resource_.deallocate(stream, pointer, bytes, alignment);
+    } else {
+      resource_.deallocate_async(pointer, bytes, alignment, stream);
+    }
+  }
+
+ private:
+  static constexpr std::size_t alignment = 256;  // That of `cudaMalloc`.
+  Resource resource_;
+};
+
+}  // namespace detail
 
 /// How a device's `total` memory is used, in bytes.
 struct memory_usage {
@@ -56,6 +97,14 @@ inline std::shared_ptr<memory_resource> set_memory_resource(int device, std::sha
   const std::lock_guard lock(detail::ordering().mutex);
   state.resource.swap(resource);
   return resource;
+}
+
+/// The same for a stream-ordered `cuda::mr` resource of device memory. Ingot keeps `resource` until the last of its
+/// memory is back. To lend one that lives long enough, pass a reference such as `cuda::mr::async_resource_ref`.
+template <class Resource>
+  requires detail::stream_first_resource<Resource> || detail::async_resource<Resource>
+std::shared_ptr<memory_resource> set_memory_resource(int device, Resource resource) {
+  return ingot::set_memory_resource(device, std::make_shared<detail::adapted_resource<Resource>>(std::move(resource)));
 }
 
 }  // namespace ingot::inline INGOT_ABI
