@@ -48,6 +48,14 @@ void host_cost_triad(benchmark::State& state) {
   compare_with_raw_launch(state, [&] { a = b + 0.4 * c; });
 }
 
+void host_cost_five_points(benchmark::State& state) {
+  const auto a = input<float>(34, 34);
+  auto b = output<float>(34, 34);
+  const slice i(1, -1);
+  compare_with_raw_launch(state,
+                          [&] { b(i, i) = 0.2 * (a(i, i) + a(i - 1, i) + a(i + 1, i) + a(i, i - 1) + a(i, i + 1)); });
+}
+
 void host_cost_stencil(benchmark::State& state) {
   const auto a = input<float>(36, 36);
   auto b = output<float>(36, 36);
@@ -57,6 +65,7 @@ void host_cost_stencil(benchmark::State& state) {
 }
 
 BENCHMARK(host_cost_triad)->Iterations(51)->UseManualTime()->Unit(benchmark::kMicrosecond);
+BENCHMARK(host_cost_five_points)->Iterations(51)->UseManualTime()->Unit(benchmark::kMicrosecond);
 BENCHMARK(host_cost_stencil)->Iterations(51)->UseManualTime()->Unit(benchmark::kMicrosecond);
 
 }  // namespace bench

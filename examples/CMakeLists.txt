@@ -17,6 +17,13 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+# pytorch/run.py builds and runs that example. Its operator needs no PyTorch, so the tests compile it.
+if(INGOT_BUILD_DEVICE_TESTS)
+  add_library(ingot_example_capped_loss OBJECT pytorch/capped_loss.cu)
+  target_link_libraries(ingot_example_capped_loss PRIVATE ingot::ingot)
+  ingot_warnings(ingot_example_capped_loss)
+endif()
+
 add_subdirectory(mpi)
 add_subdirectory(programs)
 

@@ -1,4 +1,4 @@
-"""The routines that routines_test.cpp runs on each of a few matrices, as NumPy spells them."""
+"""The routines that routines_test.cpp runs on each of a few matrices, as NumPy or SciPy spells them."""
 
 import math
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg, signal, sparse
 
 Array = NDArray[Any]
 INF, NAN = math.inf, math.nan
@@ -64,7 +65,23 @@ def points(x: Array) -> Array:
     return np.arange(x.shape[1]) ** 2 // 3 - 1.5  # The first two are equal.
 
 
-ROUNDED = "nanprod nanmean nanvar nanstd average average_whole gradient_uneven interp interp_ends polyval"
+def filtered(x: Array, feedback: list[float]) -> Array:
+    return signal.lfilter([1], feedback, x) if x.size else x
+
+
+def tridiagonal(x: Array) -> Array:
+    bands = np.tile([[1.0], [8], [2]], x.shape[1])
+    return np.array([linalg.solve_banded((1, 1), bands, row) for row in x]).reshape(x.shape)
+
+
+def segment_sums(x: Array) -> Array:
+    """Rows 0 to 2, none, and 2 to 3, or as many of those as there are."""
+    offsets = np.minimum([0, 2, 2, 3], len(x))
+    return sparse.csr_array((np.ones(offsets[-1], x.dtype), np.arange(offsets[-1]), offsets), (3, len(x))) @ x
+
+
+ROUNDED = """nanprod nanmean nanvar nanstd average average_whole gradient_uneven interp interp_ends polyval
+    cumulative_prod cumulative_logsumexp linear_recurrence recurrence solve_tridiagonal"""
 
 ROUTINES: dict[str, Callable[[Array], Any]] = {
     "nansum": lambda x: np.nansum(x, 1),
@@ -115,4 +132,13 @@ ROUTINES: dict[str, Callable[[Array], Any]] = {
     "apart_from_integer": lambda x: cube(x)[1, :3, np.array([1, 0, -1, 0])],
     "take_clip": lambda x: np.take(x, np.array([[-1, 0, 2], [3, 100, -128]]), 1, mode="clip"),
     "take_wrap": lambda x: np.take(x, np.array([[-1, 0, 2], [3, 100, -128]]), 1, mode="wrap"),
+    "cumulative_sum": lambda x: np.cumsum(x, 1),
+    "cumulative_prod": lambda x: in_double(np.cumprod, x, axis=1),
+    "cumulative_max": lambda x: np.maximum.accumulate(x, 1),
+    "cumulative_min": lambda x: np.minimum.accumulate(x[::-1], 0)[::-1],
+    "cumulative_logsumexp": lambda x: in_double(np.logaddexp.accumulate, x + 4, axis=1),
+    "linear_recurrence": lambda x: in_double(filtered, abs(whole_numbers(x)).astype(x.dtype), feedback=[1, -0.5]),
+    "recurrence": lambda x: in_double(filtered, abs(whole_numbers(x)).astype(x.dtype), feedback=[1, -0.5, -0.25]),
+    "solve_tridiagonal": lambda x: tridiagonal(whole_numbers(x) / 256 + 2).astype(x.dtype),
+    "segment_sums": segment_sums,
 }

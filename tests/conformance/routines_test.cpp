@@ -179,5 +179,33 @@ TEST_CASE("take clips and wraps as NumPy does") {
   CHECK_ROUTINE("take_wrap", take(x, wild, axis<1>, index_mode::wrap));
 }
 
+TEST_CASE("scans give NumPy's answers") {
+  check_routines({"cumulative_sum", "cumulative_prod", "cumulative_max", "cumulative_logsumexp"}, [](const matrix& x) {
+    constexpr auto rows = axis<1>;
+    return eval(cumulative_sum(x, rows), cumulative_prod(x, rows), cumulative_max(x, rows),
+                cumulative_logsumexp(x + 4, rows));
+  });
+  CHECK_ROUTINE("cumulative_min", cumulative_min(x, axis<0>, reversed));
+}
+
+struct second_order_filter {
+  using state = cuda::std::tuple<double, double>;
+
+  INGOT_FN state operator()(state last, double x) const {
+    return {x + 0.5 * cuda::std::get<0>(last) + 0.25 * cuda::std::get<1>(last), cuda::std::get<0>(last)};
+  }
+};
+
+TEST_CASE("recurrences and segments give SciPy's answers") {
+  check_routines({"linear_recurrence", "recurrence"}, [](const matrix& x) {
+    const matrix positive = abs(whole_numbers(x));
+    const auto twice = recurrence(second_order_filter{}, second_order_filter::state{}, positive, axis<1>);
+    return eval(linear_recurrence(0.5F, positive, axis<1>), cast<float>(get<0>(twice)));
+  });
+  CHECK_ROUTINE("solve_tridiagonal", cast<float>(solve_tridiagonal(2, 8, 1, whole_numbers(x) / 256.0 + 2, axis<1>)));
+  const auto offsets = array<int, 1>::from({0, 2, 2, 3});
+  CHECK_ROUTINE("segment_sums", sum(x, segments(minimum(offsets, x.extent(0)))));
+}
+
 }  // namespace
 }  // namespace test

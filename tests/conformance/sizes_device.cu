@@ -109,6 +109,22 @@ TEST_CASE("scans reach past element 2^32", "[large]") {
   CHECK(wrong(std::move(columnwise), down) == 0);
 }
 
+struct add_bytes {
+  INGOT_FN uint8_t operator()(uint8_t state, uint8_t x) const { return static_cast<uint8_t>(state + x); }
+};
+
+TEST_CASE("recurrences and segments reach past element 2^32", "[large]") {
+  need_device_memory(9);
+  const auto a = patterned();
+  const auto across = [] __device__(index_t i) {
+    return static_cast<uint8_t>(pattern_sum(i + 1) - pattern_sum(i - i % columns));
+  };
+  CHECK(wrong(eval(recurrence(add_bytes{}, uint8_t{0}, a, axis<1>)), across) == 0);
+
+  const auto of_rows = [] __device__(index_t row) { return row_sum(row); };
+  CHECK(wrong(eval(sum(reshape(a, -1), segments(arange<index_t>(rows + 1) * columns))), of_rows) == 0);
+}
+
 TEST_CASE("transfers reach past element 2^32", "[large]") {
   need_device_memory(13);
   if (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < 4 * n) SKIP("needs 16 GiB of host memory");
