@@ -188,7 +188,6 @@ struct node_function<Backend, Graph, Node, step_kind::reduce, indices<0>> {
   /// Like a statement's loops, it adds up short runs in the values' own precision.
   template <int N, int C>
   INGOT_INLINE pack<type, 1, C> operator()(const point<N> (&at)[C]) const {
-    constexpr int run_length = 16;
     pack<typename reducer_type::state, 1, C> states;
     detail::reset(reducer, states);
     INGOT_NO_UNROLL

@@ -161,22 +161,22 @@ auto tile(const E& e, index_t count, None...) {
 /// Joins operands along axis 0. One of rank 1 is a row.
 template <expression First, expression... Rest>
 auto vstack(const First& first, const Rest&... rest) {
-  return detail::concatenated<0>("vstack", detail::indices_below<sizeof...(Rest)>{}, detail::with_rank<2>(first),
-                                 detail::with_rank<2>(rest)...);
+  return detail::concatenated<false, 0>("vstack", detail::indices_below<sizeof...(Rest)>{}, detail::with_rank<2>(first),
+                                        detail::with_rank<2>(rest)...);
 }
 
 /// Joins operands along axis 1, or those of rank 1 end to end.
 template <expression First, expression... Rest>
 auto hstack(const First& first, const Rest&... rest) {
-  return detail::concatenated<(First::rank > 1 ? 1 : 0)>("hstack", detail::indices_below<sizeof...(Rest)>{},
-                                                         detail::with_rank<1>(first), detail::with_rank<1>(rest)...);
+  return detail::concatenated<false, (First::rank > 1 ? 1 : 0)>(
+      "hstack", detail::indices_below<sizeof...(Rest)>{}, detail::with_rank<1>(first), detail::with_rank<1>(rest)...);
 }
 
 /// Joins operands along axis 1. One of rank 1 is a column.
 template <expression First, expression... Rest>
 auto column_stack(const First& first, const Rest&... rest) {
-  return detail::concatenated<1>("column_stack", detail::indices_below<sizeof...(Rest)>{},
-                                 detail::with_rank<2, false>(first), detail::with_rank<2, false>(rest)...);
+  return detail::concatenated<false, 1>("column_stack", detail::indices_below<sizeof...(Rest)>{},
+                                        detail::with_rank<2, false>(first), detail::with_rank<2, false>(rest)...);
 }
 
 /// Of a matrix, `diagonal`. Of a vector, the square matrix that has it `offset` above the main diagonal, and is 0
