@@ -14,12 +14,12 @@ void gather_at_random(unsigned seed, std::initializer_list<detail::variant> kern
   coverage seen(small);
   for (int trial = 0; trial < small + 30; ++trial) {
     arena<T> memory(random, !random.one_in(3));
-    const auto n = trial >= small ? std::array<index_t, 2>{2, 20'000 + random.below(2)}  // Too long to be resident.
+    const auto n = trial >= small ? std::array<index_t, 2>{2, 40'000 + random.below(2)}  // Too long to be resident.
                                   : random.extents<2>(on_device ? 100'000 : 1500, 1);
     statement(random, memory, seen, n[0], n[1]);
   }
   for (const detail::variant kernel : kernels) {
-    CAPTURE(kernel);
+    INFO("kernel " << int{kernel});
     CHECK((on_device || seen.missing({kernel}, {exchange::none}).empty() ||
            seen.missing({kernel}, {exchange::barrier}).empty()));
   }
@@ -40,16 +40,18 @@ TEST_CASE("rolls match plain loops, in place too") {
         const auto x = memory.place(std::array{m, n}), y = memory.place(std::array{random.one_in(3) ? 1 : m, n});
         const auto out = random.one_in(5) ? memory.overlapping(x) : memory.place(std::array{m, n});
         const index_t down = random.below(2 * m) - m, across = random.below(2 * n) - n;
+        const bool rows_only = random.one_in(3);  // Only then can it take packs.
         const auto expect = [&] {
           memory.fill(1);
           for (index_t k = 0; k < m * n; ++k) {
             const index_t i = k / n, j = k % n;
-            memory.expected[out(i, j)] = memory.before[x(wrapped(i - down, m), j)] +
-                                         memory.before[y(wrapped(i - down, m), j)] +
-                                         memory.before[x(wrapped(i - 1, m), n - 1 - wrapped(j - across, n))];
+            memory.expected[out(i, j)] =
+                memory.before[x(wrapped(i - down, m), j)] + memory.before[y(wrapped(i - down, m), j)] +
+                (rows_only ? 0 : memory.before[x(wrapped(i - 1, m), n - 1 - wrapped(j - across, n))]);
           }
         };
         const auto v = memory[x];
+        if (rows_only) return seen.check(memory, expect, 0, outputs(memory[out]), roll(v + memory[y], down, axis<0>));
         seen.check(memory, expect, 0, outputs(memory[out]),
                    roll(v + memory[y], down, axis<0>) + roll(flip(roll(v, 1, axis<0>), axis<1>), across, axis<1>));
       });

@@ -41,8 +41,20 @@ void check_maps() {
     auto first = +v, second = +(same ? v : memory[other]);
     seen.check(memory, expect, 0, outputs(memory[out]), first + second + (first - first) + memory[y]);
   }
-  CHECK(seen.missing({outer_packed, outer_strided, outer_packed_specialised, outer_strided_specialised},
-                     {exchange::none}) == "");
+  coverage few_operands;  // They have no specialised kernel.
+  for (int trial = 0; trial < 30; ++trial) {
+    arena<T> memory(random, false);
+    const auto n = random.extents<2>(2000);
+    const auto x = memory.place(n), out = memory.place(n);
+    const auto expect = [&] {
+      memory.fill(1);
+      for (index_t i = 0; i < n[0] * n[1]; ++i)
+        memory.expected[out(i / n[1], i % n[1])] = memory.before[x(i / n[1], i % n[1])] + 1;
+    };
+    few_operands.check(memory, expect, 0, outputs(memory[out]), memory[x] + 1);
+  }
+  CHECK(few_operands.missing({outer_strided}, {exchange::none}) == "");
+  CHECK(seen.missing({outer_packed, outer_packed_specialised, outer_strided_specialised}, {exchange::none}) == "");
   CHECK(seen.tiles);
   CHECK(seen.temporaries);
 }

@@ -7,7 +7,6 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
 inline constexpr int best_slots = 4;  // For each lane.
 inline constexpr int most_best = 32 * best_slots;
 
