@@ -182,7 +182,7 @@ TEST_CASE("transforms take empty batches and NaN, and refuse empty signals") {
 
 #ifdef __CUDACC__
 TEST_CASE("transforms run in a graph with no warm-up, even after their plans would have been dropped") {
-  const stack a = random_stack<single>(2, 3, 139);
+  const stack a = random_stack<single>(2, 3, 140);
   const auto v = laid_out<single>(a);
   device_array<single, 3> z;
   const graph steps = capture([&] { z = ifft(fft(v), axis<0>); });
@@ -191,6 +191,21 @@ TEST_CASE("transforms run in a graph with no warm-up, even after their plans wou
   steps.launch();
   CHECK_SIGNAL(z, signal_of(a).dft(2).idft(0));
   CHECK_SIGNAL(fft(v(_, _, slice(0, 2))), signal_of(a).resized(2, 2).dft(2));
+}
+
+TEST_CASE("a length that cuFFT cannot plan in a capture is refused there, until it has run once") {
+  const stack a = random_stack<single>(2, 3, 151);
+  const auto v = laid_out<single>(a);
+  device_array<single, 3> z;
+  try {
+    capture([&] { z = fft(v); }).launch();  // Another version of cuFFT may be able to.
+  } catch (const device_error& refusal) {
+    CHECK(std::string(refusal.what()).ends_with("run the same transform once before it"));
+  }
+  CHECK_SIGNAL(fft(v), signal_of(a).dft(2));
+  device_array<single, 3> again;
+  capture([&] { again = fft(v); }).launch();
+  CHECK_SIGNAL(again, signal_of(a).dft(2));
 }
 
 TEST_CASE("streams share a plan, each after the writes that it reads") {

@@ -28,10 +28,15 @@ inline void check_cufft(const char* operation, cufftResult status) {
 /// A plan with no workspace of its own, so that any stream can use it. Its device is current.
 class plan {
  public:
-  plan(const char* operation, const problem& wanted) : task(wanted) {
+  plan(const char* operation, const problem& wanted, bool capturing) : task(wanted) {
     check_cufft(operation, cufftCreate(&handle_));
     const cufftResult status = prepare();
     if (status != CUFFT_SUCCESS) cufftDestroy(handle_);
+    if (status == CUFFT_INTERNAL_ERROR && capturing) {
+      fail<device_error>(operation,
+                         ": cuFFT cannot plan a length with a large prime factor inside a capture; run the "
+                         "same transform once before it");
+    }
     check_cufft(operation, status);
   }
   ~plan() { cufftDestroy(handle_); }
@@ -112,7 +117,7 @@ class plan_cache {
         dropped = std::move(*oldest);
         plans_.erase(oldest);
       }
-      plans_.push_back(std::make_shared<plan>(operation, task));
+      plans_.push_back(std::make_shared<plan>(operation, task, capturing));
     }
     if (capturing) plans_.back()->in_graph = true;
     return plans_.back();
