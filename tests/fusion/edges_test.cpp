@@ -144,10 +144,11 @@ TEST_CASE("32-bit coordinates equal the full ones, up to the longest axis that t
   for (const index_t extent : longs{1, 2, 3, 1000, 1 << 30, (1 << 30) + 1, most - 2}) {
     for (const index_t before : {index_t{0}, (most - extent) / 2, most - extent}) {
       CAPTURE(extent, before);
-      check_narrow_form(detail::clamp_op::of(extent, most, before), most);
-      check_narrow_form(detail::mirror_op<false>::of(extent, most, before), most);
-      check_narrow_form(detail::mirror_op<true>::of(extent, most, before), most);
-      check_narrow_form(detail::wrap_op::of(extent, most, before), most);
+      check_narrow_form(detail::clamp_op::of(extent, before), most);
+      const index_t thin = std::min(before, extent - 1), padded = std::min(most, thin + 2 * extent - 1);
+      check_narrow_form(detail::mirror_op<false>::of(extent, thin), padded);
+      check_narrow_form(detail::mirror_op<true>::of(extent, thin), padded);
+      check_narrow_form(detail::wrap_op::of(extent, thin), padded);
       check_narrow_form(detail::within_range_op{before, extent}, most);
       check_narrow_form(detail::within_slice_op::of({before, (extent + 2) / 3, 3}), most);
       check_narrow_form(detail::within_slice_op::of({before + extent - 1, extent, -1}), most);

@@ -86,7 +86,7 @@ struct share_of {
 };
 
 TEST_CASE("a part's indices and functions are left alone outside it") {
-  gather_at_random<int>(3, {outer_packed, outer_strided_specialised},
+  gather_at_random<int>(3, {outer_strided_specialised},
                         [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
                           const index_t left = cut_of(random, n);
                           const auto chosen = memory.place(std::array{m, left});

@@ -62,6 +62,32 @@ void check_maps() {
 TEST_CASE("maps of floats match plain loops") { check_maps<float>(); }
 TEST_CASE("maps of bytes match plain loops") { check_maps<std::uint8_t>(); }
 
+TEST_CASE("outputs of unrelated shapes match plain loops, and share a kernel unless they overlap") {
+  dice random(11);
+  coverage seen;
+  for (int trial = 0; trial < small_trials; ++trial) {
+    arena<float> memory(random, random.one_in(3));
+    const auto n = random.extents<3>(on_device ? 100'000 : 1500);
+    const std::array<index_t, 1> m{1 + random.below(700)};
+    const auto x = memory.place(std::array{n[0], n[1]}), plane = memory.place(std::array{n[0], n[1]});
+    const auto y = memory.place(m), line = trial % 3 == 0 ? memory.overlapping(y) : memory.place(m);
+    const auto block = memory.place(std::array{n[2], m[0] % 5, index_t{1}});
+    const auto expect = [&] {
+      memory.fill(1);
+      for (index_t i = 0; i < n[0] * n[1]; ++i)
+        memory.expected[plane(i / n[1], i % n[1])] = memory.before[x(i / n[1], i % n[1])] + memory.before[y(0)] + 1;
+      for (index_t i = 0; i < m[0]; ++i) memory.expected[line(i)] = memory.before[y((i + 1) % m[0])] + 1;
+      for (index_t i = 0; i < n[2] * (m[0] % 5); ++i)
+        memory.expected[block(i % n[2], i / n[2], 0)] = memory.before[y(0)] + 1;
+    };
+    const auto raised = memory[y] + 1;
+    const auto first = raised(0);
+    const auto all = outputs(memory[plane], memory[line], memory[block]);
+    seen.check(memory, expect, 0, all, memory[x] + first, roll(raised, -1, axis<0>), first);
+    if (trial % 3 != 0) CHECK(explain(all, memory[x] + first, roll(raised, -1, axis<0>), first).kernels == 1);
+  }
+}
+
 TEST_CASE("a stencil in three dimensions matches plain loops") {
   dice random(8);
   coverage seen(2);
@@ -167,7 +193,8 @@ TEST_CASE("a softmax matches plain loops, in place too") {
   CHECK(seen.missing({outer_packed, inner_strided}, {exchange::barrier}) == "");
   if (has_clusters())
     CHECK(seen.missing({outer_packed, inner_strided_specialised, inner_packed_specialised}, {exchange::cluster}) == "");
-  CHECK(seen.lane_bits == std::set{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
+  CHECK(std::ranges::includes(seen.lane_bits, std::set{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}));
+  CHECK((on_device || seen.lane_bits.contains(10)));  // A GPU with clusters has no use for such blocks here.
   CHECK(seen.temporaries);
   CHECK((seen.peeled && seen.transposing && seen.abreast));
 }

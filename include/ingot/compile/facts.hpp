@@ -65,6 +65,7 @@ struct site {
 
   // Of the axes of a gather's source, those that are indirect variables, and those whose coordinates are its operands.
   unsigned computed = 0, evaluated = 0;
+  unsigned followed_levels = 0;  // Those of the source's other axes.
 
   int tree_size = 1, tree_operations = 0;
   bool layered = false;  // It holds a shared term that is not small.

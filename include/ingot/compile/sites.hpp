@@ -47,9 +47,9 @@ struct site_graph : statement_facts {
   }
 
  private:
-  constexpr unsigned levels_of(const axis_roles& roles) const {
-    return axis_roles::among(roles.levels) |
-           (packed_bit != 0 ? axis_roles::among(roles.outer) << unsigned{first_variable_bit} : 0);
+  constexpr unsigned levels_of(const axis_roles& roles, unsigned axes = 0xFF) const {
+    return axis_roles::among(roles.levels, axes) |
+           (packed_bit != 0 ? axis_roles::among(roles.outer, axes) << unsigned{first_variable_bit} : 0);
   }
 
   /// Lanes along the last variable scatter a warp's accesses, so it has to share more than the others, and not be
@@ -158,10 +158,11 @@ struct site_graph : statement_facts {
   }
 
   /// An axis of the source that follows one of the result needs no coordinate, unless that one is itself indirect.
-  static constexpr void choose_coordinates(site& own, const step_facts& step) {
+  constexpr void choose_coordinates(site& own, const step_facts& step) const {
     for (int a = 0; a < step.arity - 1; ++a) {
       const unsigned followed = mask_at(step.follows, a);
       own.computed |= followed == 0 || (followed & own.roles.indirect) != 0 ? 1U << a : 0;
+      if (!has_bit(own.computed, a)) own.followed_levels |= levels_of(own.roles, followed);
     }
     own.evaluated = own.computed | step.checked;
     own.arity = 1 + std::popcount(own.evaluated);

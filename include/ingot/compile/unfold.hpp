@@ -373,7 +373,7 @@ constexpr program<Size> unfold(const site_graph<Sites, Outputs>& from, const low
   for (int k = 0; k < Outputs; ++k) walker.add_output(from.outputs[k], k);
   if (!out.fits) return out;
   order_blocks(out);
-  out.outer_at = walker.reserve(0, walk_bytes(from.outer_rank));
+  out.outer_at = walker.reserve(0, (from.staged ? 1 : at_least_one(out.task_count)) * walk_bytes(from.outer_rank));
   if (from.staged) {
     out.inner_at = walker.reserve(0, out.task_count * walk_bytes(from.inner_rank));
     out.stage_ends_at = walker.reserve(0, 4 * from.stages);

@@ -182,7 +182,7 @@ struct code_types {
   struct code<K, opcode::gather, indices<A...>> {
     static constexpr site facts = at<K>::place::facts;
     using type = gather_code<typename at<K>::out, facts.among_evaluated(facts.computed),
-                             facts.among_evaluated(at<K>::place::own::facts.checked), body_of<K>,
+                             facts.among_evaluated(at<K>::place::own::facts.checked), facts.followed_levels, body_of<K>,
                              typename slots_of<at<K>::own.body>::type, typename arg<K, A>::out...>;
   };
   template <int K, class Args>
@@ -306,6 +306,7 @@ struct program_code {
   static constexpr int stages = Program::statement::facts.stages;
   static constexpr bool staged = Program::statement::facts.staged;
   static constexpr bool scans = Program::statement::facts.scans, reversed = Program::statement::facts.reversed;
+  static constexpr int regions = staged ? 1 : Program::statement::output_count;  // Those not in use are empty.
   static constexpr bool common_row = Program::facts.total.common_row;
   static constexpr bool any_loop = Program::facts.total.any_loop;
   static constexpr int pool_slots = Program::facts.pool_slots;
@@ -322,7 +323,9 @@ struct program_code {
 
   const char* arguments;
 
-  INGOT_INLINE const walk<outer_rank>& outer() const { return detail::argument<walk<outer_rank>>(arguments, outer_at); }
+  INGOT_INLINE const walk<outer_rank>& outer(int region = 0) const {
+    return (&detail::argument<walk<outer_rank>>(arguments, outer_at))[region];
+  }
   INGOT_INLINE const walk<inner_rank>& inner(int pass) const {
     return (&detail::argument<walk<inner_rank>>(arguments, inner_at))[pass];
   }

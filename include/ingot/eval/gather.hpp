@@ -6,9 +6,13 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A position with `Count` *indirect* variables, which have a value of their own in each row and lane.
-template <class Style, int Variables, int Count>
+/// A position with `Count` *indirect* variables, which have a value of their own in each row and lane. The lanes differ
+/// in those of the mask `Moving`, and in the other variables only if that has bit `Count`.
+template <class Style, int Variables, int Count, unsigned Moving>
 struct gathered_position : position<Style, Variables> {
+  static constexpr unsigned moving = Moving;
+  static constexpr bool moves_directly = has_bit(Moving, Count);
+
   index_t indirect[at_least_one(Count)][Style::rows][Style::lanes];
   bool inside[Style::rows][Style::lanes];  // Elsewhere the source has no element, and nothing may be read or called.
 
@@ -32,13 +36,26 @@ struct gathered_affine {
   index_t adjacent;  // A pack's lanes are neighbours in memory.
   index_t stride[at_least_one(Count)];
 
+  /// What the lanes share comes first. In a diagonal tile, only the indirect variables move a source.
   template <class Position>
   INGOT_INLINE Base at(const Position& where, int row, int lane) const {
-    Base sum = direct.at(where, row, lane);
+    using style = typename Position::style;
+    const bool still = style::tiled && (Levels & 3U) == 3U && where.diagonal;
+    Base sum = along(direct.at(where, still ? 0 : row, 0), ~Position::moving, where, row, lane);
+    if (lane != 0 && Position::moves_directly && !still)
+      sum = detail::advanced<style::narrow>(sum, where.lane_or_first(lane), direct.lane_step);
+    return along(sum, Position::moving, where, row, lane);
+  }
+
+  template <class Position>
+  INGOT_INLINE Base along(Base sum, [[maybe_unused]] unsigned mask, [[maybe_unused]] const Position& where,
+                          [[maybe_unused]] int row, [[maybe_unused]] int lane) const {
     if constexpr (Count > 0) {
       INGOT_UNROLL
-      for (int k = 0; k < Count; ++k)
-        sum = detail::advanced<Position::style::narrow>(sum, where.indirect[k][row][lane], stride[k]);
+      for (int k = 0; k < Count; ++k) {
+        if (has_bit(mask, k))
+          sum = detail::advanced<Position::style::narrow>(sum, where.indirect[k][row][lane], stride[k]);
+      }
     }
     return sum;
   }
@@ -118,8 +135,9 @@ struct gathered_index_code {
 };
 
 /// Of the `Coordinates`, those in the mask `Indirect` become variables, and those in `Checked` are negative outside the
-/// source, where the value is zero.
-template <class Out, unsigned Indirect, unsigned Checked, class Body, class Slots, class... Coordinates>
+/// source, where the value is zero. The source's other axes vary over the levels in `Followed`.
+template <class Out, unsigned Indirect, unsigned Checked, unsigned Followed, class Body, class Slots,
+          class... Coordinates>
 struct gather_code {
   using out = Out;
 
@@ -148,9 +166,21 @@ struct gather_code {
  private:
   static constexpr int count = std::popcount(Indirect);
 
+  template <class Style>
+  static constexpr unsigned moving = [] {
+    unsigned mask = Style::lanes_for(Followed) > 1 ? 1U << count : 0;
+    [[maybe_unused]] int k = 0;
+    ((mask |= has_bit(Indirect, k) && Style::lanes_for(Coordinates::levels) > 1
+                  ? 1U << std::popcount(Indirect & low_bits(k))
+                  : 0,
+      ++k),
+     ...);
+    return mask;
+  }();
+
   template <class Style, int Variables>
-  static INGOT_INLINE gathered_position<Style, Variables, count> enter(const position<Style, Variables>& outside) {
-    gathered_position<Style, Variables, count> at{outside, {}, {}};
+  static INGOT_INLINE auto enter(const position<Style, Variables>& outside) {
+    gathered_position<Style, Variables, count, moving<Style>> at{outside, {}, {}};
     INGOT_UNROLL
     for (int k = 0; k < Style::rows * Style::lanes; ++k) at.inside[k / Style::lanes][k % Style::lanes] = true;
     return at;

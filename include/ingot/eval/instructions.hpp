@@ -124,9 +124,14 @@ struct index_code {
     const auto& index = detail::argument<affine<Out::levels, Ranks, index_t>>(arguments, Index);
     auto& own = INGOT_DETAIL_VALUE(Out, all);
     constexpr int lanes = Frame::style::lanes_for(Out::levels);
+    // The compiler finds that what follows from a diagonal has one value only if that is plainly one.
+    const bool diagonal = Frame::style::tiled && (Out::levels & 3U) == 3U && here.at.diagonal;
     INGOT_UNROLL
-    for (int k = 0; k < Frame::style::rows_for(Out::levels) * lanes; ++k)
-      own.value[k / lanes][k % lanes] = index.at(here.at, k / lanes, k % lanes);
+    for (int k = 0; k < Frame::style::rows_for(Out::levels) * lanes; ++k) {
+      const int row = k / lanes, lane = k % lanes;
+      own.value[row][lane] =
+          diagonal && row > 0 && lane + 1 < lanes ? own.value[row - 1][lane + 1] : index.at(here.at, row, lane);
+    }
   }
 };
 

@@ -12,6 +12,22 @@ struct scan_trip {
   bool starts;  // It is the first of a pass.
 };
 
+/// A copy that the compiler takes for another value. It would otherwise keep what it derives from both, such as a piece
+/// in double precision, in more registers than a thread has.
+template <class Pack>
+INGOT_INLINE Pack disguised(Pack values) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Pack::rows > 1 && sizeof(values.value[0][0]) == 4) {
+    unsigned word[Pack::rows];
+    std::memcpy(word, &values, sizeof(word));
+    INGOT_UNROLL
+    for (unsigned& own : word) asm volatile("" : "+r"(own));
+    std::memcpy(static_cast<void*>(&values), word, sizeof(word));
+  }
+#endif
+  return values;
+}
+
 template <class Out, class Scanner, int Operation, int Number, bool Reversed, class... Args>
 struct scan_code {
   using out = Out;
@@ -28,33 +44,38 @@ struct scan_code {
     const auto& scanner = detail::argument<Scanner>(arguments, Operation);
     auto& [carried, trips] = detail::field_at<Out::id>(here.results).value[0][0];
     if (here.at.starts) carried = scanner.identity();
-    int begin = 0, end = here.at.row_count;
-    if (scanner.single) {  // A line of one element is broadcast along the pass, and counts once.
-      const int count = here.at.starts && team.lane() == 0 && end > 0 ? 1 : 0;
-      begin = Reversed ? end - count : 0;
-      end = begin + count;
-    }
-
+    auto& results = INGOT_DETAIL_VALUE(Out, all);
+    const int count = here.at.row_count;
     state running = carried;
+    if (scanner.single) {  // A line of one element is broadcast along the pass, and counts once.
+      if (count > 0) scanner.step(running, INGOT_DETAIL_VALUE(Args, all).at(0, 0)...);
+      INGOT_UNROLL
+      for (auto& row : results.value) row[0] = scanner.finish(running);
+      return;
+    }
     if constexpr (Scanner::associative) {
       if (team.lanes() > 1) {
         state own = scanner.identity();
-        take_rows(scanner, own, begin, end, INGOT_DETAIL_VALUE(Out, all), INGOT_DETAIL_VALUE(Args, all)...);
+        take_rows(scanner, own, count, results, detail::disguised(INGOT_DETAIL_VALUE(Args, all))...);
         running = team.scan(scanner, own, carried, {Number, trips++, here.at.starts});
       }
     }
-    take_rows(scanner, running, begin, end, INGOT_DETAIL_VALUE(Out, all), INGOT_DETAIL_VALUE(Args, all)...);
+    take_rows(scanner, running, count, results, INGOT_DETAIL_VALUE(Args, all)...);
+    results = detail::disguised(results);
     if (!Scanner::associative || team.lanes() == 1) carried = running;
   }
 
  private:
+  /// Invalid rows lie past the end of a line, so going forwards they can harm only a function of the user's.
+  static constexpr bool skips = Reversed || requires(Scanner own) { own.function; };
+
   template <class Pack, class... Packs>
-  static INGOT_INLINE void take_rows(const Scanner& scanner, state& running, int begin, int end, Pack& results,
+  static INGOT_INLINE void take_rows(const Scanner& scanner, state& running, int count, Pack& results,
                                      const Packs&... inputs) {
     INGOT_UNROLL
     for (int k = 0; k < Pack::rows; ++k) {
       const int row = Reversed ? Pack::rows - 1 - k : k;
-      if ((!Reversed || row >= begin) && row < end) scanner.step(running, inputs.at(row, 0)...);
+      if (!skips || row < count) scanner.step(running, inputs.at(row, 0)...);
       results.value[row][0] = scanner.finish(running);
     }
   }

@@ -170,9 +170,9 @@ class stage<Code, Style, type_list<Tasks...>> {
 
 /// Computes and stores one pack of a map.
 template <class Code, class Style, int Variables>
-INGOT_INLINE void run_map(const Code& program, const position<Style, Variables>& at) {
+INGOT_INLINE void run_map(const Code& program, const position<Style, Variables>& at, int region = 0) {
   typename Code::template results<Style> results;
-  stage<Code, Style, typename Code::template tasks_in<0>>(program.arguments).visit(0, at, results, lone_team{});
+  stage<Code, Style, typename Code::template tasks_in<0>>(program.arguments).visit(region, at, results, lone_team{});
 }
 
 /// The style of one outer pack, which is also that of the outputs that do not vary over the inner variables.
@@ -243,6 +243,7 @@ INGOT_INLINE void visit_pieces(const Code& program, Tasks& tasks, int pass, Posi
     inner.split(!used ? 0 : Code::reversed ? inner.total - 1 - turn : turn, at.coordinate + Code::outer_rank);
     at.row_count = used ? inner.template valid_at<index_t>(at.coordinate + Code::outer_rank) : 0;
     at.starts = first == 0;
+    if constexpr (requires { team.keep_step(); }) team.keep_step();
     at.ahead = used && inner.rank == 1 && turn + ahead < inner.total - 1 ? (Code::reversed ? -ahead : ahead) : 0;
     tasks.visit(pass, at, results, team);
     tasks.end_runs(at);

@@ -39,6 +39,7 @@ INGOT_OUT_OF_LINE void store_cells(transpose_place cells, Cell own) {
   INGOT_UNROLL
   for (int k = 0; k < Run; ++k, cell += 32 / Run) {
     T* to = reinterpret_cast<T*>(cell->address) + element;
+    if constexpr (sizeof(T) > 1) __builtin_assume(__isGlobal(to));
     const T value = reinterpret_cast<const T*>(cell->word)[element];
     if (static_cast<int>(element) < static_cast<int>(cell->count)) *to = value;
   }
@@ -84,6 +85,27 @@ INGOT_INLINE void load_transposed([[maybe_unused]] transpose_place cells, [[mayb
 #endif
 }
 
+/// A warp of a scan whose runs are all aligned and whole trades them 16 bytes at a time. Says whether it has.
+template <class T, int Lanes>
+INGOT_INLINE bool store_transposed_packs([[maybe_unused]] transpose_place cells, [[maybe_unused]] char* address,
+                                         [[maybe_unused]] int count, [[maybe_unused]] const T (&values)[Lanes]) {
+#ifdef __CUDA_ARCH__
+  constexpr int bytes = smallest<int>(sizeof(values), run_bytes(true));
+  if constexpr (bytes >= 32) {
+    const int length = count * int{sizeof(T)};
+    if (__any_sync(~0U, (reinterpret_cast<index_t>(address) | length) % 16 != 0)) return false;
+    INGOT_UNROLL
+    for (int first = 0; first < int{sizeof(values)}; first += bytes) {
+      transpose_cell<run_bytes(true)> own{{}, address + first, (length - first) / 16};
+      std::memcpy(own.word, reinterpret_cast<const char*>(values) + first, bytes);
+      detail::store_cells<uint4, bytes / 16>(cells, own);
+    }
+    return true;
+  }
+#endif
+  return false;
+}
+
 /// Stores a thread's first `count` values at `address`, or returns false if its whole warp is not there.
 template <bool Scans = false, class T, int Lanes>
 INGOT_INLINE bool store_transposed([[maybe_unused]] transpose_place cells, [[maybe_unused]] char* address,
@@ -92,7 +114,7 @@ INGOT_INLINE bool store_transposed([[maybe_unused]] transpose_place cells, [[may
   constexpr int run = smallest<int>(Lanes, run_bytes(Scans) / sizeof(T));
   static_assert(sizeof(transpose_cell<run_bytes(Scans)>) == cell_bytes(Scans));
   if constexpr (Scans) {
-    __syncwarp();
+    if (detail::store_transposed_packs(cells, address, count, values)) return true;
   } else if (__activemask() != ~0U) {
     return false;
   }

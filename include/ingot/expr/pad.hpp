@@ -75,13 +75,15 @@ class pad_widths {
   std::size_t count_ = 1;
 };
 
-// Each of these takes an index of the padded axis to one of the source's, and is made from the two extents and the
-// width before the source.
+// Each of these takes an index of the padded axis to one of the source's, and is made from the source's extent and the
+// width before it. The narrow forms take no remainder, so they are for borders thinner than their source.
 
 struct clamp_op {
+  static constexpr bool in_order = true;
+
   index_t before, last;
 
-  static clamp_op of(index_t extent, index_t, index_t before) { return {before, extent - 1}; }
+  static clamp_op of(index_t extent, index_t before) { return {before, extent - 1}; }
 
   INGOT_INLINE index_t operator()(index_t i) const { return clamped(i - before, last); }
   INGOT_INLINE int narrow(int i) const { return clamped(i - static_cast<int>(before), static_cast<int>(last)); }
@@ -95,44 +97,27 @@ struct clamp_op {
   }
 };
 
-/// Remainders of numbers that are not negative. The narrow form takes three instructions, which is about what a branch
-/// around it would, so a border that is wider than its source needs no code of its own.
-struct modulus {
-  divider by;
-  unsigned magic, shift;  // For 31 bits, with which the product needs no correction.
-
-  static modulus of(index_t divisor) {
-    const divider by = divider::by(divisor);
-    const auto shift = static_cast<unsigned>(31 + by.shift);
-    return {by, static_cast<unsigned>((uint128{1} << shift) / static_cast<std::uint64_t>(by.divisor) + 1), shift};
-  }
-
-  INGOT_INLINE index_t operator()(index_t n) const { return n - by.quotient(n) * by.divisor; }
-  INGOT_INLINE unsigned narrow(unsigned n) const {
-    return n - static_cast<unsigned>(std::uint64_t{n} * magic >> shift) * static_cast<unsigned>(by.divisor);
-  }
-  bool operator==(const modulus&) const = default;
-};
-
 /// With `Repeats`, the mirrors stand beside the outermost elements rather than on them.
 template <bool Repeats>
 struct mirror_op {
-  index_t before, turn;  // An index and its image in the far mirror add up to `turn`.
-  modulus period;
+  static constexpr bool in_order = true;
 
-  /// No distance reaches the padded extent, so a longer period may be cut to that, which fits a narrow kernel.
-  static mirror_op of(index_t extent, index_t padded, index_t before) {
+  index_t before, turn;  // An index and its image in the far mirror add up to `turn`.
+  divider period;
+
+  static mirror_op of(index_t extent, index_t before) {
     const index_t period = Repeats ? 2 * extent : 2 * extent - 2;
-    return {before, Repeats ? period - 1 : period, modulus::of(smallest(period, padded))};
+    return {before, Repeats ? period - 1 : period, divider::by(period)};
   }
 
   INGOT_INLINE index_t operator()(index_t i) const {
-    const index_t place = period(i >= before ? i - before : before - i - (Repeats ? 1 : 0));
+    const index_t distance = i >= before ? i - before : before - i - (Repeats ? 1 : 0);
+    const index_t place = distance - period.quotient(distance) * period.divisor;
     return place < turn - place ? place : turn - place;
   }
   INGOT_INLINE int narrow(int i) const {
     const int offset = i - static_cast<int>(before);
-    const unsigned place = period.narrow(static_cast<unsigned>(Repeats ? offset ^ (offset >> 31) : std::abs(offset)));
+    const auto place = static_cast<unsigned>(Repeats ? offset ^ (offset >> 31) : std::abs(offset));
     const unsigned image = static_cast<unsigned>(turn) - place;
     return static_cast<int>(place < image ? place : image);
   }
@@ -140,23 +125,26 @@ struct mirror_op {
 };
 
 struct wrap_op {
-  index_t shift;  // The width before the source, less whole periods.
-  modulus period;
+  static constexpr bool in_order = true;
 
-  static wrap_op of(index_t extent, index_t, index_t before) {
-    const modulus period = modulus::of(extent);
-    return {period(before), period};
+  index_t shift;  // The width before the source, less whole periods.
+  divider period;
+
+  static wrap_op of(index_t extent, index_t before) {
+    const divider period = divider::by(extent);
+    return {before % period.divisor, period};
   }
 
   INGOT_INLINE index_t operator()(index_t i) const {
-    const index_t place = period(i) - shift;
-    return place < 0 ? place + period.by.divisor : place;
+    const index_t place = i - period.quotient(i) * period.divisor - shift;
+    return place < 0 ? place + period.divisor : place;
   }
   /// A negative place is the larger as an unsigned number.
   INGOT_INLINE int narrow(int i) const {
-    const unsigned place = period.narrow(static_cast<unsigned>(i)) - static_cast<unsigned>(shift);
-    const unsigned raised = place + static_cast<unsigned>(period.by.divisor);
-    return static_cast<int>(place < raised ? place : raised);
+    const unsigned place = static_cast<unsigned>(i) - static_cast<unsigned>(shift);
+    const auto extent = static_cast<unsigned>(period.divisor);
+    const unsigned raised = place < place + extent ? place : place + extent;
+    return static_cast<int>(raised < place - extent ? raised : place - extent);
   }
   bool operator==(const wrap_op&) const = default;
 };
@@ -226,14 +214,15 @@ auto pad_node(Node node, const padding<Node::rank>& sizes, const pad_value<Value
 template <unsigned Padded, class Node, border Kind, int... A>
   requires(Kind != border::constant)
 auto pad_node(Node node, const padding<Node::rank>& sizes, pad_mode_t<Kind>, indices<A...>) {
+  bool wide = false;
   for (int a = 0; a < Node::rank; ++a) {
+    wide = wide || largest(sizes.before[a], sizes.to[a] - sizes.from[a] - sizes.before[a]) >= sizes.from[a];
     if (sizes.from[a] == 0 && sizes.to[a] != 0)
       fail<value_error>("pad: axis ", a, " of shape ", sizes.from, " is empty, so only a constant can extend it");
   }
   return detail::gathered<detail::followed_axes(Node::rank, Padded), 0>(
-      sizes.to, 0, std::move(node),
-      detail::mapped_coordinate<A, Padded>("pad", sizes.to,
-                                           border_op<Kind>::of(sizes.from[A], sizes.to[A], sizes.before[A]))...);
+      sizes.to, wide && Kind != border::edge ? not_narrow : 0, std::move(node),
+      detail::mapped_coordinate<A, Padded>("pad", sizes.to, border_op<Kind>::of(sizes.from[A], sizes.before[A]))...);
 }
 
 template <class Mode>

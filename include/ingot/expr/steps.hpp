@@ -33,6 +33,7 @@ struct step_facts {
   bool product = false;    // Of its first and last operands, which have its own floating-point type.
   bool can_fault = false;  // It checks indices.
   bool opaque = false;     // It is the user's.
+  bool in_order = false;   // As a coordinate it rises with its operand, but for a border.
   bool stacks = false;     // Its operands are gathers, each of one slice along the axis that they check.
 
   // Views and gathers.
@@ -105,6 +106,8 @@ inline constexpr bool is_quick = requires { requires Op::quick; };
 template <class Op>
 inline constexpr bool is_opaque = requires(Op op) { op.function; };
 template <class Op>
+inline constexpr bool is_in_order = requires { requires Op::in_order; };
+template <class Op>
 inline constexpr bool is_stack = requires { requires Op::stacks; };
 template <class Op>
 inline constexpr bool checks_indices = requires(Op op) { op.fault; };
@@ -123,6 +126,7 @@ struct apply_step {
                                     .product = Product,
                                     .can_fault = checks_indices<Op>,
                                     .opaque = is_opaque<Op>,
+                                    .in_order = is_in_order<Op>,
                                     .stacks = is_stack<Op>};
 };
 
@@ -140,10 +144,13 @@ struct view_step {
                                     .fixes = Fixes};
 };
 
+/// Says that the 32-bit forms of a gather's coordinates would be wrong.
+inline constexpr index_t not_narrow = -1;
+
 /// Its first operand at coordinates that the others give, one for each of its axes. `Follows` names, for an axis whose
 /// coordinate is only the index along an axis of the result, that axis. Where a `Checked` coordinate is negative,
 /// nothing is read and the value is zero. Payload: the extents of the first, and the index at which an axis starts that
-/// both follows and is checked.
+/// both follows and is checked, or else 0 or `not_narrow`.
 template <class T, int From, int To, mask_list Follows, unsigned Checked>
 struct gather_step {
   using type = T;

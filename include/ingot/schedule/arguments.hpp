@@ -45,6 +45,9 @@ class argument_writer {
       write_instruction(out + bound.base, program.instructions[bound.instruction], bound,
                         program.mode == sharing::rolled);
     write_walk(out + program.outer_at, plan_.outer, tables_.outer_rank);
+    for (int p = 0; p < plan_.passes.size() && plan_.has_regions(); ++p)
+      write_walk(out + program.outer_at + index_t{p} * walk_bytes(tables_.outer_rank), plan_.passes[p].inner,
+                 tables_.outer_rank);
     if (code_.staged) write_passes(out, program);
   }
 
@@ -195,7 +198,8 @@ class argument_writer {
       row_step += own[space.rows.axis] * space.rows.spacing;
       own[space.rows.axis] *= space.rows.scale;
     };
-    if (has_bit(operand.levels, 0)) permute(plan_.outer, stride, tables_.outer_rank);
+    if (has_bit(operand.levels, 0))
+      permute(plan_.has_regions() ? plan_.passes[operand.pass].inner : plan_.outer, stride, tables_.outer_rank);
     if (has_bit(operand.levels, 1))
       permute(plan_.passes[operand.pass].inner, stride + tables_.outer_rank, tables_.inner_rank);
     if (plan_.components && has_bit(operand.levels, 0)) lane_step = operand.stride[tables_.outer_rank - 1];

@@ -5,6 +5,7 @@
 #include "cache.hpp"
 #include "detour.hpp"
 #include "lower.hpp"
+#include "regions.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -164,9 +165,8 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
     if (!in_place && copy_operands(execute, run, code, tables, blocked)) continue;
     if (!in_place) return execute_by_detour(execute, run, code, values, to, blocked, reason);
     if (taken.size() != 0) store_reductions(run, code, tables, taken);
-    int launches = 0;
-    for (const int s : tables.outputs) launches += tables.scopes[s].launch == s ? 1 : 0;
-    if (launches > 1 || !run.temporaries.empty()) whole = nullptr;
+    if (!code.staged && count_launches(tables) > 1) join_regions(tables);
+    if (count_launches(tables) > 1 || !run.temporaries.empty()) whole = nullptr;
     for (const int s : tables.outputs) {
       if (tables.scopes[s].launch == s)
         launch(run, code, tables, s, std::exchange(reason, "for outputs of an unrelated shape"), whole);

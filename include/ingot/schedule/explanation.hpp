@@ -78,9 +78,13 @@ struct dry_run {
     for (int p = 0; p < tables.passes.size(); ++p) {
       const bool sweeps = !staged || tables.passes[p].spans;
       told.passes += sweeps ? 1 : 0;
-      told.steps += !staged ? "  " : sweeps ? text("  pass over ", plan.passes[p].inner.size, ": ") : "  then: ";
+      const index_t size = plan.passes[p].inner.size;
+      told.steps += plan.has_regions() ? text("  region of ", size, ": ")
+                    : !staged          ? "  "
+                    : sweeps           ? text("  pass over ", size, ": ")
+                                       : "  then: ";
       told.steps += describe_tasks(tables, p);
-      if (sweeps && p > 0)
+      if (staged && sweeps && p > 0)
         told.steps +=
             tables.passes[p].stage > tables.passes[p - 1].stage ? " (needs the pass before)" : " (other extents)";
       told.steps += "\n";
@@ -92,7 +96,9 @@ struct dry_run {
 
  private:
   static index_t outer_indices(const statement_tables& tables, const launch_plan& plan) {
-    return plan.outer.size * (plan.components ? tables.scopes[plan.root].extent[tables.outer_rank - 1] : 1);
+    index_t size = plan.outer.size;
+    for (int p = 1; p < plan.passes.size() && plan.has_regions(); ++p) size += plan.passes[p].inner.size;
+    return size * (plan.components ? tables.scopes[plan.root].extent[tables.outer_rank - 1] : 1);
   }
 
   static std::string describe_threads(const launch_plan& plan, bool staged) {

@@ -171,6 +171,7 @@ class lowering {
       }
       if (has_bit(own.computed, a)) {
         tables_.scopes[under.scope].depends[v - direct] = variables_of(coordinate);
+        tables_.scopes[under.scope].in_order &= run_.values[run_.values.arg(value, 1 + a)].step->in_order;
         under.bind_axis(tables_.scopes[under.scope], a, v++, extents[a]);
       } else if (extents[a] != 1) {
         under.origin[a] = has_bit(step.checked, a) ? -extents[rank] : 0;
@@ -180,6 +181,7 @@ class lowering {
     const int body = lower(site_arg(own), run_.values.arg(value, 0), under);
     tables_.args[first_arg] = tables_.scopes[under.scope].body = body;
     tables_.gathers = true;
+    tables_.wide = tables_.wide || (step.checked == 0 && extents[rank] == not_narrow);
     const int number = tables_.nodes.extend(1);
     tables_.nodes[number] = {s, first_arg, own.arity, number, -1, under.scope, value, false};
     return number;

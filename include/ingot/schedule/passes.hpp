@@ -66,13 +66,12 @@ inline void mark_needed(statement_tables& tables) {
   for (scope_entry& scope : tables.scopes) scope.needed = scope.runs;
 }
 
-/// The first task that runs in the same stage over the same inner extents.
+/// The first task that runs in the same stage over the same extents.
 inline int leader_of(const statement_tables& tables, int s) {
   const scope_entry& own = tables.scopes[s];
   for (int t = 0; t < s; ++t) {
     const scope_entry& other = tables.scopes[t];
-    if (other.is_task() && tables.runs(t) && other.stage == own.stage &&
-        same_extents(own, other, own.first_own, own.rank))
+    if (other.is_task() && tables.runs(t) && other.stage == own.stage && same_extents(own, other, 0, own.rank))
       return t;
   }
   return s;

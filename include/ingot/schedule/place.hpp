@@ -97,6 +97,7 @@ INGOT_COMPACT inline int open_scope(statement_tables& tables, scope_entry::kind 
   out.what = what;
   out.name = name;
   out.spans = out.stored = false;
+  out.in_order = true;
   out.level = level;
   out.home = parent;
   while (level > 0 && tables.scopes[out.home].level >= level) out.home = tables.scopes[out.home].home;

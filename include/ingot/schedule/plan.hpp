@@ -51,6 +51,7 @@ struct team_layout {
   int slot_shift = 0, slot_bits = 0;
   int blocks = 1;
   exchange how = exchange::none;
+  int group_bits = 0;  // The blocks of a scan hear of each other in groups of this size.
 
   INGOT_FN int threads() const { return 1 << (helper_bits + lane_bits + slot_bits); }
   unsigned lane_mask() const { return low_bits(lane_bits) << lane_shift; }
@@ -114,7 +115,7 @@ struct launch_config {
   std::size_t exchange_bytes() const {
     if (team.how != exchange::ticket && team.how != exchange::barrier) return 0;
     return static_cast<std::size_t>(partials_end() +
-                                    ((shape.grid * scan_count * state_words * 3 * 8) << team.slot_bits));
+                                    ((shape.grid * scan_count * state_words * 6 * 8) << team.slot_bits));
   }
 };
 
@@ -142,6 +143,9 @@ struct launch_plan : launch_config {
   int trips_ahead = 0;        // How far its scans fetch ahead.
   bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
   int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
+
+  /// Each pass of such a map has the outer variables in its own `inner`, and takes the threads after the one before.
+  bool has_regions() const { return !staged && passes.size() > 1; }
 };
 
 /// Where every planner starts: the variables of the launch that `schedule` has set up for `root`, sorted and merged.
@@ -152,7 +156,9 @@ INGOT_COMPACT inline launch_plan blank_plan(const statement_tables& tables, int 
   plan.outer = arrange_outer(tables, root, false);
   for (int p = 0; p < tables.passes.size(); ++p) {
     const scope_entry& leader = tables.scopes[tables.passes[p].leader];
-    plan.passes.add() = {tables.passes[p], arrange(tables, p, leader.extent, leader.first_own, leader.rank)};
+    const bool region = !staged && tables.passes.size() > 1;
+    plan.passes.add() = {tables.passes[p], region ? arrange_outer(tables, tables.passes[p].leader, false)
+                                                  : arrange(tables, p, leader.extent, leader.first_own, leader.rank)};
   }
   plan.partials.assign(tables.scopes.size(), 0);
   return plan;

@@ -74,6 +74,7 @@ struct scope_entry {
   const char* name;
 
   unsigned depends[max_rank];  // For each of a gather's own variables, those before `first_own` that it moves with.
+  bool in_order;               // All of them rise with those.
 
   // Reductions only.
   int node, value;
@@ -102,7 +103,8 @@ struct scope_entry {
   index_t repeats() const { return product(0, first_own, ~varies); }
 };
 
-/// One sweep of a team over the inner variables, for the tasks of a stage that agree on their extents.
+/// One sweep of a team over the inner variables, for the tasks of a stage that agree on their extents. In a
+/// map it is a *region*: the outputs of one shape.
 struct pass_entry {
   int leader;
   int stage;
@@ -117,6 +119,7 @@ struct statement_tables {
   table<int, 8> outputs;  // Their scopes.
   table<pass_entry, 4> passes;
   bool gathers = false;
+  bool wide = false;  // Some gather needs coordinates of 64 bits.
   int outer_rank = 0;
   int inner_rank = 0;
   int reused = 0;  // Uses of a term or a reduction that found it already there.

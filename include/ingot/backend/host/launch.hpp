@@ -14,15 +14,18 @@ void run_on_host(const char* arguments) {
   using host_style =
       std::conditional_t<code::scans, scan_style<host_lanes>, style<1, host_lanes, code::staged ? 1 : 0>>;
   const code program{arguments};
-  for (index_t number = 0; number < program.outer().total; ++number) {
-    if constexpr (code::staged) {
-      lone_team team;
-      detail::run_stages<host_style>(program, number, team, indices_below<code::stages>{});
-    } else {
-      position<host_style, code::outer_rank> at{};
-      program.outer().split(number, at.coordinate);
-      at.lane_count = program.outer().template valid_at<index_t>(at.coordinate);
-      detail::run_map(program, at);
+  for (int region = 0; region < code::regions; ++region) {
+    const auto& outer = program.outer(region);
+    for (index_t number = 0; number < outer.total; ++number) {
+      if constexpr (code::staged) {
+        lone_team team;
+        detail::run_stages<host_style>(program, number, team, indices_below<code::stages>{});
+      } else {
+        position<host_style, code::outer_rank> at{};
+        outer.split(number, at.coordinate);
+        at.lane_count = outer.template valid_at<index_t>(at.coordinate);
+        detail::run_map(program, at, region);
+      }
     }
   }
 }
@@ -52,7 +55,7 @@ launch_plan plan_for_host(const launch_plan& blank, const statement_tables&, con
   if (!plan.staged) lay_adjacent(plan.outer, host_lanes, 0);
   for (pass_plan& pass : plan.passes) {
     lay_singly(pass.inner);
-    if (plan.staged && pass.spans) lay_adjacent(pass.inner, host_lanes, 0);
+    if (plan.has_regions() || (plan.staged && pass.spans)) lay_adjacent(pass.inner, host_lanes, 0);
     if (all.scans) std::swap(pass.inner.lanes, pass.inner.rows);
   }
   return plan;

@@ -55,6 +55,7 @@ template <class Style, class Code>
 INGOT_INLINE void run_map_thread(const Code& program, const map_arguments& arguments, unsigned block, unsigned thread) {
   constexpr int rank = Code::outer_rank;
   position<Style, rank> at;
+  int region = 0;
   if (!Style::packed && rank > 1 && arguments.tiles.width != 0) {
     if constexpr (rank > 1)
       at.lane_count = detail::place_in_tile<Style>(program.outer(), arguments.tiles, block, thread, at.coordinate);
@@ -64,10 +65,16 @@ INGOT_INLINE void run_map_thread(const Code& program, const map_arguments& argum
     const unsigned round = arguments.parts.narrow_quotient(block);
     const unsigned moved =
         round + (block - round * static_cast<unsigned>(arguments.parts.divisor)) * arguments.blocks_a_part;
-    const counter number = counter{moved} * map_threads + thread;
-    if (number >= static_cast<counter>(program.outer().total)) return;
-    program.outer().split(number, at.coordinate);
-    at.lane_count = program.outer().template valid_at<counter>(at.coordinate);
+    counter number = counter{moved} * map_threads + thread;
+    if constexpr (!Style::narrow && Code::regions > 1) {
+      INGOT_NO_UNROLL
+      while (region + 1 < Code::regions && number >= program.outer(region).total)
+        number -= program.outer(region++).total;
+    }
+    const walk<rank>& own = program.outer(region);
+    if (number >= static_cast<counter>(own.total)) return;
+    own.split(number, at.coordinate);
+    at.lane_count = own.template valid_at<counter>(at.coordinate);
   }
 
   detail::wait_for_earlier_kernels<true>();
@@ -81,7 +88,7 @@ INGOT_INLINE void run_map_thread(const Code& program, const map_arguments& argum
       return;
     }
   }
-  detail::run_map(program, at);
+  detail::run_map(program, at, region);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

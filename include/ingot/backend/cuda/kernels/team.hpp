@@ -54,12 +54,18 @@ class gpu_team {
     detail::butterfly(reducer, states, fellow_helpers(), static_cast<unsigned>(helpers() - 1));
   }
 
+  /// Warps that lie side by side in memory write parts of the same sectors, which must meet in the cache.
+  __device__ __forceinline__ void keep_step() const {
+    if (layout_.slot_shift == 0 && layout_.slot_bits > 5) __syncthreads();
+  }
+
   /// Returns the state before the thread's own piece, and moves `carried` past those of its block.
   template <class Scanner, class State>
   __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried,
                                         scan_trip trip) const {
-    const prefix<State> lanes = detail::scan_block(arguments_, room_, scanner, own);
-    if (blocks_ > 1) carried = scanner.combine(carried, detail::look_back(arguments_, scanner, lanes.total, trip));
+    const prefix<State> lanes = detail::scan_block(arguments_, arguments_.across_warps, room_, scanner, own);
+    if (blocks_ > 1)
+      carried = scanner.combine(carried, detail::look_back(arguments_, room_, scanner, lanes.total, trip));
     const State before = scanner.combine(carried, lanes.before);
     carried = scanner.combine(carried, lanes.total);
     return before;

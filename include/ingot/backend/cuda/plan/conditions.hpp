@@ -22,7 +22,7 @@ INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch
   const auto fits = [](const arrangement& space) {
     return space.total() <= narrow_limit && space.size <= narrow_limit * space.lanes.scale;
   };
-  if (!fits(plan.outer)) return false;
+  if (tables.wide || !fits(plan.outer)) return false;
   for (const pass_plan& pass : plan.passes) {
     if (pass.spans && !fits(pass.inner)) return false;
   }
@@ -99,6 +99,16 @@ inline bool may_lay_lanes(const statement_tables& tables, const arrangement& out
 inline bool scatters_along_packs(const statement_tables& tables, const arrangement& outer) {
   for (const operand_entry& operand : tables.operands) {
     if (operand.in_memory() && has_bit(operand.scattered, outer.variable[0])) return true;
+  }
+  return false;
+}
+
+/// A gather's packs that are out of step with memory are single accesses, each of which waits for the one before.
+inline bool gathers_unaligned(const statement_tables& tables, const arrangement& outer) {
+  for (const operand_entry& operand : tables.operands) {
+    if (operand.gathered && operand.element_bytes >= 4 && operand.stride[outer.variable[0]] != 0 &&
+        operand.base % 16 != 0 && !operand.span.empty())
+      return true;
   }
   return false;
 }

@@ -86,6 +86,8 @@ inline bool fits(const launch_shape& shape, variant kernel, const kernel_family&
     limits.resident_blocks = resident * target.multiprocessors;
     lay_lines(plan, tables, family.members[outer_strided].rows, tune);
     size_scan_teams(plan, family, limits, tune);
+    plan.trips_ahead = trips_ahead(plan, tables, family.members[outer_strided].rows,
+                                   index_t{limits.resident_blocks} * tune.block_threads, tune);
     place_partials(plan, tables, 1);
     plan.shape = shape_of(plan, family);
     if (fits(plan.shape, plan.kernel, family, target)) return plan;

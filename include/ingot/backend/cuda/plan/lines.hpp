@@ -38,10 +38,7 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family
   const index_t lines = plan.outer.total(), pieces = family.serial ? 1 : plan.passes[longest_pass(plan)].inner.total();
   const int block_bits = bits_for(tune.block_threads);
   const index_t to_fill = index_t{limits.resident_blocks} * tune.block_threads / largest<index_t>(lines, 1);
-  // A block reads the totals of all its team's others, and each of its threads should have few of those to read.
-  const int side_by_side =
-      smallest(5, largest(bits_for(tune.split_slots), bits_for(lines * 1024 / limits.resident_blocks) / 2));
-  const int least_slot_bits = plan.slots_first ? smallest(bits_for(lines), side_by_side) : 0;
+  const int least_slot_bits = plan.slots_first ? bits_for(smallest<index_t>(lines, tune.split_slots)) : 0;
   // The bits of a power of two that does not exceed `to_fill`, so that there is no second wave of a few blocks.
   const int wanted = largest(bits_for(to_fill + 1) - 1, plan.slots_first ? 0 : 5);
   team.lane_bits = largest(0, smallest(bits_for(pieces), wanted, block_bits - least_slot_bits));
@@ -58,12 +55,26 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family
   if (limits.cooperative && teams <= limits.counters && blocks > 1 && trips > tune.trips_to_split) {
     team.blocks = static_cast<int>(blocks);
     team.how = exchange::barrier;
+    const bool grouped = blocks << team.slot_bits > tune.ungrouped_totals;
+    team.group_bits = grouped ? (bits_for(blocks) + 1) / 2 : bits_for(blocks);
     plan.scan_count = family.scans;
     plan.state_words = (family.state_bytes + 3) / 4;
   }
   plan.shape.grid = teams * team.blocks;
-  const index_t room = index_t{limits.resident_blocks} * tune.block_threads / (plan.shape.grid * team.threads());
-  plan.trips_ahead = static_cast<int>(largest<index_t>(1, smallest<index_t>(room, tune.most_trips_ahead)));
+}
+
+/// How far a scan fetches ahead: not at all if what it reads stays in the L2 cache, or if a trip would fill that.
+inline int trips_ahead(const launch_plan& plan, const statement_tables& tables, int rows, index_t resident_threads,
+                       const tuning& tune) {
+  index_t all_bytes = 0, piece_bytes = 0;
+  for (const operand_entry& operand : tables.operands) {
+    if (!operand.swept() || operand.role != operand_entry::use::read) continue;
+    all_bytes += operand.span.end - operand.span.begin;
+    piece_bytes += index_t{rows} * operand.element_bytes;
+  }
+  const index_t threads = smallest(resident_threads, plan.shape.grid * plan.team.threads());
+  if (all_bytes < tune.fetched_bytes || threads * piece_bytes > tune.fetched_bytes) return 0;
+  return static_cast<int>(smallest<index_t>(resident_threads / threads, tune.most_trips_ahead));
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

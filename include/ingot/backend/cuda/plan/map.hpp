@@ -118,6 +118,7 @@ inline bool try_packed_map(launch_plan& plan, const statement_tables& tables, co
   const int lanes = family.members[may_specialise ? outer_packed_specialised : outer_packed].lanes;
   if (lanes == 0 || !can_pack(tables, plan.outer, outer_level, lanes)) return false;
   if (family.members[outer_strided_specialised].lane_bit != 0 && scatters_along_packs(tables, plan.outer)) return false;
+  if (family.has(outer_strided_specialised) && gathers_unaligned(tables, plan.outer)) return false;
   const bool broadcasts = (may_specialise || family.copies) && broadcasts_along_packs(tables, plan.outer);
   if (broadcasts && family.copies) return false;
   plan.kernel = may_specialise && !broadcasts ? outer_packed_specialised : outer_packed;
@@ -134,8 +135,20 @@ inline bool try_specialised_map(launch_plan& plan, const statement_tables& table
   return try_lane_bit(plan, tables, family.members[plan.kernel]) && is_narrow(tables, plan);
 }
 
+inline void lay_regions(launch_plan& plan, int lanes, const tuning& tune) {
+  index_t threads = 0;
+  for (pass_plan& region : plan.passes) {
+    lay_singly(region.inner);
+    spread_lanes(region.inner, lanes, roomy_axis(region.inner, lanes));
+    threads += region.inner.total();
+  }
+  plan.outer = plan.passes[0].inner;
+  plan.shape.grid = divide_up(threads, tune.block_threads);
+}
+
 INGOT_COMPACT inline void plan_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                    const tuning& tune) {
+  if (plan.has_regions()) return lay_regions(plan, family.members[outer_strided].lanes, tune);
   if (!try_packed_map(plan, tables, family) && !try_specialised_map(plan, tables, family, tune)) {
     plan.kernel = outer_strided;
     plan.tiles = {};

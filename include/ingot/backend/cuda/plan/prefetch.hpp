@@ -13,17 +13,29 @@ inline bool fills_its_span(const statement_tables& tables, const operand_entry& 
   return used >= 0.9 * static_cast<double>(span);
 }
 
+/// The bytes that an operand moves for a step of the slowest outer variable, away from any border.
+inline index_t slowest_step(const statement_tables& tables, const arrangement& outer, const operand_entry& operand) {
+  const int variable = outer.variable[outer.rank - 1];
+  const scope_entry& scope = tables.scopes[operand.scope];
+  index_t step = operand.stride[variable];
+  for (int v = scope.first_own; operand.gathered && v < scope.rank; ++v)
+    step += has_bit(scope.depends[v - scope.first_own], variable) ? operand.stride[v] : 0;
+  return step;
+}
+
 /// The bytes between the places that one block reads in an operand, which is its whole span if there is only one, or 0
 /// if the blocks do not read it in their order.
-inline index_t part_step(const launch_plan& plan, const operand_entry& operand, index_t span, const tuning& tune) {
+inline index_t part_step(const launch_plan& plan, const statement_tables& tables, const operand_entry& operand,
+                         const tuning& tune) {
   const arrangement& outer = plan.outer;
   const int slowest = outer.rank - 1;
-  const index_t step = operand.stride[outer.variable[slowest]];
+  const index_t span = operand.span.end - operand.span.begin, step = slowest_step(tables, outer, operand);
   const bool spread = outer.lanes.axis == slowest && outer.lanes.spacing > 1 && plan.tiles.width == 0;
   if (step * (outer.lanes.axis == slowest ? outer.lanes.scale : 1) > tune.ahead_bytes) return 0;
   const index_t swept = step * outer.extent[slowest];
   // What is scattered is read in no known order, and a part of a concatenation by only some of the blocks.
-  if (operand.gathered && (operand.jump != 0 || swept > span + span / 64)) return 0;
+  if (operand.gathered && ((operand.jump != 0 && !tables.scopes[operand.scope].in_order) || swept > span + span / 64))
+    return 0;
   if (swept >= span - span / 64) return spread ? step * outer.lanes.spacing : span;
   if (spread || !operand.swept()) return 0;
   // A few planes, one for each inner index.
@@ -36,19 +48,19 @@ INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const 
                                                  index_t resident_blocks, const tuning& tune) {
   prefetch_plan out;
   const arrangement& outer = plan.outer;
-  if (outer.rank == 0 || plan.interleaved > 1 || plan.shape.grid < 3 * resident_blocks) return out;
+  if (outer.rank == 0 || plan.interleaved > 1 || plan.has_regions() || plan.shape.grid < 3 * resident_blocks)
+    return out;
   // These store a line in pieces, which the cache must keep until they meet.
   if (plan.kernel == inner_packed_specialised && plan.team.lane_bits < 2) return out;
-  const int slowest = outer.rank - 1;
 
   index_t bytes_a_block = 0;
   for (const operand_entry& operand : tables.operands) {
     if (operand.role != operand_entry::use::read || !operand.in_memory() || !moves_with(operand, outer_level)) continue;
     const byte_range span = operand.span;
     const index_t bytes = span.end - span.begin;
-    const index_t step = operand.stride[outer.variable[slowest]];
+    const index_t step = slowest_step(tables, outer, operand);
     if (bytes < 4 * index_t{tune.ahead_bytes}) continue;  // It stays in the cache anyway.
-    const index_t part = part_step(plan, operand, bytes, tune);
+    const index_t part = part_step(plan, tables, operand, tune);
     if (part == 0 || !fills_its_span(tables, operand, bytes)) continue;
     const index_t begin = (span.begin + 15) & ~index_t{15};
     bool known = false;

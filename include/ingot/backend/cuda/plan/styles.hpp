@@ -98,7 +98,7 @@ struct kernel_styles {
   /// fits.
   constexpr int least_blocks(variant v) const {
     if (!staged) return is_light && (v == outer_strided_specialised || (v == outer_packed && facts.shares)) ? 4 : 0;
-    if (facts.scans) return is_light && total.operands <= 4 ? 4 : 0;
+    if (facts.scans) return is_light && total.operands <= 4 ? 3 : 0;
     if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
     if (is_light && v == inner_packed_specialised) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
     if (is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;

@@ -61,9 +61,10 @@ inline constexpr tuning gpu_tuning{
     .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
 
     // scan_sweep.
-    .split_slots = 8,       // The fewest lines side by side. More use whole cache lines, and have more to exchange.
-    .direct_bytes = 16,     // A thread stores a line of this size itself, and trades a longer one with its warp.
-    .most_trips_ahead = 4,  // A few threads take this many while memory answers. Many would fill the L2 cache.
+    .split_slots = 32,        // The fewest lines side by side. More use whole cache lines, and have more to exchange.
+    .ungrouped_totals = 256,  // A block reads more than this many in groups, which takes a second wait.
+    .direct_bytes = 16,       // A thread stores a line of this size itself, and trades a longer one with its warp.
+    .most_trips_ahead = 4,    // A few threads take this many while memory answers. Many would fill the L2 cache.
 
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
     // neighbours.
