@@ -12,19 +12,10 @@ struct scan_trip {
   bool starts;  // It is the first of a pass.
 };
 
-/// A copy that the compiler takes for another value. It would otherwise keep what it derives from both, such as a piece
-/// in double precision, in more registers than a thread has.
+/// Only a piece of 4-byte values can have a wider form.
 template <class Pack>
-INGOT_INLINE Pack disguised(Pack values) {
-#ifdef __CUDA_ARCH__
-  if constexpr (Pack::rows > 1 && sizeof(values.value[0][0]) == 4) {
-    unsigned word[Pack::rows];
-    std::memcpy(word, &values, sizeof(word));
-    INGOT_UNROLL
-    for (unsigned& own : word) asm volatile("" : "+r"(own));
-    std::memcpy(static_cast<void*>(&values), word, sizeof(word));
-  }
-#endif
+INGOT_INLINE Pack disguised_piece(const Pack& values) {
+  if constexpr (Pack::rows > 1 && sizeof(values.value[0][0]) == 4) return detail::disguised(values);
   return values;
 }
 
@@ -56,18 +47,19 @@ struct scan_code {
     if constexpr (Scanner::associative) {
       if (team.lanes() > 1) {
         state own = scanner.identity();
-        take_rows(scanner, own, count, results, detail::disguised(INGOT_DETAIL_VALUE(Args, all))...);
+        take_rows(scanner, own, count, results, detail::disguised_piece(INGOT_DETAIL_VALUE(Args, all))...);
         running = team.scan(scanner, own, carried, {Number, trips++, here.at.starts});
       }
     }
     take_rows(scanner, running, count, results, INGOT_DETAIL_VALUE(Args, all)...);
-    results = detail::disguised(results);
+    results = detail::disguised_piece(results);
     if (!Scanner::associative || team.lanes() == 1) carried = running;
   }
 
  private:
-  /// Invalid rows lie past the end of a line, so going forwards they can harm only a function of the user's.
-  static constexpr bool skips = Reversed || requires(Scanner own) { own.function; };
+  /// Invalid rows lie past the end of a line, so going forwards they can harm only a step that divides or is the
+  /// user's.
+  static constexpr bool skips = Reversed || !Scanner::associative || requires(Scanner own) { own.function; };
 
   template <class Pack, class... Packs>
   static INGOT_INLINE void take_rows(const Scanner& scanner, state& running, int count, Pack& results,

@@ -14,6 +14,20 @@ INGOT_INLINE void load_group(compute_t<T>* out, char* address) {
   for (int k = 0; k < Count; ++k) out[k] = detail::lane_of<T>(all, k);
 }
 
+/// A copy that the compiler takes for a new value. It would otherwise keep what it derives from the old one, such as a
+/// piece in double precision or every address of a tile, in more registers than a thread has.
+template <class T>
+INGOT_INLINE T disguised(T value) {
+#ifdef __CUDA_ARCH__
+  unsigned word[sizeof(T) / 4];
+  std::memcpy(word, &value, sizeof(T));
+  INGOT_UNROLL
+  for (unsigned& own : word) asm volatile("" : "+r"(own));
+  std::memcpy(static_cast<void*>(&value), word, sizeof(T));
+#endif
+  return value;
+}
+
 /// An address that may lie outside its array, and is then not used.
 INGOT_INLINE char* moved(char* address, index_t bytes) {
   return reinterpret_cast<char*>(reinterpret_cast<index_t>(address) + bytes);  // NOLINT(performance-no-int-to-ptr)
@@ -126,7 +140,9 @@ INGOT_INLINE auto load_tile(const affine<Levels, Ranks>& from, const position<St
   } else if (static_cast<int>(from.lane_step) == 0) {
     detail::load_lanes<T, 1>(out, from, at);
   } else {
-    detail::load_lanes<T, Style::lanes>(out, from, at);
+    auto fresh = at;
+    fresh.lane_count = detail::disguised(at.lane_count);
+    detail::load_lanes<T, Style::lanes>(out, from, fresh);
   }
   return out;
 }

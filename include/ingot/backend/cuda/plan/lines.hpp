@@ -63,7 +63,8 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family
   plan.shape.grid = teams * team.blocks;
 }
 
-/// How far a scan fetches ahead: not at all if what it reads stays in the L2 cache, or if a trip would fill that.
+/// How far a scan fetches ahead: not at all if what it reads stays in the L2 cache, if a trip would fill that, or if
+/// enough threads each have a line to themselves.
 inline int trips_ahead(const launch_plan& plan, const statement_tables& tables, int rows, index_t resident_threads,
                        const tuning& tune) {
   index_t all_bytes = 0, piece_bytes = 0;
@@ -73,6 +74,7 @@ inline int trips_ahead(const launch_plan& plan, const statement_tables& tables, 
     piece_bytes += index_t{rows} * operand.element_bytes;
   }
   const index_t threads = smallest(resident_threads, plan.shape.grid * plan.team.threads());
+  if (plan.team.lane_bits == 0 && 3 * threads > resident_threads) return 0;
   if (all_bytes < tune.fetched_bytes || threads * piece_bytes > tune.fetched_bytes) return 0;
   return static_cast<int>(smallest<index_t>(resident_threads / threads, tune.most_trips_ahead));
 }
