@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cub/device/device_scan.cuh>
 #include <functional>
 #include <ingot/algorithm.hpp>
 #include <ingot/linalg.hpp>

@@ -55,7 +55,9 @@ inline constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, b
 template <class T>
 inline constexpr bool is_floating = std::is_same_v<T, float> || std::is_same_v<T, double> || is_narrow_float<T>;
 template <class T>
-inline constexpr bool is_element = (std::is_integral_v<T> && sizeof(T) <= 8) || is_floating<T> || is_complex<T>;
+concept plain_integer = std::is_integral_v<T> && sizeof(T) <= 8;  // A concept, so that `void` is never measured.
+template <class T>
+inline constexpr bool is_element = plain_integer<T> || is_floating<T> || is_complex<T>;
 
 /// NumPy's kinds, in the order in which they promote.
 enum class kind { boolean, integer, floating, complex };
