@@ -19,6 +19,7 @@ struct axis_roles {
   int indirects = 0;      // which has this many indirect variables.
   unsigned indirect = 0;  // The axes that follow those.
   bool in_line = false;   // It holds a scan, and its task sweeps one axis of it from end to end.
+  int repetition = 0;     // In a statement that is split: 1 if its elements may be wanted often, or 3 under a window.
 
   constexpr bool operator==(const axis_roles&) const = default;
 
@@ -29,7 +30,8 @@ struct axis_roles {
   }
 };
 
-/// How a reduction or a scan gets its value. All but the first two are evaluated first, by a statement of their own.
+/// How a reduction, a scan or a costly term gets its value. All but the first two are evaluated first, by a statement
+/// of their own.
 enum class reduction_role : std::uint8_t {
   staged,
   loop,
@@ -38,7 +40,8 @@ enum class reduction_role : std::uint8_t {
   too_deep,
   holds_scan,
   out_of_line,
-  segmented
+  segmented,
+  repeated
 };
 
 /// Which scans may run in a statement's own passes.
@@ -120,6 +123,7 @@ struct statement_facts {
   bool reader = false;
   bool shares = false;
   bool may_repeat = false;
+  bool split = false;         // Some costly term is evaluated first.
   bool stores_inner = false;  // Some output reads what varies over the inner variables.
   int last_pass = -1;         // The last stage that sweeps the inner variables.
   // If the masks tell the outer variables apart, the bit of the last, and of the one over which the least varies.

@@ -63,8 +63,8 @@ inline constexpr int most_instructions = 6000;
 
 /// Fuses as many scans as it can. A rolled program has room for the state of none but a root.
 template <int Size, int Outputs, int Nodes>
-constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, const int* roots,
-                                                const output_facts* to) {
+constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, const int* roots, const output_facts* to,
+                                                bool splitting) {
   int tree = 0, reductions = 0;
   bool scans = false;
   for (int k = 0; k < Outputs; ++k) {
@@ -73,14 +73,14 @@ constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, co
     scans = scans || from.nodes[roots[k]].scans;
   }
   if (scans && (!from.may_repeat || (tree <= small_tree && reductions <= few_reductions))) {
-    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::all);
+    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::all, splitting);
     if (tried.scans && !tried.pins_scan) return tried;
   }
   if (scans) {
-    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::roots);
+    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::roots, splitting);
     if (tried.scans) return tried;
   }
-  return {from, roots, to, scan_fusion::none};
+  return {from, roots, to, scan_fusion::none, splitting};
 }
 
 /// In place of a node: the sources of the gathers that the only root stacks.
@@ -92,11 +92,22 @@ constexpr const int* parts_of_root(indices<K...>) {
   return listed<table.args[table.nodes[table.args[table.nodes[table.roots[0]].first_arg + K]].first_arg]...>;
 }
 
+/// In place of a graph: the same, with the costly terms that it may repeat evaluated first.
+template <class Graph>
+struct splitting;
+
+template <class Graph>
+struct plain_graph : std::type_identity<Graph> {};
+template <class Graph>
+struct plain_graph<splitting<Graph>> : std::type_identity<Graph> {};
+
 /// The roots of `Graph`, or if `Node` is not -1 that node of its structure, go to `Stores`.
 template <class Graph, int Node, bool OnDevice, class... Stores>
 struct statement_type {
-  using graph = Graph;
-  using structure = structure_of<Graph>;
+  using graph = typename plain_graph<Graph>::type;
+  using structure = structure_of<graph>;
+  using split_form = statement_type<splitting<graph>, Node, OnDevice, Stores...>;
+  static constexpr bool is_split = !std::is_same_v<graph, Graph>;
   using stores = type_list<Stores...>;
 
   static constexpr bool is_first = Node >= 0;
@@ -116,7 +127,7 @@ struct statement_type {
     return smallest(tree, 4 * structure::table.node_count + 256);
   }();
   static constexpr site_graph<most_sites, output_count> sites =
-      detail::place_sites<most_sites, output_count>(structure::table, roots, outputs);
+      detail::place_sites<most_sites, output_count>(structure::table, roots, outputs, is_split);
   static constexpr statement_facts facts = sites;
 
   using target = lowering_target<OnDevice, facts.exact>;
@@ -127,6 +138,20 @@ struct statement_type {
                         facts.tree_reductions <= largest(few_reductions, 2 * facts.written_reductions));
   static constexpr int copies = facts.written_size <= 150 ? 3 : 2;
 };
+
+/// Whether a statement has a split form. One with a minimum or maximum has none, since its terms must have the same
+/// bits wherever they are computed.
+template <class Statement>
+constexpr bool can_split() {
+  constexpr const auto& table = Statement::structure::table;
+  if constexpr (table.greatest_cost * (table.has_window ? 3 : 1) < costly_term || Statement::is_split ||
+                !Statement::small || Statement::facts.exact || Statement::facts.reader) {
+    return false;
+  } else {
+    using form = typename Statement::split_form;
+    return form::facts.split && form::small && !form::sites.overflows;
+  }
+}
 
 template <class Statement, sharing Mode>
 struct program_of {
@@ -153,7 +178,7 @@ using sure_program = program_of<Statement, Statement::small ? sharing::by_use : 
 template <class Statement>
 using merged_program = program_of<Statement, Statement::facts.shares ? sharing::merged : sharing::by_use>;
 
-/// The reductions and scans that a statement may have evaluated first, by statements of their own.
+/// The reductions, scans and terms that a statement may have evaluated first, by statements of their own.
 template <int Size>
 struct first_reductions {
   int nodes[Size + 1]{};
@@ -182,10 +207,16 @@ template <class Statement>
 inline constexpr first_reductions<Statement::structure::table.node_count> first_reductions_of{
     Statement::structure::table, Statement::sites};
 
+template <class Step, int Rank>
+struct store_of : std::type_identity<typename Step::store> {};
+template <class Op, class T, int Arity, bool Product, int Rank>
+struct store_of<apply_step<Op, T, Arity, Product>, Rank> : std::type_identity<store_step<Rank, 0, T>> {};
+
 /// The statement that evaluates one of those.
-template <class Statement, int Node>
-using first_statement = statement_type<
-    typename Statement::graph, Node, Statement::target::on_device,
-    typename Statement::structure::template step<Statement::structure::table.nodes[Node].step>::type::store>;
+template <class Statement, int Node, class Structure = typename Statement::structure>
+using first_statement =
+    statement_type<typename Statement::graph, Node, Statement::target::on_device,
+                   typename store_of<typename Structure::template step<Structure::table.nodes[Node].step>::type,
+                                     Structure::table.nodes[Node].rank>::type>;
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -126,6 +126,7 @@ struct takes_bool : classifies {
 struct integers_only {};
 struct not_for_bool {};
 struct not_for_complex {};
+struct slow {};  // As those that give inexact results and quotients are.
 
 template <class Rule, class... Limits>
 struct rule : Rule, Limits... {};
@@ -134,7 +135,7 @@ struct rule : Rule, Limits... {};
 template <class Function, class Input, bool Exact = false>
 struct builtin_op {
   static constexpr bool costly =
-      std::is_base_of_v<gives_inexact, Function> || std::is_base_of_v<gives_quotient, Function>;
+      std::is_base_of_v<gives_inexact, Function> || std::is_base_of_v<gives_quotient, Function> || std::is_base_of_v<slow, Function>;
   static constexpr bool quick = !costly;
   static constexpr bool multiplies = requires { requires Function::multiplies; };
   static constexpr bool exact = Exact;

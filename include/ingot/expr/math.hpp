@@ -63,7 +63,7 @@ INGOT_DETAIL_UNARY(isinf, scalar::is_infinite(x), gives_bool)
 /// Whether the sign bit is set, as it is in -0. Not for complex numbers.
 INGOT_DETAIL_UNARY(signbit, scalar::sign_bit(x), gives_bool, not_for_complex)
 /// `x` to the power `y`. A negative integer power truncates. `pow(x, 0.5)` follows IEEE 754: inf at -inf, and 0 at -0.
-INGOT_DETAIL_BINARY(pow, scalar::power(x, y), counts_bool)
+INGOT_DETAIL_BINARY(pow, scalar::power(x, y), counts_bool, slow)
 /// Python's `x // y`: the quotient, rounded down. Not for complex numbers.
 INGOT_DETAIL_BINARY(floor_divide, scalar::floored_quotient(x, y), counts_bool, not_for_complex)
 /// C's remainder, which has the sign of `x`. Not for complex numbers.

@@ -29,6 +29,7 @@ struct step_facts {
   bool (*equal)(const index_t*, const index_t*) = nullptr;  // For payloads whose bytes cannot be compared.
 
   // Operations.
+  int cost = 0;            // About the instructions that it takes.
   bool quick = false;      // It costs less than a branch around it.
   bool product = false;    // Of its first and last operands, which have its own floating-point type.
   bool can_fault = false;  // It checks indices.
@@ -104,6 +105,8 @@ struct index_step {
 template <class Op>
 inline constexpr bool is_quick = requires { requires Op::quick; };
 template <class Op>
+inline constexpr bool is_costly = requires { requires Op::costly; };
+template <class Op>
 inline constexpr bool is_opaque = requires(Op op) { op.function; };
 template <class Op>
 inline constexpr bool is_in_order = requires { requires Op::in_order; };
@@ -117,11 +120,16 @@ template <class Op, class T, int Arity, bool Product>
 struct apply_step {
   using operation = Op;
   using type = T;
+  using element = T;
   static constexpr step_facts facts{.kind = step_kind::apply,
                                     .arity = Arity,
                                     .words = payload_words<Op>,
                                     .value_bytes = sizeof(T),
+                                    .element_bytes = is_element<T> ? int{sizeof(T)} : 0,
                                     .equal = detail::comparison_for<Op, 0>(),
+                                    .cost = !is_costly<Op>   ? 1
+                                            : sizeof(T) <= 4 ? 15
+                                                             : 50,
                                     .quick = is_quick<Op>,
                                     .product = Product,
                                     .can_fault = checks_indices<Op>,

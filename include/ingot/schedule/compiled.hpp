@@ -60,6 +60,9 @@ struct related_statements<Backend, Statement, type_list<Stores...>, indices<R...
       std::conditional_t<Statement::is_first, type_list<>, joined<decltype(detail::destinations_of(Stores{}))...>>>;
 };
 
+template <class Backend>
+inline constexpr bool builds_quickly = requires { requires Backend::quick; };
+
 template <class Backend, class Statement>
 const compiled_statement& compiled() {
   constexpr bool fits = sure_program<Statement>::facts.fits;
@@ -88,6 +91,8 @@ const compiled_statement& compiled() {
         made.staged_program = &merged_program<Statement>::view;
       made.kernels = &Backend::template kernels<Statement>;
       made.backend = &Backend::calls;
+      if constexpr (!builds_quickly<Backend> && detail::can_split<Statement>())
+        made.split_form = &compiled<Backend, typename Statement::split_form>;
     }
     return made;
   }();

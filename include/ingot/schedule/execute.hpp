@@ -4,8 +4,8 @@
 
 #include "cache.hpp"
 #include "detour.hpp"
-#include "lower.hpp"
 #include "regions.hpp"
+#include "split.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -18,8 +18,9 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
   if (run.find(wanted.value) != nullptr) return;
   const value_graph::value reduction = run.values[wanted.value];
   index_t extents[max_rank], strides[max_rank];
-  const destination to = dense_temporary(run, reduced_shape(reduction, extents), extents, strides,
-                                         reduction.step->element_bytes, reduction.step->name, wanted.reason);
+  const destination to = dense_temporary(
+      run, run.values.extents_of(wanted.value, extents), extents, strides, reduction.step->element_bytes,
+      reduction.step->name != nullptr ? reduction.step->name : "a term", wanted.reason);
   if (const auto& first = code.evaluator_of(code.sites[wanted.site]); first.run != nullptr) {
     first.run(run, wanted.value, to);
   } else {
@@ -139,15 +140,30 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
   }
 }
 
+INGOT_COMPACT inline void lower_outputs(const statement& run, const compiled_statement& code, const int* values,
+                                        const destination* to, statement_tables& tables, request_list& requests) {
+  lowering target(run, code, tables, requests);
+  for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations)
+    target.add_output(code.outputs[o], values[o], to + d);
+}
+
+[[gnu::cold, gnu::noinline]] inline bool should_split(const statement& run, const compiled_statement& split,
+                                                      const int* values, const destination* to) {
+  statement_tables tables;
+  request_list requests;
+  lower_outputs(run, split, values, to, tables, requests);
+  return gains_by_splitting(run, split, tables);
+}
+
 /// Writes some values, one for each output, to the destinations of all the outputs.
 [[gnu::cold]] inline void execute(statement& run, const compiled_statement& code, const int* values,
                                   const destination* to, const char* reason, const signature* whole) {
+  if (code.split_form != nullptr && should_split(run, code.split_form(), values, to))
+    return execute(run, code.split_form(), values, to, reason);
   for (;;) {
     statement_tables tables;
     request_list requests;
-    lowering target(run, code, tables, requests);
-    for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations)
-      target.add_output(code.outputs[o], values[o], to + d);
+    lower_outputs(run, code, values, to, tables, requests);
     refuse_overlapping_outputs(tables);
     mark_needed(tables);
     if (requests.size() != 0) {

@@ -14,16 +14,6 @@ struct reduction_request {
 };
 using request_list = table<reduction_request, 4>;
 
-/// The extents of a reduction's or a scan's result, from its payload. Returns their number.
-inline int reduced_shape(const value_graph::value& reduction, index_t* extents) {
-  int rank = 0;
-  for (int a = 0; a < reduction.step->rank; ++a) {
-    if (reduction.step->kind != step_kind::reduce || !has_bit(reduction.step->axes, a))
-      extents[rank++] = reduction.payload[a];
-  }
-  return rank;
-}
-
 // NOLINTBEGIN(misc-no-recursion)
 class lowering {
  public:
@@ -113,10 +103,8 @@ class lowering {
         return own.is_shared() && own.core != step_kind::reduce ? lower_term(s, value, at)
                                                                 : lower(site_arg(own), value, at);
       case step_kind::reduce: return own.is_fused() ? lower_fused(s, value, at) : lower_evaluated(s, value, at);
-      case step_kind::scan: return own.is_evaluated() ? lower_evaluated(s, value, at) : lower_operation(s, value, at);
-      case step_kind::segments: return lower_evaluated(s, value, at);
       case step_kind::gather: return lower_gather(s, value, at);
-      default: return lower_operation(s, value, at);
+      default: return own.is_evaluated() ? lower_evaluated(s, value, at) : lower_operation(s, value, at);
     }
   }
 
@@ -249,8 +237,8 @@ class lowering {
   /// The values of an evaluated reduction. They lie nowhere until that has happened.
   array_layout results_of(int value, index_t* extents) const {
     buffer* memory = run_.find(value);
-    return {reduced_shape(run_.values[value], extents), extents, nullptr,
-            run_.values[value].step->element_bytes,     memory,  memory != nullptr ? memory->whole().begin : 0};
+    return {run_.values.extents_of(value, extents), extents, nullptr,
+            run_.values[value].step->element_bytes, memory,  memory != nullptr ? memory->whole().begin : 0};
   }
 
   INGOT_COMPACT int lower_evaluated(int s, int value, const place& at) {
@@ -259,10 +247,11 @@ class lowering {
     const array_layout results = results_of(value, extents);
     if (results.owner == nullptr) {
       constexpr const char* reasons[] = {because::other_axes, because::gathered,    because::too_deep,
-                                         because::holds_scan, because::out_of_line, because::segmented};
+                                         because::holds_scan, because::out_of_line, because::segmented,
+                                         because::repeated};
       requests_.add() = {s, value, reasons[static_cast<int>(role) - static_cast<int>(reduction_role::other_axes)]};
     }
-    return add_operand_node(s, at, results);
+    return add_operand_node(s, at, results, role == reduction_role::repeated ? value : -1);
   }
 
   /// The place of a reduction's operand. A task's variables are the last inner ones, in order; a loop's are reversed,

@@ -19,6 +19,7 @@ inline constexpr const char* too_deep = "is nested too deeply for loops";
 inline constexpr const char* holds_scan = "holds a scan, and lies inside another reduction";
 inline constexpr const char* out_of_line = "is not read along its own axis, whole and in its own direction";
 inline constexpr const char* segmented = "is over segments, which have kernels of their own";
+inline constexpr const char* repeated = "costs more to compute at each use than to store";
 inline constexpr const char* starved = "has too few results, of too many values, for loops to keep the GPU busy";
 inline constexpr const char* same_bits = "feeds a minimum or maximum and must have the same bits elsewhere";
 inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
@@ -123,6 +124,7 @@ struct compiled_statement : statement_facts {
   const void* kernels;
   const backend_calls* backend;
   launch_cache* cache;
+  getter split_form = nullptr;  // With the costly terms that it may repeat evaluated first, if it has any.
 
   const first_reduction& evaluator_of(const site& reduction) const {
     const first_reduction* found = first_reductions;

@@ -31,6 +31,37 @@ class value_graph {
     return read_step(tape, may_repeat);
   }
 
+  /// The extents of a value that can be evaluated first, with 1 where its type knows it not to vary. Returns their
+  /// number.
+  // NOLINTNEXTLINE(misc-no-recursion)
+  INGOT_COMPACT int extents_of(int number, index_t* extents) const {
+    const step_facts& step = *values_[number].step;
+    const index_t* own = values_[number].payload + (step.kind == step_kind::leaf ? 2 : 0);
+    int rank = 0;
+    for (int a = 0; a < step.rank; ++a) {
+      if (step.kind == step_kind::reduce && has_bit(step.axes, a)) continue;
+      extents[rank++] = step.kind == step_kind::view && !has_bit(step.axes, a) ? 1 : own[a];
+    }
+    for (int k = 0; k < step.arity && step.kind == step_kind::apply; ++k) {
+      index_t other[max_rank];
+      const int count = extents_of(arg(number, k), other), both = largest(rank, count);
+      for (int a = 1; a <= both; ++a) {
+        const index_t known = a <= rank ? extents[rank - a] : 1;
+        extents[both - a] = known == 1 && a <= count ? other[count - a] : known;
+      }
+      rank = both;
+    }
+    return rank;
+  }
+
+  /// Its elements, which may be too many for an integer.
+  double size_of(int number) const {
+    index_t extents[max_rank];
+    double size = 1;
+    for (int a = extents_of(number, extents); a-- > 0;) size *= static_cast<double>(extents[a]);
+    return size;
+  }
+
   void clear() {
     values_.truncate(0);
     args_.truncate(0);

@@ -29,7 +29,7 @@ constexpr bool quick_build = false;
 /// With `Quick`, a statement has only its general kernel.
 template <bool Quick>
 struct INGOT_LIBRARY_LOCAL cuda_backend {
-  static constexpr bool on_device = true;
+  static constexpr bool on_device = true, quick = Quick;
   using space = device_space;
   /// Four single elements of four bytes move as fast as a pack.
   template <class T>

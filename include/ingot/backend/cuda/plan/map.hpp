@@ -135,7 +135,7 @@ inline bool try_specialised_map(launch_plan& plan, const statement_tables& table
   return try_lane_bit(plan, tables, family.members[plan.kernel]) && is_narrow(tables, plan);
 }
 
-inline void lay_regions(launch_plan& plan, int lanes, const tuning& tune) {
+INGOT_COMPACT inline void lay_regions(launch_plan& plan, int lanes, const tuning& tune) {
   index_t threads = 0;
   for (pass_plan& region : plan.passes) {
     lay_singly(region.inner);
