@@ -11,7 +11,7 @@ constexpr int saturated(int count) { return count < 1 << 24 ? count : 1 << 24; }
 
 /// A term of this cost, in instructions, can make a statement wait for it rather than for memory. Under a window a
 /// third of it can, since little else is done for each element.
-inline constexpr int costly_term = 40;
+inline constexpr int costly_term = 65;
 
 /// What the reductions in a node say about a statement's shape.
 struct reduction_shape {

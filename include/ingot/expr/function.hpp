@@ -134,8 +134,8 @@ struct rule : Rule, Limits... {};
 /// A function of the library, which converts its operands to `Input`. `Exact` picks its version that never contracts.
 template <class Function, class Input, bool Exact = false>
 struct builtin_op {
-  static constexpr bool costly =
-      std::is_base_of_v<gives_inexact, Function> || std::is_base_of_v<gives_quotient, Function> || std::is_base_of_v<slow, Function>;
+  static constexpr bool costly = std::is_base_of_v<gives_inexact, Function> ||
+                                 std::is_base_of_v<gives_quotient, Function> || std::is_base_of_v<slow, Function>;
   static constexpr bool quick = !costly;
   static constexpr bool multiplies = requires { requires Function::multiplies; };
   static constexpr bool exact = Exact;

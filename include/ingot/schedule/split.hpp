@@ -22,7 +22,8 @@ struct term_weight {
 INGOT_COMPACT inline void weigh(const value_graph& values, int value, term_weight& sum) {
   const step_facts& step = *values[value].step;
   sum.cost += step.cost;
-  if (step.kind == step_kind::leaf) sum.array_bytes = largest(sum.array_bytes, values.size_of(value) * step.element_bytes);
+  if (step.kind == step_kind::leaf)
+    sum.array_bytes = largest(sum.array_bytes, values.size_of(value) * step.element_bytes);
   for (int k = 0; k < step.arity; ++k) weigh(values, values.arg(value, k), sum);
 }
 
