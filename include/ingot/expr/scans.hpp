@@ -88,9 +88,9 @@ class tuple_recurrence : public Whole {
   tuple_recurrence(Whole whole, keeping<scanner> kept, Operands... operands)
       : Whole(std::move(whole)), kept_(std::move(kept)), operands_{{std::move(operands)}...} {}
 
-  template <int I, int... K>
+  template <int Member, int... K>
   auto member(indices<K...>) const {
-    using own = user_scanner<type_at<I, parts_of<State>>, State, Function, user_step::from_value, I>;
+    using own = user_scanner<type_at<Member, parts_of<State>>, State, Function, user_step::from_value, Member>;
     return detail::make_scan<Axis, Reversed>("recurrence",
                                              keeping<own>{{{}, kept_.op.function, kept_.op.initial}, kept_.kept},
                                              detail::recurrence_node(Operands(detail::field_at<K>(operands_)))...);
@@ -146,11 +146,11 @@ struct scanned_axis<axis_t<Axis>> {
   static constexpr int value = Axis;
 };
 
-template <int I, class T>
+template <int Member, class T>
 struct member_op {
   template <class Tuple>
   INGOT_INLINE compute_t<T> operator()(const Tuple& tuple) const {
-    return detail::convert<compute_t<T>>(detail::member_of<I>(tuple));
+    return detail::convert<compute_t<T>>(detail::member_of<Member>(tuple));
   }
   bool operator==(const member_op&) const = default;
 };
@@ -241,16 +241,17 @@ auto recurrence(Step step, Initial&& initial, Rest&&... rest) {
 }
 
 /// One member of a `recurrence` or an `elementwise` that gives tuples.
-template <int I, expression E>
+template <int Member, expression E>
   requires(!detail::is_element<detail::value_of<E>>)
 auto get(E&& e) {
   using parts = detail::parts_of<detail::value_of<E>>;
-  static_assert(I >= 0 && I < parts::size, "Ingot: the tuple has no member of this number");
+  static_assert(Member >= 0 && Member < parts::size, "Ingot: the tuple has no member of this number");
   if constexpr (requires { e.operand_numbers; }) {
-    return e.template member<I>(e.operand_numbers);
+    return e.template member<Member>(e.operand_numbers);
   } else {
-    using result = detail::type_at<I, parts>;
-    return detail::apply_expression<result>("get", detail::member_op<I, result>{}, detail::node_of(std::forward<E>(e)));
+    using result = detail::type_at<Member, parts>;
+    return detail::apply_expression<result>("get", detail::member_op<Member, result>{},
+                                            detail::node_of(std::forward<E>(e)));
   }
 }
 

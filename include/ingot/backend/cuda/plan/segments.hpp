@@ -6,6 +6,7 @@
 #pragma once
 
 #include "../../../core/divider.hpp"
+#include "../../../core/meta.hpp"
 #include "../../../core/shape.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
