@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 
-MOST_KERNELS = {"map": 4, "staged": 7}
+MOST_KERNELS = {"map": 4, "staged": 6}
 
 # A light kernel is held to 64 registers, for which it may spill a few words.
 MOST_SPILLED_BYTES = 16
