@@ -39,5 +39,22 @@ TEST_CASE("float quotients and roots are correctly rounded") {
   CHECK(wrong_roots == 0);
 }
 
+TEST_CASE("double quotients of zeros and infinities are those of IEEE 754") {
+  using limits = std::numeric_limits<double>;
+  doubles edges{0, limits::denorm_min(), limits::min(), 0x1p-51, 1, 3, limits::max(), limits::infinity(), NAN};
+  for (std::size_t k = edges.size(); k-- > 0;) edges.push_back(-edges[k]);
+  doubles u, v;
+  for (const double numerator : edges) {
+    u.insert(u.end(), edges.size(), numerator);
+    v.insert(v.end(), edges.begin(), edges.end());
+  }
+  const doubles quotients = values(to_device(u) / to_device(v));
+  for (std::size_t i = 0; i < u.size(); ++i) {
+    const double truth = u[i] / v[i];
+    INFO(u[i] << " / " << v[i] << " = " << quotients[i]);
+    CHECK((std::isnan(truth) ? std::isnan(quotients[i]) : std::bit_cast<index_t>(quotients[i]) == std::bit_cast<index_t>(truth)));
+  }
+}
+
 }  // namespace
 }  // namespace test

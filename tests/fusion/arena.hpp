@@ -58,6 +58,9 @@ class arena {
  public:
   arena(dice& random, bool tidy) : random_(random), tidy_(tidy) {}
 
+  /// A tidy arena's operands are otherwise all row-major or all column-major, by chance.
+  void keep_row_major() { column_major_ = false; }
+
   /// Room for an operand, with its axes in any order. Unless the arena is tidy it may have gaps, run backwards or be
   /// unaligned.
   template <std::size_t N>

@@ -20,6 +20,9 @@ class coverage {
  public:
   explicit coverage(int always_run = small_trials) : always_run_(always_run) {}
 
+  /// From now on it emulates GPUs of one multiprocessor, which still less data fills.
+  void shrink_gpus() { shrunk_ = true; }
+
   /// Checks a statement on the arena. `expect` fills that, and works out what it should hold afterwards.
   template <class T, class Expect, class Outputs, class... E>
   void check(arena<T>& memory, const Expect& expect, double tolerance, Outputs destinations, E&&... e) {
@@ -29,6 +32,7 @@ class coverage {
 #else
     using backend = emulating_backend<>;
     emulated_gpu = gpus[trial % std::ssize(gpus)];
+    if (shrunk_) emulated_gpu = {gpu_model::capabilities[trial % 5], 1, true, true, 128};
 #endif
     detail::dry_run dry;
     destinations.template take<backend>(&dry, e...);
@@ -61,6 +65,7 @@ class coverage {
   bool tiles = false, bricks = false, temporaries = false;
   bool peeled = false, transposing = false, abreast = false, shifted = false, interleaved = false;
   std::set<bool> as_hinted;
+  std::set<std::pair<int, bool>> in_rounds;  // The kernels of two-way forms, and whether their rows were peeled.
 
  private:
 #ifndef __CUDACC__
@@ -92,6 +97,8 @@ class coverage {
       mark(abreast, plan.abreast);
       mark(shifted, plan.tiles.shift != 0);
       mark(interleaved, plan.interleaved > 1);
+      if (plan.rounds.count != 0) in_rounds.insert({plan.kernel, plan.aligning_operand >= 0});
+      add(plan.rounds.count == 0 ? 0 : plan.aligning_operand >= 0 ? 2 : 1);
       mark(temporaries, dry.told.temporaries > 0);
     }
     return traits_.size() + lane_bits.size() != known;
@@ -99,6 +106,7 @@ class coverage {
 
   int always_run_;
   int trials_ = 0;
+  bool shrunk_ = false;
   std::set<std::pair<int, exchange>> kernels_;
   std::set<std::array<int, 3>> traits_;
 };

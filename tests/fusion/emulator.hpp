@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ingot/backend/cuda/kernels/map.hpp>
+#include <ingot/eval/rounds.hpp>
 
 #include "emulated_team.hpp"
 
@@ -20,7 +21,13 @@ void emulate_kernel(const detail::launch_config& plan, const char* bytes) {
     if (!code::any_loop || Style::specialised) REQUIRE(plan.team.helper_bits == 0);
     if (Style::resident && plan.team.blocks > 1) REQUIRE(plan.team.how == detail::exchange::cluster);
     run_teams(plan, program.outer().total, [&](emulated_team& team) {
-      detail::run_stages<Style>(program, team.outer_number(), team, detail::indices_below<code::stages>{});
+      if constexpr (code::in_rounds) {
+        REQUIRE(plan.team.blocks == 1);
+        std::vector<detail::sum_cell> cells(static_cast<std::size_t>(plan.rounds.cells), {{~0U, ~0U, ~0U, ~0U}});
+        detail::run_rounds<Style>(program, team, plan.rounds, cells.data(), 1, [](int) {});
+      } else {
+        detail::run_stages<Style>(program, team.outer_number(), team, detail::indices_below<code::stages>{});
+      }
     });
   } else {
     const auto map = detail::map_arguments::of(plan);

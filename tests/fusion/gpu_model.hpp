@@ -29,6 +29,7 @@ struct gpu_model {
            int{cooperative};
   }
 
+  int most_shared_on_request() const { return kind.shared_kib * 1024 - kind.reserved_bytes; }
   bool has_clusters() const { return kind.number >= 90 && whole; }
 
   int resident_blocks(int most_threads, int threads, int shared_bytes) const {
@@ -48,6 +49,7 @@ class modelled_target final : public ingot::detail::launch_target {
   int resident_blocks(ingot::detail::variant kernel, int threads, int shared_bytes) override {
     return gpu_.resident_blocks(kernels->family.members[kernel].threads, threads, shared_bytes);
   }
+  int most_shared_on_request() override { return gpu_.most_shared_on_request(); }
 
  private:
   const gpu_model& gpu_;

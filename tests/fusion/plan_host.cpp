@@ -62,6 +62,18 @@ TEST_CASE("plans with wide states, and with results in another order, fit the GP
   });
 }
 
+TEST_CASE("the plans of sums along rows and down columns fit the GPU") {
+  int in_rounds = 0;
+  plan_at_random<double, 2>(8, [&](auto& dry, auto place, auto broadcast, auto n) {
+    auto a = place(n[0], n[1]);
+    auto rows = sum(a * place(broadcast(n[1])), axis<1>);
+    auto columns = sum(a * place(broadcast(n[0]), 1), axis<0>);
+    plan_for_gpu(dry, outputs(place(n[0]), place(n[1])), rows, columns);
+    in_rounds += dry.plans[0].rounds.count != 0 ? 1 : 0;
+  });
+  CHECK(in_rounds > 50);
+}
+
 TEST_CASE("plans with an output that reads nothing fit the GPU") {
   plan_at_random<float, 1>(7, [](auto& dry, auto place, auto broadcast, auto n) {
     auto g = place(n[0]);

@@ -22,10 +22,11 @@ inline index_t positions_in(const detail::arrangement& space, int pack) {
 inline constexpr detail::scratch_limits scratch{2048, 112 << 10};
 
 /// What the CUDA runtime would refuse.
-inline void check_launches(const detail::launch_shape& shape, int most_threads, const gpu_model& gpu) {
+inline void check_launches(const detail::launch_config& launch, int most_threads, const gpu_model& gpu) {
+  const detail::launch_shape& shape = launch.shape;
   REQUIRE(shape.threads >= 32);
   REQUIRE(shape.threads <= most_threads);
-  REQUIRE(shape.shared_bytes <= 48 << 10);
+  REQUIRE(shape.shared_bytes <= (launch.rounds.count != 0 ? gpu.most_shared_on_request() : 48 << 10));
   REQUIRE(shape.cluster <= (gpu.has_clusters() ? 8 : 1));
   REQUIRE(shape.grid % shape.cluster == 0);
   const int resident = gpu.resident_blocks(most_threads, shape.threads, shape.shared_bytes);
@@ -56,7 +57,7 @@ inline void check_teams(const detail::launch_plan& plan, const detail::kernel_fa
   using detail::exchange;
   const detail::team_layout& team = plan.team;
   const auto kernel = family.members[plan.kernel];
-  REQUIRE(plan.teams() << team.slot_bits >= plan.outer.total());
+  REQUIRE((plan.teams() * std::max(plan.rounds.count, 1)) << team.slot_bits >= plan.outer.total());
   if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.lane_bits);
   if (plan.exchange_bytes() != 0) REQUIRE(plan.teams() <= scratch.counters);
   REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
@@ -84,13 +85,14 @@ inline detail::launch_plan checked_plan(modelled_target& target, const gpu_model
   const detail::kernel_family& family = target.kernels->family;
   REQUIRE(family.has(plan.kernel));
   REQUIRE(matched.program == target.kernels->programs[plan.kernel]);
+  if (target.kernels->fit == &detail::fit_rounds && plan.rounds.count == 0) return plan;
   if (family.staged) {
     check_teams(plan, family);
   } else if (plan.tiles.width == 0) {
     REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
   }
   if (is_packed(plan.kernel) || is_specialised(plan.kernel)) REQUIRE(plan.outer.total() <= detail::narrow_limit);
-  check_launches(plan.shape, family.members[plan.kernel].threads, gpu);
+  check_launches(plan, family.members[plan.kernel].threads, gpu);
   check_prefetch(plan.ahead, tables);
   check_work(plan, tables);
   return plan;

@@ -99,6 +99,7 @@ struct output_facts {
   mask_list short_extents;
   int destinations;
   unsigned sizes;
+  bool partial;
 };
 
 struct output_site {
@@ -108,6 +109,7 @@ struct output_site {
   unsigned levels = 0;  // Of its destinations.
   int destinations = 0;
   unsigned sizes = 0;
+  bool partial = false;  // It is a `partial_store`.
   int stage = 0;
   bool spans = false;  // It reads something that varies over the inner variables.
 };
@@ -124,6 +126,7 @@ struct statement_facts {
   bool shares = false;
   bool may_repeat = false;
   bool split = false;         // Some costly term is evaluated first.
+  bool in_rounds = false;     // It is the sweep of a two-way form.
   bool stores_inner = false;  // Some output reads what varies over the inner variables.
   int last_pass = -1;         // The last stage that sweeps the inner variables.
   // If the masks tell the outer variables apart, the bit of the last, and of the one over which the least varies.

@@ -51,7 +51,7 @@ struct task_control {
 
   int source;  // One of those, or 1 more than the number of the instruction that computes it, which may be itself.
   int pass;
-  int partials;  // Where its partial results start, in bytes for each partial.
+  int partials;  // Where its partial results start, in bytes for each partial. For a store, the size of a team's sums.
   int stored;    // Its results go to memory.
 };
 
@@ -65,6 +65,16 @@ struct pass_control {
   unsigned combining;  // The stages in which some reduction is computed.
   int as_hinted, diagonal;
   int trips_ahead;  // How far a scan fetches ahead.
+};
+
+/// How the teams of a two-way form go over the outer indices.
+struct round_plan {
+  static constexpr int cell_bytes = 16;
+
+  int count = 0;
+  int teams = 0;       // The outer indices of one round.
+  int cells = 0;       // Each thread's, for its partial sums.
+  int first_cell = 0;  // In shared memory.
 };
 
 /// Its places are offsets into the arguments, or in a rolled program into those of an instance.
@@ -112,6 +122,7 @@ struct program_totals {
   int widest_state = 0;
   int widest_slot = 1;
   int first_sweeps = 0;  // The operands that stage 0 runs over.
+  int row_terms = 0;     // The named terms that vary over the inner variables.
   bool opaque = false;   // It calls a function of the user's, which may need any number of registers.
   int looped[4]{};       // The operands that loops read, by which of levels 0 and 1 they vary over.
 

@@ -91,7 +91,8 @@ struct site_graph : statement_facts {
       const unsigned axes = own.reduces ? own.anchor << (rank - node.rank)
                             : follows   ? whole.source_kept
                                         : low_bits(smallest(rank, outer_rank));
-      outputs[k] = {0, rank, axes, 0, to[k].destinations, to[k].sizes};
+      outputs[k] = {0, rank, axes, 0, to[k].destinations, to[k].sizes, to[k].partial};
+      in_rounds = in_rounds || to[k].partial;
       inner_rank = largest(inner_rank, rank - std::popcount(axes));
       const int last = static_cast<int>(std::bit_width(axes)) - 1;
       const int extent = last < 0 || !whole.reduces ? 0 : static_cast<int>(mask_at(to[k].short_extents, last));

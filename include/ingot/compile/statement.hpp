@@ -92,6 +92,16 @@ constexpr const int* parts_of_root(indices<K...>) {
   return listed<table.args[table.nodes[table.args[table.nodes[table.roots[0]].first_arg + K]].first_arg]...>;
 }
 
+/// In place of a node: the roots, but for a `partial_store` the operand of its root.
+inline constexpr int summed_values = -3;
+
+template <class Structure, class... Stores, int... K>
+constexpr const int* summed_roots(indices<K...>) {
+  constexpr const auto& table = Structure::table;
+  return listed<(Stores::partial ? table.args[table.nodes[table.under_terms(table.roots[K])].first_arg]
+                                 : table.roots[K])...>;
+}
+
 /// In place of a graph: the same, with the costly terms that it may repeat evaluated first.
 template <class Graph>
 struct splitting;
@@ -110,12 +120,15 @@ struct statement_type {
   static constexpr bool is_split = !std::is_same_v<graph, Graph>;
   using stores = type_list<Stores...>;
 
-  static constexpr bool is_first = Node >= 0;
+  static constexpr bool is_whole = Node == -1 && !is_split;
+  static constexpr bool may_detour = Node == -1 || Node == stacked_parts;
   static constexpr int output_count = sizeof...(Stores);
-  static constexpr output_facts outputs[] = {{Stores::rank, Stores::short_extents, Stores::count, Stores::sizes}...};
+  static constexpr output_facts outputs[] = {{Stores::rank, Stores::short_extents, Stores::count, Stores::sizes, Stores::partial}...};
   static constexpr const int* roots = [] {
     if constexpr (Node == stacked_parts) {
       return detail::parts_of_root<structure>(indices_below<output_count>{});
+    } else if constexpr (Node == summed_values) {
+      return detail::summed_roots<structure, Stores...>(indices_below<output_count>{});
     } else {
       return Node < 0 ? structure::table.roots : listed<Node>;
     }
@@ -145,7 +158,7 @@ template <class Statement>
 constexpr bool can_split() {
   constexpr const auto& table = Statement::structure::table;
   if constexpr (table.greatest_cost * (table.has_window ? 3 : 1) < costly_term || Statement::is_split ||
-                !Statement::small || Statement::facts.exact || Statement::facts.reader) {
+                !Statement::small || Statement::facts.exact || Statement::facts.reader || Statement::facts.in_rounds) {
     return false;
   } else {
     using form = typename Statement::split_form;

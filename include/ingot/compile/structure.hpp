@@ -110,6 +110,11 @@ struct structure {
     may_repeat = count > 1 || reductions > 1;
   }
 
+  constexpr int under_terms(int node) const {
+    while (steps[nodes[node].step].facts->kind == step_kind::term) node = args[nodes[node].first_arg];
+    return node;
+  }
+
  private:
   constexpr int node_for(int step, const int* operands) {
     const int arity = steps[step].facts->arity;

@@ -287,6 +287,7 @@ class unfolder {
     if (slot == 0) {
       out_.slots[out_.slot_count] = {v.site, here.frame, here.stage};
       slot = ++out_.slot_count;
+      if (here.frame == 0 && has_bit(sites_[v.site].levels, 1)) ++out_.total.row_terms;
     }
     fill.slot = slot - 1;
     out_.slots[fill.slot].first_stage = smallest(out_.slots[fill.slot].first_stage, here.stage);

@@ -41,8 +41,8 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
     return detail::argument<task_control>(arguments, Control);
   }
 
-  template <class Position, class Values>
-  static INGOT_INLINE void write(const char* arguments, const Position& at, const Values& computed) {
+  template <class Position, class Values, class Team>
+  static INGOT_INLINE void write(const char* arguments, const Position& at, const Values& computed, const Team&) {
     const auto* to = &detail::argument<affine<Levels, Ranks>>(arguments, Addresses);
     if constexpr (is_element<typename Body::root::type>) {
       detail::store_output<T...>(*to, at, computed);
@@ -55,6 +55,16 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   static INGOT_INLINE void write_parts(const affine<Levels, Ranks>* to, const Position& at, const Values& computed,
                                        indices<K...>) {
     (detail::store_output<T>(to[K], at, part_of_pack<K, Values>{computed}), ...);
+  }
+};
+
+template <int Id, class Body, unsigned Levels, level_ranks Ranks, int Control, int Addresses, int N, class T>
+struct store_task<Id, Body, Levels, Ranks, Control, Addresses, partial_store<N, T>>
+    : store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, 0, T>> {
+  template <class Position, class Values, class Team>
+  static INGOT_INLINE void write(const char* arguments, const Position& at, const Values& computed, const Team& team) {
+    team.template add_to_sums<T>(detail::argument<affine<Levels, Ranks>>(arguments, Addresses),
+                                 store_task::control(arguments).partials, at, computed);
   }
 };
 
@@ -307,6 +317,7 @@ struct program_code {
   static constexpr bool staged = Program::statement::facts.staged;
   static constexpr bool scans = Program::statement::facts.scans, reversed = Program::statement::facts.reversed;
   static constexpr int regions = staged ? 1 : Program::statement::output_count;  // Those not in use are empty.
+  static constexpr bool in_rounds = Program::statement::facts.in_rounds;
   static constexpr bool common_row = Program::facts.total.common_row;
   static constexpr bool any_loop = Program::facts.total.any_loop;
   static constexpr int pool_slots = Program::facts.pool_slots;

@@ -188,14 +188,15 @@ INGOT_INLINE Pack map_pack([[maybe_unused]] const Op& op, [[maybe_unused]] const
       }
     }
     if constexpr (shortcut<Op>::exists && Pack::lanes > 1) {
+      using type = typename shortcut<Op>::type;
       bool holds = true;
       INGOT_UNROLL
       for (int lane = 0; lane < Pack::lanes; ++lane)
-        out.value[row][lane] = shortcut<Op>::compute(holds, static_cast<float>(args.at(row, lane))...);
+        out.value[row][lane] = shortcut<Op>::compute(holds, static_cast<type>(args.at(row, lane))...);
       if (holds) continue;
       INGOT_UNROLL
       for (int lane = 0; lane < Pack::lanes; ++lane)
-        out.value[row][lane] = shortcut<Op>::carefully(static_cast<float>(args.at(row, lane))...);
+        out.value[row][lane] = shortcut<Op>::carefully(static_cast<type>(args.at(row, lane))...);
     } else if constexpr (
         requires { Op::when_idle; } || requires { Op::only_valid_lanes; } || requires { op.narrow(0); }) {
       INGOT_UNROLL

@@ -21,6 +21,7 @@ struct shortcut {
 template <>
 struct shortcut<builtin_op<divide_fn, float>> {
   static constexpr bool exists = true;
+  using type = float;
 
   static __device__ __forceinline__ float compute(bool& holds, float a, float b) {
     float inverse;
@@ -39,10 +40,26 @@ struct shortcut<builtin_op<divide_fn, float>> {
   }
 };
 
+/// A zero or an infinity is divided by way of a stand-in, whose quotient over any finite divisor is neither.
+template <>
+struct shortcut<builtin_op<divide_fn, double>> {
+  static constexpr bool exists = true;
+  using type = double;
+
+  static __device__ __forceinline__ double compute(bool&, double a, double b) {
+    const bool trivial = a == 0 || std::isinf(a);
+    const double quotient = (trivial ? 0x1p-51 : a) / b;
+    return trivial ? __dmul_rn(a, quotient) : quotient;
+  }
+
+  static __device__ __forceinline__ double carefully(double a, double b) { return a / b; }
+};
+
 /// One Newton step from the reciprocal root. What is not positive, finite and normal ends as NaN.
 template <>
 struct shortcut<builtin_op<sqrt_fn, float>> {
   static constexpr bool exists = true;
+  using type = float;
 
   static __device__ __forceinline__ float compute(bool& holds, float x) {
     float inverse;

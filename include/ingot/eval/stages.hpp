@@ -59,7 +59,7 @@ class stage<Code, Style, type_list<Tasks...>> {
   INGOT_INLINE void visit(int pass, Frame& here, const Team& team) {
     all_values<typename Frame::style> values INGOT_SET_BEFORE_USE;
     (evaluate<Tasks>(pass, here, values, team), ...);
-    if (team.writes()) (write<Tasks>(pass, here.at, values), ...);
+    if (team.writes()) (write<Tasks>(pass, here.at, values, team), ...);
   }
 
   /// The same, with terms that last no longer.
@@ -134,11 +134,11 @@ class stage<Code, Style, type_list<Tasks...>> {
     }
   }
 
-  template <class Task, class Position, class Values>
+  template <class Task, class Position, class Values, class Team>
   INGOT_INLINE void write([[maybe_unused]] int pass, [[maybe_unused]] const Position& at,
-                          [[maybe_unused]] const Values& values) const {
+                          [[maybe_unused]] const Values& values, [[maybe_unused]] const Team& team) const {
     if constexpr (!Task::reduces) {
-      if (runs_in<Task>(pass)) Task::write(arguments_, at, detail::field_at<Task::id>(values));
+      if (runs_in<Task>(pass)) Task::write(arguments_, at, detail::field_at<Task::id>(values), team);
     }
   }
 

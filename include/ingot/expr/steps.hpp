@@ -180,6 +180,13 @@ struct store_step {
   static constexpr mask_list short_extents = Short;
   static constexpr int count = sizeof...(T);
   static constexpr unsigned sizes = (0U | ... | unsigned{sizeof(T)});
+  static constexpr bool partial = false;
+};
+
+/// Values that each team adds up over the outer indices that it takes.
+template <int N, class T>
+struct partial_store : store_step<N, 0, T> {
+  static constexpr bool partial = true;
 };
 
 /// Drops the axes in `Axes`; `keepdims` is a view on top of it. `Count` is the number of values that it folds, if the

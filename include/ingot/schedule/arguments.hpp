@@ -104,7 +104,7 @@ class argument_writer {
     const output_site& output = code_.outputs[own.site];
     const scope_entry& scope = tables_.scopes[bound.node];
     const int variables = variables_below(code_.sites[output.site].roles.ranks, depth_of(output.levels));
-    put(out + own.control_at, task_control{bound.control, scope.pass, 0, 0});
+    put(out + own.control_at, task_control{bound.control, scope.pass, plan_.partials[bound.node], 0});
     for (int k = 0; k < output.destinations; ++k)
       write_affine(out + own.affine_at + index_t{k} * affine_bytes(variables), scope.first_operand + k, variables);
   }

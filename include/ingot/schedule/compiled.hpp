@@ -1,10 +1,10 @@
 // Gathers what a statement's type and a back end have compiled, for the code that runs every statement.
 #pragma once
 
-#include "../compile/statement.hpp"
+#include "../compile/two_way.hpp"
 #include "statement.hpp"
 #ifndef INGOT_PREBUILT
-#include "execute.hpp"
+#include "two_way.hpp"
 #endif
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -13,6 +13,7 @@ namespace ingot::inline INGOT_ABI::detail {
 void run_compiled(const compiled_statement&, int device, dry_run*, const index_t* const* tapes, const destination*);
 void bind_reader(statement&, const compiled_statement&, const program_view&, const index_t* tape,
                  const index_t* extents, index_t spacing, char* arguments, access_list&);
+bool run_two_way(statement&, const two_way_form&, const int* values, const destination*);
 #endif
 
 template <class Backend, class Statement>
@@ -55,9 +56,25 @@ struct related_statements<Backend, Statement, type_list<Stores...>, indices<R...
     static constexpr compiled_statement::getter all[] = {
         &compiled<typename Backend::template copier<T>, copy_statement<Backend, T, N>>..., nullptr};
   };
-  // A reduction that is evaluated first writes to fresh memory.
   using copies = copies_for<
-      std::conditional_t<Statement::is_first, type_list<>, joined<decltype(detail::destinations_of(Stores{}))...>>>;
+      std::conditional_t<Statement::may_detour, joined<decltype(detail::destinations_of(Stores{}))...>, type_list<>>>;
+};
+
+template <class Backend, class Statement, class = indices_below<Statement::output_count>>
+struct compiled_two_way;
+template <class Backend, class Statement, int... K>
+struct compiled_two_way<Backend, Statement, indices<K...>> {
+  /// Partial sums are few, so the general kernel will do.
+  template <int Output>
+  static constexpr compiled_statement::getter finisher() {
+    if constexpr (two_way_output<Statement, Output>::sums_columns) {
+      return &compiled<typename Backend::template copier<float>, finishing_statement<Statement, Output>>;
+    } else {
+      return nullptr;
+    }
+  }
+  static constexpr compiled_statement::getter finishers[] = {finisher<K>()...};
+  static constexpr two_way_form form{&run_two_way, &compiled<Backend, typename two_way_of<Statement>::sweep>, finishers};
 };
 
 template <class Backend>
@@ -93,6 +110,8 @@ const compiled_statement& compiled() {
       made.backend = &Backend::calls;
       if constexpr (!builds_quickly<Backend> && detail::can_split<Statement>())
         made.split_form = &compiled<Backend, typename Statement::split_form>;
+      if constexpr (!builds_quickly<Backend> && Backend::calls.has_threads && detail::has_two_way<Statement>())
+        made.two_way = &compiled_two_way<Backend, Statement>::form;
     }
     return made;
   }();

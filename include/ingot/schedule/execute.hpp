@@ -61,14 +61,19 @@ inline void execute(statement& run, const compiled_statement& code, const int* v
   }
 }
 
-/// A launch that is all of its statement gets that statement's `signature`, and is kept for the next one.
-INGOT_COMPACT inline void launch(statement& run, const compiled_statement& code, statement_tables& tables, int root,
-                                 const char* reason, const signature* whole = nullptr) {
+inline launch_plan plan_launch(const statement& run, const compiled_statement& code, statement_tables& tables, int root,
+                               binding& matched) {
   schedule(tables, root);
-  binding matched;
   launch_plan plan =
       code.backend->plan(blank_plan(tables, root, code.staged), tables, code.kernels, run.device, matched);
   plan.terms = matched.program->mode;
+  return plan;
+}
+
+/// A launch that is all of its statement gets that statement's `signature`, and is kept for the next one.
+INGOT_COMPACT inline void start_launch(statement& run, const compiled_statement& code, const statement_tables& tables,
+                                       const launch_plan& plan, const binding& matched, const char* reason,
+                                       const signature* whole = nullptr) {
   if (run.dry != nullptr) return run.dry->note_launch(tables, plan, code.backend->has_threads, reason);
 
   argument_buffer arguments;
@@ -81,6 +86,12 @@ INGOT_COMPACT inline void launch(statement& run, const compiled_statement& code,
         .keep(*whole, run.values, tables, plan, {arguments.bytes, static_cast<std::size_t>(matched.program->bytes)},
               writer.fields(), accesses);
   code.backend->start(plan, arguments.bytes, accesses, run.device);
+}
+
+INGOT_COMPACT inline void launch(statement& run, const compiled_statement& code, statement_tables& tables, int root,
+                                 const char* reason, const signature* whole = nullptr) {
+  binding matched;
+  start_launch(run, code, tables, plan_launch(run, code, tables, root, matched), matched, reason, whole);
 }
 
 /// Whether each launch fits the program that has the stages in it.
@@ -160,11 +171,12 @@ INGOT_COMPACT inline void lower_outputs(const statement& run, const compiled_sta
                                   const destination* to, const char* reason, const signature* whole) {
   if (code.split_form != nullptr && should_split(run, code.split_form(), values, to))
     return execute(run, code.split_form(), values, to, reason);
-  for (;;) {
+  for (const two_way_form* two_way = code.two_way;; two_way = nullptr) {
     statement_tables tables;
     request_list requests;
     lower_outputs(run, code, values, to, tables, requests);
     refuse_overlapping_outputs(tables);
+    if (two_way != nullptr && two_way->run(run, *two_way, values, to)) return;
     mark_needed(tables);
     if (requests.size() != 0) {
       fulfil(run, code, tables, requests);

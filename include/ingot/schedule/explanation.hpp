@@ -111,6 +111,7 @@ struct dry_run {
     if (!staged) return out;
 
     out += text(", teams of ", (index_t{plan.team.blocks} << plan.team.lane_bits) << plan.team.helper_bits, " threads");
+    if (plan.rounds.count != 0) out += text(" that take ", plan.rounds.count, " rounds");
     if (plan.team.how == exchange::none) return out;
     return out + text(" in ", plan.team.blocks, " blocks, joined by ",
                       plan.team.how == exchange::cluster  ? "a cluster"

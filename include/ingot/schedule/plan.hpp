@@ -103,6 +103,7 @@ struct launch_config {
   launch_shape shape;
   tile_layout tiles;
   team_layout team;
+  round_plan rounds;
   index_t interleaved = 1;              // Consecutive blocks of a map lie in this many parts of it in turn.
   int partial_bytes = 0;                // The size of one block's partial results for one slot.
   int scan_count = 0, state_words = 0;  // Of the scans whose totals its blocks exchange.
@@ -132,7 +133,7 @@ struct launch_plan : launch_config {
   sharing terms = sharing::by_use;  // Of the kernel's program.
   arrangement outer;
   table<pass_plan, 3> passes;
-  table<int, 8> partials;    // For each scope, where its partial results start among `partial_bytes`.
+  table<int, 8> partials;    // For each scope, its `task_control::partials`.
   bool components = false;   // The lanes are the components, which `outer` leaves out.
   bool as_hinted = false;    // Of the operands that vary over the inner variables, only the hinted have components.
   bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.

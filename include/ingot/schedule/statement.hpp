@@ -22,6 +22,7 @@ inline constexpr const char* segmented = "is over segments, which have kernels o
 inline constexpr const char* repeated = "costs more to compute at each use than to store";
 inline constexpr const char* starved = "has too few results, of too many values, for loops to keep the GPU busy";
 inline constexpr const char* same_bits = "feeds a minimum or maximum and must have the same bits elsewhere";
+inline constexpr const char* two_way = "down the columns has a part from each team that sweeps the rows";
 inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
 }  // namespace because
 
@@ -101,6 +102,8 @@ struct backend_calls {
   void (*start)(const launch_config&, char* arguments, access_list&, int device);
 };
 
+struct two_way_form;
+
 /// All that a run needs from a statement's type, so that the code which runs statements is compiled only once.
 struct compiled_statement : statement_facts {
   using getter = const compiled_statement& (*)();
@@ -125,12 +128,21 @@ struct compiled_statement : statement_facts {
   const backend_calls* backend;
   launch_cache* cache;
   getter split_form = nullptr;  // With the costly terms that it may repeat evaluated first, if it has any.
+  const two_way_form* two_way = nullptr;
 
   const first_reduction& evaluator_of(const site& reduction) const {
     const first_reduction* found = first_reductions;
     while (found->node != reduction.node) ++found;
     return *found;
   }
+};
+
+/// As compile/two_way.hpp describes it.
+struct two_way_form {
+  /// Only the files that have such a statement compile this.
+  bool (*run)(statement&, const two_way_form&, const int* values, const destination*);
+  compiled_statement::getter sweep;
+  const compiled_statement::getter* finishers;  // For each output that has partial sums.
 };
 
 /// The memory that the scheduled launch touches.

@@ -9,9 +9,10 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A leaf, a destination, or the place where a reduction's results are kept when it is evaluated first.
+/// A leaf, a destination, the place where a reduction's results are kept when it is evaluated first, or that of the
+/// teams' partial sums.
 struct operand_entry {
-  enum class use : std::uint8_t { read, write, result };
+  enum class use : std::uint8_t { read, write, result, partial };
 
   buffer* owner;
   index_t base;

@@ -27,11 +27,18 @@ class loaded_kernels final : public launch_target {
     return usual ? facts_of(kernel).resident_blocks : ask_occupancy(kernel, threads, shared_bytes);
   }
 
+  int most_shared_on_request() override { return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device_); }
+
  private:
   int usual_shared_bytes() const { return shared_bytes_of_rooms(gpu_tuning.block_threads, kernels->family); }
 
-  INGOT_COMPACT int ask_occupancy(variant kernel, int threads, int shared_bytes) const {
+  INGOT_COMPACT int ask_occupancy(variant kernel, int threads, int shared_bytes) {
     const outside_capture allowed;
+    if (shared_bytes > most_shared_bytes) {
+      check(cudaFuncSetAttribute(entry_of(kernel).function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 most_shared_on_request()),
+            "loading a kernel");
+    }
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, entry_of(kernel).function, threads,
                                                         static_cast<std::size_t>(shared_bytes)),
@@ -39,7 +46,7 @@ class loaded_kernels final : public launch_target {
     return blocks;
   }
 
-  kernel_entry::facts facts_of(variant kernel) const {
+  kernel_entry::facts facts_of(variant kernel) {
     kernel_entry& entry = entry_of(kernel);
     kernel_entry::facts found = entry.known[device_].load(std::memory_order_relaxed);
     if (found.resident_blocks != 0) return found;
@@ -144,7 +151,8 @@ INGOT_ENTRY void start_on_gpu(const launch_config& config, char* program, access
                       nullptr,
                       nullptr,
                       nullptr,
-                      config.ahead};
+                      config.ahead,
+                      config.rounds};
   std::shared_ptr<buffer> held[2];
   if (const std::size_t bytes = config.exchange_bytes(); bytes != 0)
     lend_scratch(team, bytes, config.partials_end(), device, queue, accesses, held);

@@ -18,6 +18,7 @@ struct team_arguments {
   std::uint64_t* totals;  // The messages of scan.hpp.
   unsigned* counters;     // For each team: the blocks that have arrived, and the barriers that have opened.
   prefetch_plan ahead;
+  round_plan rounds;
 
   __device__ __forceinline__ unsigned lane() const {
     return (threadIdx.x & (in_warp | across_warps)) >> layout.lane_shift;

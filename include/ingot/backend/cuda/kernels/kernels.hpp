@@ -1,17 +1,18 @@
 // The two skeletons: a map, and the stages of a team.
 #pragma once
 
+#include "../../../eval/rounds.hpp"
 #include "map.hpp"
 #include "team.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The first thread of each of the first warps takes one stream. The L2 cache is coherent, so this need not wait.
-__device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan& ahead) {
+__device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan& ahead, [[maybe_unused]] index_t block) {
 #if __CUDA_ARCH__ >= 900
   if ((threadIdx.x & 31U) != 0 || threadIdx.x >= 32U * ahead.count) return;
   const prefetch_plan::stream& own = ahead.streams[threadIdx.x / 32];
-  const index_t from = (blockIdx.x + index_t{ahead.distance}) * own.share >> prefetch_plan::fraction_bits;
+  const index_t from = block * own.share >> prefetch_plan::fraction_bits;
   const auto bytes = (static_cast<unsigned>(own.share >> prefetch_plan::fraction_bits) + 15) & ~15U;
   if (from >= own.part_step) return;
   INGOT_NO_UNROLL
@@ -28,7 +29,7 @@ template <class Style, int LeastBlocks, class Program, int Bytes, int Alignment>
 __global__ void __launch_bounds__(map_threads, LeastBlocks)
     map_kernel(const __grid_constant__ argument_bytes<Bytes, Alignment> arguments,
                const __grid_constant__ map_arguments map) {
-  detail::fetch_ahead(map.ahead);
+  detail::fetch_ahead(map.ahead, blockIdx.x + index_t{map.ahead.distance});
   detail::run_map_thread<Style>(program_code<Program>{arguments.bytes}, map, blockIdx.x, threadIdx.x);
 }
 
@@ -37,11 +38,17 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
     staged_kernel(const __grid_constant__ argument_bytes<Bytes, Alignment> arguments,
                   const __grid_constant__ team_arguments teams) {
   using code = program_code<Program>;
-  detail::fetch_ahead(teams.ahead);
-  detail::wait_for_earlier_kernels<Style::resident>();
-  gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans)> team(
+  if constexpr (!code::in_rounds) detail::fetch_ahead(teams.ahead, blockIdx.x + index_t{teams.ahead.distance});
+  detail::wait_for_earlier_kernels<Style::resident && !code::in_rounds>();
+  gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans), code::in_rounds> team(
       teams);
-  detail::run_stages<Style>(code{arguments.bytes}, team.outer_number(), team, indices_below<code::stages>{});
+  if constexpr (code::in_rounds) {
+    detail::run_rounds<Style>(code{arguments.bytes}, team, teams.rounds,
+                              detail::shared_at<sum_cell>(teams.rounds.first_cell) + threadIdx.x, blockDim.x,
+                              [&](int round) { detail::fetch_ahead(teams.ahead, index_t{round} * gridDim.x + blockIdx.x); });
+  } else {
+    detail::run_stages<Style>(code{arguments.bytes}, team.outer_number(), team, indices_below<code::stages>{});
+  }
 }
 
 #pragma GCC visibility pop

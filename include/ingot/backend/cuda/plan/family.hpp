@@ -80,6 +80,7 @@ struct tuning {
   int small_pass;
   int values_per_helper, loop_lanes, brief_loop;
   int solo_threads;
+  int least_rounds, most_rounds;
   int split_slots, ungrouped_totals, direct_bytes, most_trips_ahead;
   int tile_width, stencil_width, brick_width, brick_operands;
   int reused_bytes, ahead_bytes, fetched_bytes;

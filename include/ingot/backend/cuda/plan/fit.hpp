@@ -45,6 +45,8 @@ struct launch_target {
   virtual bool is_hopper(variant kernel) = 0;
   /// On one multiprocessor.
   virtual int resident_blocks(variant kernel, int threads, int shared_bytes) = 0;
+  /// For one block. Asking for its `resident_blocks` lets a kernel have it.
+  virtual int most_shared_on_request() = 0;
 
  protected:
   launch_target(int share, bool whole, bool can_cooperate)

@@ -4,7 +4,7 @@
 #include "../../../compile/statement.hpp"
 #include "tuning.hpp"
 #ifndef INGOT_PREBUILT
-#include "fit.hpp"
+#include "rounds.hpp"
 #endif
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -17,7 +17,7 @@ struct kernel_styles {
   bool staged = facts.staged;
   bool has_components = total.any_loop && facts.components != 0;
   /// It runs better in 64 registers, even if a few words spill, than in the fewer threads that more would leave.
-  bool is_light = !total.opaque && facts.written_size <= 160 && largest(total.widest(0), total.widest(1)) <= 8;
+  bool is_light = !total.opaque && facts.written_size <= 160 && largest(total.widest(0), total.widest(1)) <= 8 && total.row_terms <= (facts.in_rounds ? 1 : 2);
 
   /// 16 bytes of the narrowest element, but no more than 32 of the widest.
   constexpr int packed_lanes(int level) const {
@@ -75,9 +75,7 @@ struct kernel_styles {
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
     if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
-    if (v == inner_packed_specialised && lanes(v) <= 4 && total.operations <= 16 && total.first_sweeps <= 2 && is_light)
-      return 8;
-    if (resident(v)) return lanes(v) > 8 ? 2 : 4;
+    if (resident(v)) return lanes(v) > (total.row_terms > 2 ? 4 : 8) ? 2 : 4;
     // Wide states are combined once for all the rows, which repays the registers.
     if (v == outer_packed && total.widest_state > 16 && total.first_sweeps <= 2 && total.widest(1) == 4) return 8;
     const bool few = lanes(v) > (facts.last_pass > 0 ? 4 : 8) || lanes(v) * total.widest(1) > 16;
@@ -87,7 +85,7 @@ struct kernel_styles {
   /// The largest block leaves a thread 64 registers, which only a small formula in single precision fits.
   constexpr int threads(variant v) const {
     const bool small =
-        total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 && total.widest_state <= 8;
+        is_light && total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 && total.widest_state <= 8;
     return !staged || facts.scans || v == outer_tiled
                ? gpu_tuning.block_threads
                : gpu_tuning.wide_block_threads * (v == inner_packed_specialised && small ? 2 : 1);
@@ -102,7 +100,7 @@ struct kernel_styles {
     if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
     if (is_light && v == inner_packed_specialised) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
     if (is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;
-    if (v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0)) return 1;
+    if (facts.in_rounds || v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0)) return 1;
     return !resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
@@ -139,7 +137,7 @@ constexpr bool bets_on_terms(variant v, bool staged) { return is_specialised(v) 
 /// few values for each structure; those with stages, whose code is large, on one.
 template <class Statement, bool Quick>
 struct usual_kernels {
-  static constexpr bool small = Statement::small;
+  static constexpr bool small = Statement::small, in_rounds = Statement::facts.in_rounds;
   template <variant V>
   using program =
       program_of<Statement, !Statement::facts.shares || (small && !bets_on_terms(V, Statement::facts.staged))
@@ -162,7 +160,8 @@ struct usual_kernels {
   static constexpr bool is_compiled() {
     constexpr bool rolled_instead = !small && !Statement::facts.staged && V == outer_strided &&
                                     (Quick || (Statement::facts.written_size > 300 && family.has(outer_packed)));
-    if constexpr (family.has(V) && !rolled_instead) {
+    constexpr bool takes_rounds = V == inner_packed || V == inner_packed_specialised;
+    if constexpr (family.has(V) && !rolled_instead && (takes_rounds || !Statement::facts.in_rounds)) {
       return program<V>::facts.fits;
     } else {
       return false;
@@ -173,6 +172,7 @@ struct usual_kernels {
 /// The kernel for when they do not.
 template <class Statement>
 struct rolled_kernels {
+  static constexpr bool in_rounds = false;
   template <variant>
   using program = program_of<Statement, sharing::rolled>;
   static constexpr kernel_family family =
@@ -192,7 +192,7 @@ using style_of =
           Kernels::family.members[V].lane_bit>;
 
 #ifdef INGOT_PREBUILT
-planner fit_map, fit_staged, fit_scan;
+planner fit_map, fit_staged, fit_scan, fit_rounds;
 #endif
 
 struct statement_kernels {
@@ -213,7 +213,8 @@ constexpr kernel_set kernel_set_of(indices<V...>) {
   return {Kernels::family,
           {detail::compiled_program<Kernels, static_cast<variant>(V)>()...},
           &Backend::template entries<Kernels, static_cast<variant>(V)...>,
-          Kernels::family.scans != 0 ? &fit_scan
+          Kernels::in_rounds ? &fit_rounds
+          : Kernels::family.scans != 0 ? &fit_scan
           : Kernels::family.staged   ? &fit_staged
                                      : &fit_map};
 }
@@ -222,7 +223,7 @@ template <class Backend, class Statement, bool Quick>
 constexpr statement_kernels kernels_of() {
   constexpr indices_below<variant_count> all;
   statement_kernels made;
-  if constexpr (!Statement::small) made.rolled = detail::kernel_set_of<Backend, rolled_kernels<Statement>>(all);
+  if constexpr (!Statement::small && !Statement::facts.in_rounds) made.rolled = detail::kernel_set_of<Backend, rolled_kernels<Statement>>(all);
   if constexpr (usual_kernels<Statement, Quick>::shaping::facts.fits)
     made.usual = detail::kernel_set_of<Backend, usual_kernels<Statement, Quick>>(all);
   return made;

@@ -60,6 +60,10 @@ inline constexpr tuning gpu_tuning{
     // softmax_4k and sweep/softmax.
     .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
 
+    // two_way. More rounds have fewer partial sums to store and add up.
+    .least_rounds = 4,   // With fewer, a second sweep from the L2 cache costs less.
+    .most_rounds = 128,  // A partial sum is as long as NumPy's blocks, in the values' own precision.
+
     // scan_sweep.
     .split_slots = 32,        // The fewest lines side by side. More use whole cache lines, and have more to exchange.
     .ungrouped_totals = 256,  // A block reads more than this many in groups, which takes a second wait.
