@@ -52,7 +52,8 @@ TEST_CASE("double quotients of zeros and infinities are those of IEEE 754") {
   for (std::size_t i = 0; i < u.size(); ++i) {
     const double truth = u[i] / v[i];
     INFO(u[i] << " / " << v[i] << " = " << quotients[i]);
-    CHECK((std::isnan(truth) ? std::isnan(quotients[i]) : std::bit_cast<index_t>(quotients[i]) == std::bit_cast<index_t>(truth)));
+    CHECK((std::isnan(truth) ? std::isnan(quotients[i])
+                             : std::bit_cast<index_t>(quotients[i]) == std::bit_cast<index_t>(truth)));
   }
 }
 

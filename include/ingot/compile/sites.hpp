@@ -292,6 +292,8 @@ struct site_graph : statement_facts {
       own.plain = own.plain && arg.plain;
       own.layered = own.layered || arg.layered || (arg.is_shared() && arg.tree_size > small_term);
     }
+    // No resident kernel peels rows beside one that is common to all the teams, and rounds have no better kernel.
+    if (in_rounds && own.kind == step_kind::leaf && has_bit(own.levels, 1)) own.levels |= 1U;
     if (own.roles.hinted) own.levels |= 1U << hinted_bit;
     if (own.arity == 0 || reduces) own.variables = variables_below(own.roles.ranks, depth_of(own.levels));
     shares = shares || own.is_shared();

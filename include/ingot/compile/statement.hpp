@@ -123,7 +123,8 @@ struct statement_type {
   static constexpr bool is_whole = Node == -1 && !is_split;
   static constexpr bool may_detour = Node == -1 || Node == stacked_parts;
   static constexpr int output_count = sizeof...(Stores);
-  static constexpr output_facts outputs[] = {{Stores::rank, Stores::short_extents, Stores::count, Stores::sizes, Stores::partial}...};
+  static constexpr output_facts outputs[] = {
+      {Stores::rank, Stores::short_extents, Stores::count, Stores::sizes, Stores::partial}...};
   static constexpr const int* roots = [] {
     if constexpr (Node == stacked_parts) {
       return detail::parts_of_root<structure>(indices_below<output_count>{});

@@ -70,7 +70,8 @@ struct two_way_of<Statement, indices<K...>> {
       return ((two_way_output<Statement, K>::summed_axes == 0 ||
                (two_way_output<Statement, K>::summed_axes == axes && sweep::sites.outputs[K].outer_axes == axes)) &&
               ...) &&
-             merged_program<sweep>::facts.fits && !merged_program<sweep>::facts.total.any_loop && sure_program<sweep>::facts.fits;
+             merged_program<sweep>::facts.fits && !merged_program<sweep>::facts.total.any_loop &&
+             sure_program<sweep>::facts.fits;
     }
   }
 };

@@ -1,5 +1,5 @@
-// The sweep of a two-way form. A team takes one outer index in each round. Its threads meet the same columns every time,
-// so each keeps its partial sums in cells of its own, and stores them in the last round.
+// The sweep of a two-way form. A team takes one outer index in each round. Its threads meet the same columns every
+// time, so each keeps its partial sums in cells of its own, and stores them in the last round.
 #pragma once
 
 #include "stages.hpp"

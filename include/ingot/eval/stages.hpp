@@ -177,7 +177,7 @@ INGOT_INLINE void run_map(const Code& program, const position<Style, Variables>&
 
 /// The style of one outer pack, which is also that of the outputs that do not vary over the inner variables.
 template <class Style>
-using outer_style = std::conditional_t<Style::lane_level == 1, scalar_style,
+using outer_style = std::conditional_t<Style::lane_level == 1, style<1, 1, 0, false, Style::specialised>,
                                        style<1, Style::lanes, Style::lane_level, Style::packed, Style::specialised>>;
 
 /// Where a thread starts in the inner variables of an outer position.

@@ -74,7 +74,8 @@ struct compiled_two_way<Backend, Statement, indices<K...>> {
     }
   }
   static constexpr compiled_statement::getter finishers[] = {finisher<K>()...};
-  static constexpr two_way_form form{&run_two_way, &compiled<Backend, typename two_way_of<Statement>::sweep>, finishers};
+  static constexpr two_way_form form{&run_two_way, &compiled<Backend, typename two_way_of<Statement>::sweep>,
+                                     finishers};
 };
 
 template <class Backend>

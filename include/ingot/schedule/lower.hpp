@@ -28,8 +28,9 @@ class lowering {
   /// launch when their outer extents agree.
   INGOT_COMPACT void add_output(const output_site& output, int value, const destination* to) {
     const int variables = code_.outer_rank + code_.inner_rank;
-    place at(open_scope(tables_, scope_entry::kind::output, output.partial ? "partial sums" : "store", -1, 0, code_.outer_rank, variables), output.rank,
-             variables);
+    place at(open_scope(tables_, scope_entry::kind::output, output.partial ? "partial sums" : "store", -1, 0,
+                        code_.outer_rank, variables),
+             output.rank, variables);
     scope_entry& scope = tables_.scopes[at.scope];
     for (int a = output.rank - 1, outer = code_.outer_rank, inner = variables; a >= 0; --a)
       at.bind_axis(scope, a, has_bit(output.outer_axes, a) ? --outer : --inner, to->extents[a]);
@@ -48,7 +49,8 @@ class lowering {
     for (const destination* own = to; own != to + output.destinations; ++own) {
       const array_layout array{output.rank,        own->extents, own->strides,
                                own->element_bytes, own->owner,   reinterpret_cast<index_t>(own->data)};
-      record_operand(tables_, at, output.levels, array, output.partial ? operand_entry::use::partial : operand_entry::use::write);
+      record_operand(tables_, at, output.levels, array,
+                     output.partial ? operand_entry::use::partial : operand_entry::use::write);
     }
   }
 

@@ -8,7 +8,8 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The first thread of each of the first warps takes one stream. The L2 cache is coherent, so this need not wait.
-__device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan& ahead, [[maybe_unused]] index_t block) {
+__device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan& ahead,
+                                            [[maybe_unused]] index_t block) {
 #if __CUDA_ARCH__ >= 900
   if ((threadIdx.x & 31U) != 0 || threadIdx.x >= 32U * ahead.count) return;
   const prefetch_plan::stream& own = ahead.streams[threadIdx.x / 32];
@@ -40,12 +41,13 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
   using code = program_code<Program>;
   if constexpr (!code::in_rounds) detail::fetch_ahead(teams.ahead, blockIdx.x + index_t{teams.ahead.distance});
   detail::wait_for_earlier_kernels<Style::resident && !code::in_rounds>();
-  gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans), code::in_rounds> team(
-      teams);
+  gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans),
+           code::in_rounds>
+      team(teams);
   if constexpr (code::in_rounds) {
-    detail::run_rounds<Style>(code{arguments.bytes}, team, teams.rounds,
-                              detail::shared_at<sum_cell>(teams.rounds.first_cell) + threadIdx.x, blockDim.x,
-                              [&](int round) { detail::fetch_ahead(teams.ahead, index_t{round} * gridDim.x + blockIdx.x); });
+    detail::run_rounds<Style>(
+        code{arguments.bytes}, team, teams.rounds, detail::shared_at<sum_cell>(teams.rounds.first_cell) + threadIdx.x,
+        blockDim.x, [&](int round) { detail::fetch_ahead(teams.ahead, index_t{round} * gridDim.x + blockIdx.x); });
   } else {
     detail::run_stages<Style>(code{arguments.bytes}, team.outer_number(), team, indices_below<code::stages>{});
   }

@@ -11,7 +11,9 @@ template <class Style, bool HasLoops, bool Clusters, bool OneBlock>
 class gpu_team {
  public:
   __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)
-      : arguments_(arguments), layout_(arguments.layout), blocks_(OneBlock ? 1 : static_cast<unsigned>(layout_.blocks)) {
+      : arguments_(arguments),
+        layout_(arguments.layout),
+        blocks_(OneBlock ? 1 : static_cast<unsigned>(layout_.blocks)) {
     if (blocks_ == 1 || (Style::resident && !Clusters)) return;
     if (Clusters && (Style::resident || layout_.how == exchange::cluster)) {
       detail::open_cluster(number_, block_);

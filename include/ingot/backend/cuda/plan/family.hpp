@@ -76,11 +76,12 @@ struct tuning {
   int peeled_packs, abreast_row;
   int packed_slots, cached_slots, crossed_slots, transposing_slots, transposing_blocks;
   int lone_trips, least_row_lanes;
-  int waves, long_trips, balanced_trips, kept_trips, kept_strided_trips, kept_wide_trips, trips_to_split;
+  int waves, long_trips, balanced_trips, kept_trips, kept_strided_trips, kept_wide_trips, kept_column_rows,
+      trips_to_split;
   int small_pass;
   int values_per_helper, loop_lanes, brief_loop;
   int solo_threads;
-  int least_rounds, most_rounds;
+  int least_rounds, most_rounds, summing_trips, round_bytes;
   int split_slots, ungrouped_totals, direct_bytes, most_trips_ahead;
   int tile_width, stencil_width, brick_width, brick_operands;
   int reused_bytes, ahead_bytes, fetched_bytes;

@@ -13,12 +13,13 @@ inline bool in_phase(const statement_tables& tables, const operand_entry& a, con
 }
 
 /// The operand whose alignment the packs would follow, or -1 if the rows are short or not runs of memory. Destinations
-/// must agree; what is read out of phase is read an element at a time.
+/// must agree. Without one it is the largest operand. What is read out of phase is read an element at a time.
 inline int find_aligning_operand(const statement_tables& tables, const launch_plan& plan, int lanes,
                                  const tuning& tune) {
   for (const pass_plan& pass : plan.passes) {
     if (pass.has_rows() && (pass.inner.rank != 1 || pass.inner.size < index_t{tune.peeled_packs} * lanes)) return -1;
   }
+  const auto extent_of = [](const operand_entry& operand) { return operand.span.end - operand.span.begin; };
   int found = -1;
   for (int k = 0; k < tables.operands.size(); ++k) {
     const operand_entry& operand = tables.operands[k];
@@ -29,7 +30,7 @@ inline int find_aligning_operand(const statement_tables& tables, const launch_pl
     const bool written = operand.role == operand_entry::use::write;
     const bool rival = found >= 0 && tables.operands[found].role == operand_entry::use::write;
     if (written && rival && !in_phase(tables, operand, tables.operands[found], lanes)) return -1;
-    if (written || found < 0) found = k;
+    if (written || found < 0 || (!rival && extent_of(operand) > extent_of(tables.operands[found]))) found = k;
   }
   return found;
 }

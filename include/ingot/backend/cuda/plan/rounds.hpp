@@ -32,11 +32,11 @@ inline index_t place_sums(launch_plan& plan, const statement_tables& tables, ker
   if (!target.has(plan.kernel) || plan.slots_first || (plan.aligning_operand >= 0 && plan.outer.rank > 1))
     return refused;
 
-  // The fewer trips a thread takes, the fewer cells it has.
   const kernel_family::member kernel = family.members[plan.kernel];
-  if (plan.passes[longest_pass(plan)].inner.total() > tune.block_threads) tune.block_threads = tune.wide_block_threads;
+  tune.long_trips = tune.kept_trips = family.sweeps_twice ? 1 : tune.summing_trips;
+  if (plan.passes[longest_pass(plan)].inner.total() > index_t{tune.long_trips} * tune.block_threads)
+    tune.block_threads = tune.wide_block_threads;
   tune.wide_block_threads = tune.block_threads;
-  tune.long_trips = tune.kept_trips = 1;
   plan_teams(plan, tables, family, {target.multiprocessors, false, false, 0, 0}, tune);
   plan.shape = shape_of(plan, family);
   const index_t cells = place_sums(plan, tables, kernel);
@@ -45,9 +45,10 @@ inline index_t place_sums(launch_plan& plan, const statement_tables& tables, ker
   if (shared_bytes > target.most_shared_on_request()) return refused;
   plan.shape.shared_bytes = static_cast<int>(shared_bytes);
 
-  const index_t resident =
-      index_t{target.resident_blocks(plan.kernel, plan.shape.threads, plan.shape.shared_bytes)} * target.multiprocessors;
+  const index_t resident = index_t{target.resident_blocks(plan.kernel, plan.shape.threads, plan.shape.shared_bytes)} *
+                           target.multiprocessors;
   if (resident == 0 || plan.shape.grid < tune.least_rounds * resident) return refused;
+  tune.fetched_bytes = tune.round_bytes;
   if (target.is_hopper(plan.kernel)) plan.ahead = plan_prefetch(plan, tables, resident, tune);
   // A team's peeled rows must all start at the same place in a pack.
   const index_t unit = plan.aligning_operand >= 0 ? largest(1, kernel.lanes >> plan.team.slot_bits) : 1;

@@ -17,7 +17,8 @@ struct kernel_styles {
   bool staged = facts.staged;
   bool has_components = total.any_loop && facts.components != 0;
   /// It runs better in 64 registers, even if a few words spill, than in the fewer threads that more would leave.
-  bool is_light = !total.opaque && facts.written_size <= 160 && largest(total.widest(0), total.widest(1)) <= 8 && total.row_terms <= (facts.in_rounds ? 1 : 2);
+  bool is_light = !total.opaque && facts.written_size <= 160 && largest(total.widest(0), total.widest(1)) <= 8 &&
+                  total.row_terms <= (facts.in_rounds ? 1 : 2);
 
   /// 16 bytes of the narrowest element, but no more than 32 of the widest.
   constexpr int packed_lanes(int level) const {
@@ -76,6 +77,7 @@ struct kernel_styles {
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
     if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
     if (resident(v)) return lanes(v) > (total.row_terms > 2 ? 4 : 8) ? 2 : 4;
+    if (facts.in_rounds && facts.last_pass == 0 && lanes(v) <= 4 && total.operands <= 6) return 4;
     // Wide states are combined once for all the rows, which repays the registers.
     if (v == outer_packed && total.widest_state > 16 && total.first_sweeps <= 2 && total.widest(1) == 4) return 8;
     const bool few = lanes(v) > (facts.last_pass > 0 ? 4 : 8) || lanes(v) * total.widest(1) > 16;
@@ -84,8 +86,8 @@ struct kernel_styles {
 
   /// The largest block leaves a thread 64 registers, which only a small formula in single precision fits.
   constexpr int threads(variant v) const {
-    const bool small =
-        is_light && total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 && total.widest_state <= 8;
+    const bool small = is_light && total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 &&
+                       total.widest_state <= 8;
     return !staged || facts.scans || v == outer_tiled
                ? gpu_tuning.block_threads
                : gpu_tuning.wide_block_threads * (v == inner_packed_specialised && small ? 2 : 1);
@@ -100,7 +102,8 @@ struct kernel_styles {
     if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
     if (is_light && v == inner_packed_specialised) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
     if (is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;
-    if (facts.in_rounds || v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0)) return 1;
+    if (facts.in_rounds || v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0))
+      return 1;
     return !resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
@@ -213,17 +216,18 @@ constexpr kernel_set kernel_set_of(indices<V...>) {
   return {Kernels::family,
           {detail::compiled_program<Kernels, static_cast<variant>(V)>()...},
           &Backend::template entries<Kernels, static_cast<variant>(V)...>,
-          Kernels::in_rounds ? &fit_rounds
+          Kernels::in_rounds           ? &fit_rounds
           : Kernels::family.scans != 0 ? &fit_scan
-          : Kernels::family.staged   ? &fit_staged
-                                     : &fit_map};
+          : Kernels::family.staged     ? &fit_staged
+                                       : &fit_map};
 }
 
 template <class Backend, class Statement, bool Quick>
 constexpr statement_kernels kernels_of() {
   constexpr indices_below<variant_count> all;
   statement_kernels made;
-  if constexpr (!Statement::small && !Statement::facts.in_rounds) made.rolled = detail::kernel_set_of<Backend, rolled_kernels<Statement>>(all);
+  if constexpr (!Statement::small && !Statement::facts.in_rounds)
+    made.rolled = detail::kernel_set_of<Backend, rolled_kernels<Statement>>(all);
   if constexpr (usual_kernels<Statement, Quick>::shaping::facts.fits)
     made.usual = detail::kernel_set_of<Backend, usual_kernels<Statement, Quick>>(all);
   return made;

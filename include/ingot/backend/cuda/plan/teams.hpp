@@ -58,8 +58,14 @@ inline void mix_warps(launch_plan& plan, int slot_bits) {
   if (plan.slots_first) plan.team.slot_bits = largest(slot_bits, 5 - plan.team.lane_bits - plan.team.helper_bits);
 }
 
+/// The trips that a thread may take over what its team reads again.
+inline int kept_trips(const launch_plan& plan, kernel_family::member kernel, const tuning& tune) {
+  return plan.kernel == outer_packed ? tune.kept_column_rows / kernel.rows : tune.kept_trips;
+}
+
 /// Divides a block among slots and lanes.
-inline void shape_block(launch_plan& plan, const workload& work, const kernel_limits& limits, const tuning& tune) {
+inline void shape_block(launch_plan& plan, const workload& work, kernel_family::member kernel,
+                        const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
   const index_t outer = plan.outer.total();
   const int free_bits = bits_for(tune.block_threads) - team.helper_bits;
@@ -77,12 +83,13 @@ inline void shape_block(launch_plan& plan, const workload& work, const kernel_li
   // Fewer lanes have less to combine, as long as the GPU stays full, a warp's accesses stay together, and what a team
   // reads again stays in the cache.
   const index_t plenty = index_t{tune.waves} * limits.resident_blocks * tune.block_threads >> team.helper_bits;
-  const int least_lanes = work.loop > 1            ? tune.loop_lanes
-                          : plan.crossed           ? 32
-                          : plan.slots_first       ? 1
-                          : is_packed(plan.kernel) ? 8
-                                                   : 16;
-  const int most_trips = work.sweeps_again ? tune.kept_trips : tune.long_trips;
+  const int least_lanes = work.loop > 1                                      ? tune.loop_lanes
+                          : plan.crossed                                     ? 32
+                          : plan.kernel == outer_packed && work.sweeps_again ? 32 / kernel.lanes
+                          : plan.slots_first                                 ? 1
+                          : is_packed(plan.kernel)                           ? 8
+                                                                             : 16;
+  const int most_trips = work.sweeps_again ? kept_trips(plan, kernel, tune) : tune.long_trips;
   const bool any_trips = !work.sweeps_again && (plan.slots_first || work.loop > 1);
   while (team.lane_bits > bits_for(least_lanes) && outer >= plenty >> (team.lane_bits - 1) &&
          (any_trips || divide_up(work.steps, index_t{1} << (team.lane_bits - 1)) <= most_trips)) {
@@ -102,8 +109,8 @@ inline void shape_block(launch_plan& plan, const workload& work, const kernel_li
 }
 
 /// Gives a team more blocks, if that fills the GPU or keeps what it reads again in the cache.
-inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states, const kernel_limits& limits,
-                       const tuning& tune) {
+inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::member kernel, bool wide_states,
+                       const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
   const index_t teams = divide_up(plan.outer.total(), index_t{1} << team.slot_bits);
   const index_t trips = divide_up(work.steps, index_t{1} << team.lane_bits);
@@ -131,7 +138,7 @@ inline void add_blocks(launch_plan& plan, const workload& work, bool wide_states
   } else if (trips > 1) {
     // Where there are teams enough, each keeps more in its cache before it takes more threads.
     const int kept = wide_states              ? tune.kept_wide_trips
-                     : is_packed(plan.kernel) ? tune.kept_trips
+                     : is_packed(plan.kernel) ? kept_trips(plan, kernel, tune)
                                               : tune.kept_strided_trips;
     const index_t blocks = divide_up(trips, teams >= limits.resident_blocks ? kept : 1);
     const bool widen = team.threads() == tune.block_threads && blocks > 1 &&
@@ -191,8 +198,8 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
   if (kernel.resident) {
     shape_resident_team(plan, work, kernel, limits, tune);
   } else {
-    shape_block(plan, work, limits, tune);
-    add_blocks(plan, work, family.wide_states(), limits, tune);
+    shape_block(plan, work, kernel, limits, tune);
+    add_blocks(plan, work, kernel, family.wide_states(), limits, tune);
   }
   team.lane_shift = team.helper_bits + (plan.slots_first ? team.slot_bits : 0);
   team.slot_shift = team.helper_bits + (plan.slots_first ? 0 : team.lane_bits);

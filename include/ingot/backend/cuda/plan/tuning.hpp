@@ -16,7 +16,7 @@ inline constexpr tuning gpu_tuning{
     // everyday_fir, everyday_convolution and everyday_radial_bins. Tiles save loads, and scatter a warp's.
     .tiled_reuse = 4,   // They repay that if each element is read this often,
     .tiled_outer = 32,  // for this many results,
-    .tiled_inner = 9,   // of this many values.
+    .tiled_inner = 5,   // of this many values.
 
     // norms3, softmax_32, and the sweep at rows of up to 64. One thread for several outer indices has nothing to
     // combine, but scatters its accesses.
@@ -45,10 +45,12 @@ inline constexpr tuning gpu_tuning{
     .long_trips = 4,       // After this many trips, the cost of combining no longer shows.
     .balanced_trips = 16,  // After this many, neither does the cost of a block's partial results.
 
-    // layernorm, softmax_128k and sweep/softmax. Fewer trips keep a row in the cache, and take larger teams.
+    // layernorm, softmax_128k, sweep/softmax and the trial's channel_softmax. Fewer trips keep a row in the cache, and
+    // take larger teams.
     .kept_trips = 2,          // The L1 cache holds what the resident threads read in this many trips.
     .kept_strided_trips = 4,  // A strided trip reads half as much.
     .kept_wide_trips = 8,     // Wide states cost more to combine than a row costs to read from the L2 cache.
+    .kept_column_rows = 16,   // So do packs across the rows, whose every lane has a state.
     .trips_to_split = 4,      // An exchange between blocks takes as long as this many trips.
     .small_pass = 1024,       // One block finishes a pass of this size sooner than a barrier would let all.
 
@@ -60,9 +62,11 @@ inline constexpr tuning gpu_tuning{
     // softmax_4k and sweep/softmax.
     .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
 
-    // two_way. More rounds have fewer partial sums to store and add up.
-    .least_rounds = 4,   // With fewer, a second sweep from the L2 cache costs less.
-    .most_rounds = 128,  // A partial sum is as long as NumPy's blocks, in the values' own precision.
+    // The trial's both_products and layernorm_backward. More rounds have fewer partial sums to store and add up.
+    .least_rounds = 4,        // With fewer, a second sweep from the L2 cache costs less.
+    .most_rounds = 128,       // A partial sum is as long as NumPy's blocks, in the values' own precision.
+    .summing_trips = 4,       // More have less to combine in each round, and take more cells.
+    .round_bytes = 10 << 20,  // A larger round, fetched ahead, would push the one before out of the L2 cache.
 
     // scan_sweep.
     .split_slots = 32,        // The fewest lines side by side. More use whole cache lines, and have more to exchange.

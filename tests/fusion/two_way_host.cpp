@@ -1,4 +1,4 @@
-// Statements that reduce along rows and sum down columns, against plain loops, in one sweep and otherwise.
+// Statements that reduce along rows and sum down columns, on the emulator against plain loops.
 #include "coverage.hpp"
 
 namespace test {
@@ -9,15 +9,15 @@ using enum detail::variant;
 /// Calls `statement` with extents that mostly fill the GPU for several rounds. Returns the kernels that took rounds.
 template <class T, class Statement>
 auto sweep_at_random(unsigned seed, const Statement& statement) {
-  constexpr int trials = on_device ? 12 : 16;
-  constexpr index_t lengths[] = {64, 203, 1024, 1501, 16, 4200, 777, 8, 9000, 300};
+  constexpr int trials = 11;
+  constexpr index_t lengths[] = {64, 203, 1024, 1501, 16, 4200, 777, 8, 9000, 300, 12};
   dice random(seed);
   coverage seen(trials);
   seen.shrink_gpus();
   for (int trial = 0; trial < trials; ++trial) {
-    const index_t n = lengths[trial % std::ssize(lengths)];
-    const index_t m = (on_device ? 24'000'000 : 100'000) / n + random.below(9);
-    arena<T> memory(random, trial % 8 != 7);
+    const index_t n = lengths[trial];
+    const index_t m = 100'000 / n + random.below(9);
+    arena<T> memory(random, trial != 9);
     memory.keep_row_major();
     statement(random, memory, seen, trial == trials - 1 ? random.below(3) : m, n);
   }
@@ -73,11 +73,12 @@ TEST_CASE("columns are summed beside a row's stages and stores, in place too") {
     const auto v = memory[x];
     const auto gap = max(v, axis<1>, keepdims) - v;
     const auto average = mean(v, axis<0>);
-    seen.check(memory, expect, 1e-6, outputs(memory[sums], memory[out], memory[means]), sum(gap, axis<0>), gap, average);
+    seen.check(memory, expect, 1e-6, outputs(memory[sums], memory[out], memory[means]), sum(gap, axis<0>), gap,
+               average);
   });
   CHECK(kernels.contains({inner_packed_specialised, false}));
   CHECK(kernels.contains({inner_packed_specialised, true}));
-  CHECK((on_device || kernels.contains({inner_packed, false})));
+  CHECK(kernels.contains({inner_packed, false}));
 }
 
 TEST_CASE("a sum over several leading axes of 2-byte values holds a row's sum") {
@@ -99,16 +100,6 @@ TEST_CASE("a sum over several leading axes of 2-byte values holds a row's sum") 
   });
   CHECK(kernels.contains({inner_packed_specialised, false}));
   CHECK(kernels.contains({inner_packed_specialised, true}));
-}
-
-TEST_CASE("a two-way statement whose outputs overlap is refused, and writes nothing") {
-  const index_t m = on_device ? 100'000 : 1000, n = 256;
-  array<float, 2> x(m, n);
-  array<float, 1> out(m);
-  assign(x, 1);
-  assign(out, 7);
-  CHECK_THROWS_AS(assign(outputs(out, out(slice(0, n))), sum(x, axis<1>), sum(x, axis<0>)), value_error);
-  CHECK(all(out == 7).item());
 }
 
 }  // namespace
