@@ -31,7 +31,7 @@ TEST_CASE("a matrix times vectors from both sides is one sweep") {
 }
 
 TEST_CASE("columns are summed beside a row's stages and stores, in place and in a graph") {
-  for (const index_t columns : {64, 777, 4096, 5003}) {
+  for (const index_t columns : {64, 777, 4096, 5003, 17001}) {
     auto x = integers<bfloat16>(columns);
     const auto weight = eval(x(1));
     array<float, 1> sums(columns), means(columns);

@@ -10,7 +10,7 @@ using enum detail::variant;
 template <class T, class Statement>
 auto sweep_at_random(unsigned seed, const Statement& statement) {
   constexpr int trials = 11;
-  constexpr index_t lengths[] = {64, 203, 1024, 1501, 16, 4200, 777, 8, 9000, 300, 12};
+  constexpr index_t lengths[] = {64, 203, 1024, 1501, 17000, 4200, 777, 8, 16, 300, 12};
   dice random(seed);
   coverage seen(trials);
   seen.shrink_gpus();
