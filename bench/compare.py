@@ -128,6 +128,30 @@ def scan_table(rows: Rows) -> list[str]:
     return lines
 
 
+def long_table(rows: Rows) -> list[str]:
+    lines = ["| | Named terms | `elementwise` | Ratio | Target |", "|---|--:|--:|--:|--:|"]
+    for label, name in (("One set of arrays", "once"), ("The same helper on two sets", "twice")):
+        named, function = (rows[f"long_newton/{name}{way}"]["ms"] for way in ("", "_as_function"))
+        lines.append(f"| {label} | {named:.3f} | {function:.3f} | {named / function:.2f} | 1.1 |")
+    return lines
+
+
+def scaling_table(rows: Rows) -> list[str]:
+    lines = ["| Operation on floats | Size | Milliseconds | At ten times | Extra KiB | At ten times |"]
+    lines.append("|---|" + "--:|" * 5)
+    for label, name, size in (
+        ("Triad", "triad", "2^28"),
+        ("`sum`", "sum", "2^28"),
+        ("Softmax over rows of 4096", "softmax", "2^28"),
+        ("`cumsum`", "cumsum", "2^27"),
+        ("Upload from pinned memory", "upload", "2^25"),
+    ):
+        both = [rows[f"scaling/{name}/{factor}"] for factor in (1, 10)]
+        figures = [f"{row['ms']:.3g}" for row in both] + [f"{row['extra_bytes'] / 1024:.0f}" for row in both]
+        lines.append(f"| {label} | {size} | {' | '.join(figures)} |")
+    return lines
+
+
 def host_table(rows: Rows) -> list[str]:
     lines = ["| Statement | Ingot | Raw launch | Difference | Target | Heap allocations |", "|---|--:|--:|--:|--:|--:|"]
     for label, name, target in (
@@ -181,6 +205,10 @@ def main() -> None:
         *padding_table(rows),
         "\n## Scans of 2^27 floats along either axis, as a share of copy speed\n",
         *scan_table(rows),
+        "\n## Twelve steps of Newton's method on 2^26 floats, in milliseconds\n",
+        *long_table(rows),
+        "\n## At ten times the size\n",
+        *scaling_table(rows),
         "\n## The host's cost of a statement, in microseconds\n",
         *host_table(rows),
     ]
