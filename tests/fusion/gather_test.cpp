@@ -152,6 +152,30 @@ TEST_CASE("gathers in the passes of a team match plain loops") {
       });
 }
 
+TEST_CASE("indices that all the rows share may be broadcast, or out of step with the rows' packs") {
+  gather_at_random<int>(7, {inner_packed, inner_packed_specialised},
+                        [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+                          memory.keep_row_major();
+                          const auto table = memory.place(std::array{m, index_t{64}});
+                          const auto chosen = memory.place(std::array{random.one_in(4) ? 1 : n});
+                          const auto x = memory.place(std::array{m, n}), out = memory.place(std::array{m, n});
+                          const auto expect = [&] {
+                            memory.fill(1);
+                            for (index_t i = 0; i < m; ++i) {
+                              double total = 0;
+                              for (index_t j = 0; j < n; ++j)
+                                total += memory.before[table(i, static_cast<index_t>(memory.before[chosen(j)]))] +
+                                         memory.before[x(i, j)];
+                              for (index_t j = 0; j < n; ++j)
+                                memory.expected[out(i, j)] = memory.before[x(i, j)] - total;
+                            }
+                          };
+                          const auto v = memory[x];
+                          const auto picked = take(memory[table], broadcast_to(memory[chosen], n), axis<1>);
+                          seen.check(memory, expect, 0, outputs(memory[out]), v - sum(picked + v, axis<1>, keepdims));
+                        });
+}
+
 TEST_CASE("windows over a roll, reshaped, match plain loops") {
   gather_at_random<int>(6, {inner_strided}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
     const auto x = memory.place(std::array{m, n});

@@ -155,13 +155,14 @@ class unfolder {
     return made;
   }
 
-  constexpr void count_operand(int block, unsigned levels, unsigned sizes) {
+  constexpr void count_operand(int block, unsigned levels, unsigned sizes, bool in_coordinate = false) {
     program_totals& total = out_.total;
     ++total.operands;
     if (sizes == 0) return;
+    total.common_row = total.common_row || ((levels & 3U) == 2U && !out_.blocks[block].gathered);
+    if (in_coordinate) return;  // Wide indices do not get to shorten the packs, since most are broadcast along them.
     if (depth_of(levels) > 2) ++total.looped[levels & 3U];
     for (int level = 0; level < 2; ++level) total.sizes |= has_bit(levels, level) ? mask_for(level, sizes) : 0;
-    total.common_row = total.common_row || ((levels & 3U) == 2U && !out_.blocks[block].gathered);
     while (out_.blocks[block].gathered) block = out_.blocks[out_.blocks[block].top].home;
     if (has_bit(levels, 1)) ++out_.blocks[out_.blocks[block].top].sweeps;
   }
@@ -226,8 +227,7 @@ class unfolder {
     } else {
       emit(own.kind == step_kind::index ? opcode::index : opcode::load, v.site, block, 0).affine_at =
           reserve(block, affine_bytes(own.variables) + (own.roles.gathered ? indirect_bytes(own.indirects) : 0));
-      // Wide indices do not get to shorten the packs, since most are broadcast along them.
-      count_operand(block, own.levels, v.at.in_coordinate ? 0 : static_cast<unsigned>(step.facts->element_bytes));
+      count_operand(block, own.levels, static_cast<unsigned>(step.facts->element_bytes), v.at.in_coordinate);
     }
   }
 
