@@ -155,15 +155,18 @@ TEST_CASE("a singular matrix is reported once, at the next wait") {
 }
 
 TEST_CASE("NaN in a system gives NaN, and spares the rest of its batch") {
-  for (const index_t count : {1, 3}) {
-    INFO(count << " matrices");
-    stack a = regular<double>(count, 3);
-    a.at(0, 1, 1) = not_a_number;
-    const auto matrix = laid_out<double>(a);
-    const doubles x = to_vector(solve(matrix, laid_out<double>(random_stack<double>(count, 3, 1))));
-    CHECK(std::isnan(x.front()));
-    CHECK(std::isfinite(x.back()) == (count > 1));
-    CHECK(std::isnan(to_vector(det(matrix)).front()));
+  for (const auto& [count, n] : {std::pair<index_t, index_t>{1, 3}, {3, 3}, {1, 40}, {3, 40}}) {
+    for (index_t place = 0; place < 9; ++place) {
+      const index_t i = place / 3 * (n - 1) / 2, j = place % 3 * (n - 1) / 2;
+      INFO(count << " matrices of order " << n << ", with NaN at " << i << ", " << j);
+      stack a = regular<double>(count, n);
+      a.at(0, i, j) = not_a_number;
+      const auto matrix = laid_out<double>(a);
+      const doubles x = to_vector(solve(matrix, laid_out<double>(random_stack<double>(count, n, 1))));
+      CHECK(std::isnan(x.front()));
+      CHECK(std::isfinite(x.back()) == (count > 1));
+      CHECK(std::isnan(to_vector(det(matrix)).front()));
+    }
   }
 }
 

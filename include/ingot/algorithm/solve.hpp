@@ -87,16 +87,30 @@ strided<T, M> triangular_solution(job<Backend>& work, const A& a, bool lower, co
   return x;
 }
 
-/// Makes the libraries' pivots count from 0. Among NaNs a library may find none, and the row then stays.
-template <class Given>
-struct renumber_pivots {
+/// Marks the matrices that hold a NaN, which cuSOLVER's pivoting can lose.
+template <class T>
+struct find_nans {
+  column_major<T> a;
+  bool* found;
+
+  INGOT_INLINE void operator()(index_t k, index_t j, index_t i) const {
+    if (scalar::is_nan(a.at(k, i, j))) found[k] = true;
+  }
+};
+
+/// Makes the libraries' pivots count from 0. Among NaNs a library may find none, and the row then stays. A matrix that
+/// held a NaN gets a diagonal of them, and so do its determinant and solutions.
+template <class T, class Given>
+struct finish_factors {
+  column_major<T> lu;
+  const bool* held_nan;
   const Given* given;
   int* pivots;
-  index_t each, rows;
 
   INGOT_INLINE void operator()(index_t k, index_t, index_t i) const {
-    const index_t pivot = given[k * each + i];
-    pivots[k * each + i] = static_cast<int>(pivot >= 1 && pivot <= rows ? pivot - 1 : i);
+    const index_t at = k * smallest(lu.rows, lu.columns) + i, pivot = given[at];
+    pivots[at] = static_cast<int>(pivot >= 1 && pivot <= lu.rows ? pivot - 1 : i);
+    if (held_nan[k]) lu.at(k, i, i) = T(static_cast<real_t<T>>(NAN));
   }
 };
 
@@ -116,14 +130,16 @@ lu_parts<T, N> factor_lu(job<Backend>& work, const char* operation, const A& a) 
   if (extents.elements() == 0) return {lu, pivots};
   detail::write_elements(work, lu, a);
   const auto m = column_major<T>::of(lu);
+  bool* held_nan = work.template zeroed<bool>(shape{m.count}).data;
+  detail::for_each_cell(work, {m.count, m.columns, m.rows}, find_nans<T>{m, held_nan});
   lapack<T, Backend> library(work, operation);
   if (m.rows != m.columns || one_by_one(m.count, each)) {
     auto* wide = work.template temporary<index_t>(m.count * each);
     library.getrf(m, wide);
-    detail::for_each_cell(work, {m.count, 1, each}, renumber_pivots<index_t>{wide, pivots.data, each, m.rows});
+    detail::for_each_cell(work, {m.count, 1, each}, finish_factors<T, index_t>{m, held_nan, wide, pivots.data});
   } else {
     library.getrf_batched(m, pivots.data);
-    detail::for_each_cell(work, {m.count, 1, each}, renumber_pivots<int>{pivots.data, pivots.data, each, m.rows});
+    detail::for_each_cell(work, {m.count, 1, each}, finish_factors<T, int>{m, held_nan, pivots.data, pivots.data});
   }
   return {lu, pivots};
 }
