@@ -38,7 +38,7 @@ void cavity(index_t n) {
   const double stable_dt = std::min(0.2 * h * h / viscosity, viscosity);
   const double steps = std::ceil(end_time / stable_dt / program::batch) * program::batch, dt = end_time / steps;
 
-  array<float, 2> psi = zeros<float>(n, n), next = psi, w = psi;  // Indexed by y, then x.
+  array<float, 2> psi = zeros<float>(n, n), next = psi, w = psi, w_next = w;  // Indexed by y, then x.
   const slice I(1, -1);
   const auto around = [&](const auto& a) { return a(I + 1, I) + a(I - 1, I) + a(I, I + 1) + a(I, I - 1); };
   const auto d_dx = [&](const auto& a) { return (a(I, I + 1) - a(I, I - 1)) * (0.5 / h); };
@@ -46,9 +46,11 @@ void cavity(index_t n) {
 
   program::report_step(program::march(static_cast<index_t>(steps), [&] {
     const double k = -2 / (h * h);  // Thom's condition for the vorticity at a wall.
-    assign(outputs(w(0, I), w(-1, I), w(I, 0), w(I, -1)), k * psi(1, I), k * psi(-2, I) - 2 / h, k * psi(I, 1),
-           k * psi(I, -2));
-    w(I, I) += dt * (d_dx(psi) * d_dy(w) - d_dy(psi) * d_dx(w) + viscosity / (h * h) * (around(w) - 4 * w(I, I)));
+    const auto inside =
+        w(I, I) + dt * (d_dx(psi) * d_dy(w) - d_dy(psi) * d_dx(w) + viscosity / (h * h) * (around(w) - 4 * w(I, I)));
+    const auto sides = overlay(overlay(pad(inside, 1), k * psi(_, 1), _, 0), k * psi(_, -2), _, -1);
+    w_next = overlay(overlay(sides, k * psi(1), 0), k * psi(-2) - 2 / h, -1);
+    swap(w, w_next);
     for (int sweep = 0; sweep < 20; ++sweep) {  // Jacobi's iteration for laplacian(psi) = -w.
       next(I, I) = 0.25 * (around(psi) + h * h * w(I, I));
       swap(psi, next);
