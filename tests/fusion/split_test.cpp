@@ -62,6 +62,8 @@ TEST_CASE("a stencil of a costly term is split, and what memory hides or nothing
   const slice i(1, -1);
   const auto h = heavy(u);
   CHECK(is_split(explain(y(i, i), h(i + 1, i) + h(i - 1, i) + h(i, i + 1) + h(i, i - 1) - 4 * h(i, i))));
+  const auto light = exp(sin(u)) / (u + 2);
+  CHECK(is_split(explain(y(i, i), light(i + 1, i) + light(i - 1, i) + light(i, i + 1) + light(i, i - 1))));
   CHECK(explain(y, h + u).kernels == 1);
   CHECK(explain(y, u * exp(u(0))).kernels == 1);
 }

@@ -128,7 +128,7 @@ struct apply_step {
                                     .element_bytes = is_element<T> ? int{sizeof(T)} : 0,
                                     .equal = detail::comparison_for<Op, 0>(),
                                     .cost = !is_costly<Op>   ? 1
-                                            : sizeof(T) <= 4 ? 15
+                                            : sizeof(T) <= 4 ? 25
                                                              : 50,
                                     .quick = is_quick<Op>,
                                     .product = Product,
