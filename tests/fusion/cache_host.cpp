@@ -1,9 +1,24 @@
 // A launch that comes from the cache is, byte for byte, the one that planning for a GPU would have given.
+#include <map>
+
 #include "arena.hpp"
 #include "planner.hpp"
 
 namespace test {
 namespace {
+
+/// The padding between the members of some walks holds whatever was on the stack, and no kernel reads it.
+void clear_padding(char* walks, int count, int rank) {
+  using detail::divider, detail::remainder_steps;
+  using walk = detail::walk<max_rank>;
+  for (; count-- > 0; walks += detail::walk_bytes(rank)) {
+    std::fill(walks + offsetof(walk, last) + offsetof(remainder_steps, few) + sizeof(int), walks + offsetof(walk, rank),
+              0);
+    std::fill(walks + offsetof(walk, packs) + sizeof(unsigned), walks + offsetof(walk, steps), 0);
+    for (char* step = walks + offsetof(walk, steps); step < walks + detail::walk_bytes(rank); step += sizeof(divider))
+      std::fill(step + offsetof(divider, shift) + sizeof(int), step + sizeof(divider), 0);
+  }
+}
 
 /// Lists all that its launches are given.
 struct recording_backend : planning_backend {
@@ -13,19 +28,23 @@ struct recording_backend : planning_backend {
   static inline int plans = 0, prefetches = 0;
   static inline index_t fresh = 0;  // While it is not 0, no two statements have one signature.
   static inline longs record;
+  static inline std::map<const void*, std::pair<int, int>> ranks;  // Of each program's outer and inner variables.
 
   static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
                                   const void* all, int device, detail::binding& matched) {
     ++plans;
     detail::launch_plan made = planning_backend::plan(blank, tables, all, device, matched);
     made.function = matched.program;
+    ranks[made.function] = {tables.outer_rank, tables.inner_rank};
     return made;
   }
   static index_t capacity(int, bool) { return fresh != 0 ? ++fresh : 0; }
 
-  // NOLINTNEXTLINE(readability-non-const-parameter)
   static void start(const detail::launch_config& config, char* arguments, detail::access_list& accesses, int) {
     const auto* program = static_cast<const detail::program_view*>(config.function);
+    const auto [outer, inner] = ranks.at(program);
+    clear_padding(arguments + program->outer_at, 1, outer);
+    if (program->inner_at != 0) clear_padding(arguments + program->inner_at, program->task_count, inner);
     record.insert(record.end(), arguments, arguments + program->fixed_bytes);
     record.insert(record.end(), {reinterpret_cast<index_t>(program), config.shape.grid, config.shape.threads,
                                  config.tiles.shift, config.team.blocks, config.team.lane_bits});
