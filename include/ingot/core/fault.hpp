@@ -66,6 +66,7 @@ struct index_fault {
   index_t extent = 0;
   int raised = 0;
   int bad_weights = 0;
+  const char* bad_value = nullptr;  // The message of a `value_error`: the host's text, which kernels only pass on.
   offset_fault offsets;
   matrix_fault solver;
 
@@ -78,7 +79,7 @@ struct index_fault {
     raised = 1;
   }
 
-  /// Throws `index_error`, or else `linalg_error`, once for whatever was raised since the last call.
+  /// Throws `index_error`, `value_error` or `linalg_error`, once for whatever was raised since the last call.
   void report() {
     if (take_flag(raised)) {
       fail<index_error>("an array of indices holds ", index, ", which is out of range for an axis of extent ", extent);
@@ -86,6 +87,9 @@ struct index_fault {
     if (take_flag(offsets.raised)) offsets.describe();
     if (take_flag(bad_weights))
       fail<index_error>("choice: a weight is negative or not finite, their sum overflows, or too few are positive");
+    if (__atomic_load_n(&bad_value, __ATOMIC_RELAXED) != nullptr) {
+      if (const char* message = __atomic_exchange_n(&bad_value, nullptr, __ATOMIC_ACQUIRE)) fail<value_error>(message);
+    }
     solver.report();
   }
 };
