@@ -1,23 +1,15 @@
 // A launch that comes from the cache is, byte for byte, the one that planning for a GPU would have given.
-#include <map>
-
 #include "arena.hpp"
 #include "planner.hpp"
 
 namespace test {
 namespace {
 
-/// The padding between the members of some walks holds whatever was on the stack, and no kernel reads it.
-void clear_padding(char* walks, int count, int rank) {
-  using detail::divider, detail::remainder_steps;
-  using walk = detail::walk<max_rank>;
-  for (; count-- > 0; walks += detail::walk_bytes(rank)) {
-    std::fill(walks + offsetof(walk, last) + offsetof(remainder_steps, few) + sizeof(int), walks + offsetof(walk, rank),
-              0);
-    std::fill(walks + offsetof(walk, packs) + sizeof(unsigned), walks + offsetof(walk, steps), 0);
-    for (char* step = walks + offsetof(walk, steps); step < walks + detail::walk_bytes(rank); step += sizeof(divider))
-      std::fill(step + offsetof(divider, shift) + sizeof(int), step + sizeof(divider), 0);
-  }
+/// Leaves bytes on the stack that differ at each call, so that any which reach a launch show.
+[[gnu::noinline, gnu::no_sanitize_address]] void soil_stack() {
+  static char next = 0;
+  volatile char below[1 << 17];
+  std::fill(std::begin(below), std::end(below), ++next);
 }
 
 /// Lists all that its launches are given.
@@ -28,23 +20,18 @@ struct recording_backend : planning_backend {
   static inline int plans = 0, prefetches = 0;
   static inline index_t fresh = 0;  // While it is not 0, no two statements have one signature.
   static inline longs record;
-  static inline std::map<const void*, std::pair<int, int>> ranks;  // Of each program's outer and inner variables.
 
   static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
                                   const void* all, int device, detail::binding& matched) {
     ++plans;
     detail::launch_plan made = planning_backend::plan(blank, tables, all, device, matched);
     made.function = matched.program;
-    ranks[made.function] = {tables.outer_rank, tables.inner_rank};
     return made;
   }
   static index_t capacity(int, bool) { return fresh != 0 ? ++fresh : 0; }
 
   static void start(const detail::launch_config& config, char* arguments, detail::access_list& accesses, int) {
     const auto* program = static_cast<const detail::program_view*>(config.function);
-    const auto [outer, inner] = ranks.at(program);
-    clear_padding(arguments + program->outer_at, 1, outer);
-    if (program->inner_at != 0) clear_padding(arguments + program->inner_at, program->task_count, inner);
     record.insert(record.end(), arguments, arguments + program->fixed_bytes);
     record.insert(record.end(), {reinterpret_cast<index_t>(program), config.shape.grid, config.shape.threads,
                                  config.tiles.shift, config.team.blocks, config.team.lane_bits});
@@ -63,14 +50,16 @@ void compare_with_planning(unsigned seed, const Statement& statement) {
   planning_backend::gpu = {};
   dice random(seed);
   std::vector<host_array<float, 1>> memory(40);
-  for (host_array<float, 1>& all : memory) all = host_array<float, 1>(index_t{2048} * 2048 + 128);
+  for (host_array<float, 1>& all : memory)
+    all = host_array<float, 1>(index_t{2048} * 2048 + 128 + detail::planned_alignment);
   int repeats = 0;
   recording_backend::prefetches = 0;
   for (int trial = 0; trial < 900; ++trial) {
     const index_t m = rows[trial / 100 % 3], n = columns[trial / 300];
     const auto place = [&] {
       host_array<float, 1>& all = memory[static_cast<std::size_t>(random.below(random.one_in(4) ? 2 : 40))];
-      const index_t start = starts[random.below(8)];
+      const index_t aligned = (-reinterpret_cast<index_t>(all.data()) & (detail::planned_alignment - 1)) / 4;
+      const index_t start = aligned + starts[random.below(8)];
       return random.one_in(20) ? wrap_host(all.data() + start, shape{m, n})
                                : reshape(all(slice(start, start + m * n)), m, n);
     };
@@ -81,6 +70,7 @@ void compare_with_planning(unsigned seed, const Statement& statement) {
       recording_backend::fresh = fresh;
       recording_backend::plans = 0;
       recording_backend::record.clear();
+      soil_stack();
       statement(outputs(to), x, y, c);
       return recording_backend::record;
     };
@@ -92,19 +82,41 @@ void compare_with_planning(unsigned seed, const Statement& statement) {
     REQUIRE(recording_backend::plans == 1);
   }
   CHECK(repeats >= 100);
-  CHECK(recording_backend::prefetches > 0);
 }
 
 TEST_CASE("a kept launch of a map equals a planned one") {
   compare_with_planning(1, [](auto to, auto x, auto y, float c) {
     to.template take<recording_backend>(nullptr, x * y + c * flip(y, axis<1>));
   });
+  CHECK(recording_backend::prefetches > 0);
 }
 
 TEST_CASE("a kept launch with terms and stages equals a planned one") {
   compare_with_planning(2, [](auto to, auto x, auto y, float c) {
     auto first = exp(x - 1.F), second = exp(y - c);
     to.template take<recording_backend>(nullptr, first / sum(second, axis<1>, keepdims));
+  });
+  CHECK(recording_backend::prefetches > 0);
+}
+
+TEST_CASE("a kept launch with gathers equals a planned one") {
+  compare_with_planning(3, [](auto to, auto x, auto y, float c) {
+    to.template take<recording_backend>(nullptr, roll(x, static_cast<index_t>(c), axis<1>) +
+                                                     take(y, cast<int>(x(_, 0)), axis<0>) +
+                                                     reshape(lazy(transpose(y)), x.shape()));
+  });
+}
+
+TEST_CASE("a kept launch with a scan equals a planned one") {
+  compare_with_planning(4, [](auto to, auto x, auto y, float c) {
+    to.template take<recording_backend>(nullptr, linear_recurrence(c, x, axis<1>) * y);
+  });
+}
+
+TEST_CASE("a kept launch with a loop equals a planned one") {
+  compare_with_planning(5, [](auto to, auto x, auto y, float c) {
+    const auto few = slice(0, 3);
+    to.template take<recording_backend>(nullptr, c * var(x(_, newaxis, few) * transpose(y(few)), axis<2>));
   });
 }
 

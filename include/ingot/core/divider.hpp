@@ -22,14 +22,15 @@ struct divider {
   index_t divisor;
   std::uint64_t magic;
   int shift;
+  int unused;  // In place of padding, so that every byte of a kernel's arguments has a value.
 
   /// A divisor of 0, which only an empty space has, acts as 1.
   static divider by(index_t divisor) {
-    if (divisor <= 1) return {1, 0, 0};
+    if (divisor <= 1) return {1, 0, 0, 0};
     const auto d = static_cast<std::uint64_t>(divisor);
     const int bits = 64 - std::countl_zero(d - 1);
     const std::uint64_t excess = (std::uint64_t{1} << bits) - d;
-    return {divisor, excess == 0 ? 0 : static_cast<std::uint64_t>((uint128{excess} << 64) / d) + 1, bits};
+    return {divisor, excess == 0 ? 0 : static_cast<std::uint64_t>((uint128{excess} << 64) / d) + 1, bits, 0};
   }
 
   INGOT_INLINE index_t quotient(index_t dividend) const {

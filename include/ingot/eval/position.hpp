@@ -106,6 +106,7 @@ struct remainder_steps {
   index_t edge = 0;
   int axis = 0;
   int many = 1, few = 1;
+  int unused = 0;  // In place of padding, as in `divider`.
 };
 
 /// Numbers the steps that threads take over one level, with variable 0 the fastest.
@@ -116,6 +117,7 @@ struct walk {
   int rank;
   unsigned left_over;  // The elements of a peeled row that are in none of its `packs`.
   unsigned packs;
+  int unused = 0;
   divider steps[at_least_one(Rank - 1)];
 
   /// An `unsigned` number promises that `total` fits an `int`.

@@ -56,6 +56,7 @@ class argument_writer {
  private:
   template <class T>
   static void put(char* to, const T& value) {
+    static_assert(std::has_unique_object_representations_v<T>, "padding would bring bytes of the stack along");
     std::memcpy(to, &value, sizeof(T));
   }
 
@@ -125,6 +126,7 @@ class argument_writer {
   }
 
   INGOT_COMPACT static void write_walk(char* out, const arrangement& space, int rank) {
+    static_assert(std::has_unique_object_representations_v<walk<max_rank>>);
     walk<max_rank> steps;
     steps.total = space.total();
     steps.last = space.last;
