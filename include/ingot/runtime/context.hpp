@@ -10,6 +10,7 @@
 
 #include "../core/fault.hpp"
 #include "history.hpp"
+#include "watched_wait.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -141,6 +142,7 @@ class recording {
   virtual long references(const buffer* memory) const = 0;
 
   bool has_loop = false;
+  bool is_loop_body = false;
   queue target;
   const std::shared_ptr<timeline> outer;  // The stream that was current, on which the capture's allocations are made.
 };
@@ -224,6 +226,7 @@ inline void report_faults(int device) {
   const on_device here(line.device());
   forbid_capture(operation, line.stream());
   const outside_capture allowed;
+  const watched_wait watched(operation, {.device = line.device(), .stream = line.stream()});
   check(cudaStreamSynchronize(line.stream()), operation);
   report_faults(line.device());
 }
@@ -232,6 +235,7 @@ inline void report_faults(int device) {
 inline void wait_for_device(const char* operation, device_state& state) {
   const on_device here(state.device);
   forbid_capture(operation, current_queue(state.device).line->stream());
+  const watched_wait watched(operation, {.device = state.device});
   const std::lock_guard no_captures(state.captures);
   check(cudaDeviceSynchronize(), operation);
 }

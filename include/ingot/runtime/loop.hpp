@@ -116,6 +116,7 @@ inline cudaGraph_t append_loop(cudaStream_t stream, cudaGraphConditionalHandle c
 template <class Test, class Body, class Notes = body_recording<>>
 void record_loop_in(recording& around, cudaStream_t stream, const access& flag, const Test& test, Body& body) {
   Notes notes(around, flag);
+  notes.is_loop_body = true;
   cudaStream_t inner = notes.target.line->stream();
   around.hold(flag);
   cudaGraphConditionalHandle condition = 0;

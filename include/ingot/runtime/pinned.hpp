@@ -100,7 +100,10 @@ class pinned_buffer : public buffer {
     }
     if (!pending.line) return;
     const outside_capture allowed;
-    if (event != nullptr) check(cudaEventSynchronize(event), "host access to pinned memory");
+    if (event != nullptr) {
+      const watched_wait watched("host access to pinned memory", {.device = pending.line->device(), .event = event});
+      check(cudaEventSynchronize(event), "host access to pinned memory");
+    }
     {
       const std::lock_guard lock(ordering().mutex);
       memory.past.forget_through(*pending.line, pending.at);

@@ -98,6 +98,7 @@ inline void free_on(cudaStream_t stream, const retired_memory& memory) {
 [[gnu::cold]] inline void reclaim_memory(device_state& state) {
   // While some stream captures, the device cannot be waited for; what is already idle can still go.
   if (this_thread().capture == nullptr && !is_capturing(current_queue(state.device).line->stream())) {
+    const watched_wait watched("waiting for memory to be freed", {.device = state.device});
     const std::unique_lock no_captures(state.captures, std::try_to_lock);
     if (no_captures) check(cudaDeviceSynchronize(), "waiting for memory to be freed");
   }

@@ -167,6 +167,7 @@ class event {
   void synchronize() const {
     detail::forbid_capture("event::synchronize", current_stream());
     const detail::outside_capture allowed;
+    const detail::watched_wait watched("event::synchronize", {.device = device_, .event = native()});
     detail::check(cudaEventSynchronize(native()), "event::synchronize");
     detail::report_faults(device_);
   }

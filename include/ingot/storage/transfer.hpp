@@ -53,6 +53,8 @@ inline bool is_page_locked(const buffer& memory, const void* pointer) {
   if (waits) forbid_capture("a copy with pageable host memory", queue.stream());
   if (peers) open_peer_access(from.device, to.device);
   queue.run(uses, [&](cudaStream_t stream) {
+    // A copy with pageable memory blocks inside CUDA, where nothing could poll.
+    if (waits) const watched_wait watched("copy", {.device = current_device(), .stream = stream});
     // Only the peer form can stage pool memory between devices that cannot reach each other, but no graph can hold it.
     check(peers && !queue.capturing() ? cudaMemcpyPeerAsync(destination, to.device, source, from.device, bytes, stream)
                                       : cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream),
