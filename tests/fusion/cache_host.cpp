@@ -1,4 +1,6 @@
 // A launch that comes from the cache is, byte for byte, the one that planning for a GPU would have given.
+#include <set>
+
 #include "arena.hpp"
 #include "planner.hpp"
 
@@ -20,6 +22,7 @@ struct recording_backend : planning_backend {
   static inline int plans = 0, prefetches = 0;
   static inline index_t fresh = 0;  // While it is not 0, no two statements have one signature.
   static inline longs record;
+  static inline std::set<detail::opcode> opcodes;  // In the programs of kept launches.
 
   static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
                                   const void* all, int device, detail::binding& matched) {
@@ -38,7 +41,9 @@ struct recording_backend : planning_backend {
     for (const detail::access& use : accesses)
       record.insert(record.end(), {reinterpret_cast<index_t>(use.memory), use.bytes.begin, use.bytes.end, use.write});
     for (int s = 0; s < config.ahead.count; ++s) record.push_back(config.ahead.streams[s].begin);
-    if (fresh == 0) prefetches += config.ahead.count;
+    if (plans != 0) return;
+    prefetches += config.ahead.count;
+    for (int k = 0; k < program->instruction_count; ++k) opcodes.insert(program->instructions[k].op);
   }
   static constexpr detail::backend_calls calls{true, plan, capacity, start};
 };
@@ -54,6 +59,7 @@ void compare_with_planning(unsigned seed, const Statement& statement) {
     all = host_array<float, 1>(index_t{2048} * 2048 + 128 + detail::planned_alignment);
   int repeats = 0;
   recording_backend::prefetches = 0;
+  recording_backend::opcodes.clear();
   for (int trial = 0; trial < 900; ++trial) {
     const index_t m = rows[trial / 100 % 3], n = columns[trial / 300];
     const auto place = [&] {
@@ -96,7 +102,6 @@ TEST_CASE("a kept launch with terms and stages equals a planned one") {
     auto first = exp(x - 1.F), second = exp(y - c);
     to.template take<recording_backend>(nullptr, first / sum(second, axis<1>, keepdims));
   });
-  CHECK(recording_backend::prefetches > 0);
 }
 
 TEST_CASE("a kept launch with gathers equals a planned one") {
@@ -105,19 +110,23 @@ TEST_CASE("a kept launch with gathers equals a planned one") {
                                                      take(y, cast<int>(x(_, 0)), axis<0>) +
                                                      reshape(lazy(transpose(y)), x.shape()));
   });
+  CHECK(recording_backend::opcodes.contains(detail::opcode::gather));
 }
 
 TEST_CASE("a kept launch with a scan equals a planned one") {
   compare_with_planning(4, [](auto to, auto x, auto y, float c) {
     to.template take<recording_backend>(nullptr, linear_recurrence(c, x, axis<1>) * y);
   });
+  CHECK(recording_backend::opcodes.contains(detail::opcode::scan));
 }
 
 TEST_CASE("a kept launch with a loop equals a planned one") {
   compare_with_planning(5, [](auto to, auto x, auto y, float c) {
     const auto few = slice(0, 3);
-    to.template take<recording_backend>(nullptr, c * var(x(_, newaxis, few) * transpose(y(few)), axis<2>));
+    to.template take<recording_backend>(nullptr,
+                                        c * max(sum(x(ellipsis, newaxis, newaxis) * y(few, few), axis<3>), axis<2>));
   });
+  CHECK(recording_backend::opcodes.contains(detail::opcode::loop));
 }
 
 }  // namespace

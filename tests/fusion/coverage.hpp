@@ -65,6 +65,7 @@ class coverage {
   bool tiles = false, bricks = false, temporaries = false;
   bool peeled = false, transposing = false, abreast = false, shifted = false, interleaved = false;
   std::set<bool> as_hinted;
+  std::set<bool> diagonal;                   // Of the tiled kernel's launches.
   std::set<std::pair<int, bool>> in_rounds;  // The kernels of two-way forms, and whether their rows were peeled.
 
  private:
@@ -81,6 +82,7 @@ class coverage {
       lane_bits.insert(plan.team.lane_bits);
       helper_bits.insert(plan.team.helper_bits);
       if (plan.components) as_hinted.insert(plan.as_hinted);
+      if (plan.kernel == detail::outer_tiled) diagonal.insert(plan.diagonal);
       int kind = 0;
       const auto add = [&](int value) { traits_.insert({plan.kernel, kind++, value}); };
       const auto mark = [&](bool& ever, bool now) {
@@ -90,6 +92,7 @@ class coverage {
       add(static_cast<int>(plan.team.how));
       add(plan.team.helper_bits);
       add(plan.as_hinted ? 2 : plan.components ? 1 : 0);
+      add(plan.diagonal ? 1 : 0);
       mark(tiles, plan.tiles.width != 0);
       mark(bricks, plan.tiles.deep);
       mark(peeled, plan.aligning_operand >= 0);

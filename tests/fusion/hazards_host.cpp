@@ -30,7 +30,7 @@ struct listing_backend : planning_backend {
   template <class T>
   using copier = listing_backend;
 
-  static inline int launches = 0;
+  static inline int launches = 0, scans = 0;
   static inline std::map<index_t, std::set<event>> reads, writes;
 
   static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
@@ -40,6 +40,7 @@ struct listing_backend : planning_backend {
       if (operand.used && operand.in_memory() && !temporary) list(tables, tables.scopes[blank.root], operand);
     }
     ++launches;
+    scans += static_cast<const detail::statement_kernels*>(all)->usual.family.scans;
     return planning_backend::plan(blank, tables, all, device, matched);
   }
   static constexpr detail::backend_calls calls{true, plan, capacity, start};
@@ -146,6 +147,17 @@ TEST_CASE("no output overwrites what a loop, a gather or another launch still re
     auto rolled = roll(place(n[1]), 1, axis<0>) + place(broadcast(n[1]));
     plan_for_gpu<listing_backend>(dry, outputs(place(n[0]), place(n[1])), nearest, rolled);
   });
+}
+
+TEST_CASE("no output overwrites what a scan still reads") {
+  listing_backend::scans = 0;
+  list_at_random(4, [](auto& dry, auto place, auto broadcast, auto n) {
+    auto running = cumulative_sum(place(broadcast(n[0]), n[1]), axis<1>, reversed) * place(n[0], broadcast(n[1]));
+    auto share = running / sum(place(broadcast(n[0]), broadcast(n[1])), axis<1>, keepdims);
+    auto top = max(running, axis<1>) + place(broadcast(n[0]));
+    plan_for_gpu<listing_backend>(dry, outputs(place(n[0], n[1]), place(n[0])), share, top);
+  });
+  CHECK(listing_backend::scans >= 100);
 }
 
 }  // namespace

@@ -156,6 +156,11 @@ class stage<Code, Style, type_list<Tasks...>> {
     if constexpr (Task::reduces) {
       auto& own = detail::field_at<Task::id>(results);
       Task::conclude(own, detail::field_at<Task::id>(states_), arguments_, at, results);
+      if constexpr (Style::tiled) {  // Later stages rely on an invalid lane repeating a valid one.
+        INGOT_UNROLL
+        for (int lane = 1; lane < Style::lanes_for(Task::result::levels); ++lane)
+          own.value[0][lane] = at.lane_valid(lane) ? own.value[0][lane] : own.value[0][0];
+      }
       if constexpr (!Style::specialised) {
         if (Task::control(arguments_).stored != 0 && leads)
           detail::store<typename Task::result::type, false>(Task::memory(arguments_), at, own);
