@@ -26,7 +26,7 @@ TEST_CASE("evenly spaced values are NumPy's where the step underflows") {
   const doubles expected{0, 0, u, u, 2 * u, 2 * u, 2 * u, 3 * u, 3 * u};
   CHECK(values(linspace<double>(0, 3 * u, 9)) == expected);
   CHECK(values(linspace<double>(0, 3 * u, 8, false)) == doubles(expected.begin(), expected.end() - 1));
-  CHECK(values(histogram(array<double, 1>(0), 8, {0, 3 * u}).edges) == expected);
+  CHECK_THROWS_AS(histogram(array<double, 1>(0), 8, {0, 3 * u}), value_error);
 }
 
 }  // namespace

@@ -310,10 +310,8 @@ def routines() -> Iterator[str]:
         for name, routine in ROUTINES.items():
             try:
                 yield line(f"{name}.{label}", routine(x), 4 if name in ROUNDED.split() else 0, False, True)
-            except (IndexError, ValueError):
+            except (IndexError, ValueError, ZeroDivisionError):
                 yield f"{name}.{label} error - 0"
-            except ZeroDivisionError:
-                yield f"{name}.{label} undefined - 0"
 
 
 def is_current(stored: str, fresh: str) -> bool:

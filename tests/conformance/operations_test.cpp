@@ -63,7 +63,6 @@ TEST_CASE("histograms give NumPy's counts and edges") {
   check_both("histogram_empty", histogram(samples(0), 2));
   check_both("histogram_range", histogram(odd, 5, {0, 1}));
   check_both("histogram_edges", histogram(odd, samples::from({-1, 0.2F, 0.2F, 1.5F}), x));
-  CHECK(values(histogram(odd, 2).counts) == longs{0, 0});
   CHECK_THROWS_AS(histogram(x, 0), value_error);
   CHECK_THROWS_AS(histogram(x, 2, {1, 0}), value_error);
 }

@@ -21,7 +21,7 @@ void for_each_matrix(const std::string& name,
     INFO(name + suffix);
     if (expected == "error") {
       CHECK_THROWS_AS(compare(x, suffix), error);
-    } else if (expected != "undefined") {
+    } else {
       CHECK(compare(x, suffix) == std::string());
       ++count;
     }
@@ -66,7 +66,8 @@ TEST_CASE("reductions that ignore NaN give NumPy's answers") {
   });
   check_routines({"nanmin", "nanmax", "nanargmin", "nanargmax", "ptp"}, [](const matrix& x) {
     constexpr auto rows = axis<1>;
-    return eval(nanmin(x, rows), nanmax(x, rows), nanargmin(x, rows), nanargmax(x, rows), ptp(x, rows));
+    const auto some = x(first(4));  // The fifth row may be all NaN, and then has no index.
+    return eval(nanmin(x, rows), nanmax(x, rows), nanargmin(some, rows), nanargmax(some, rows), ptp(x, rows));
   });
   CHECK_ROUTINE("nanstd", nanstd(cast<double>(x), axis<0>, keepdims));
 }

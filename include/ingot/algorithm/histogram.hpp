@@ -39,6 +39,10 @@ struct binning_reader {
   }
 };
 
+/// The type in which a bin adds up. A float would stop growing once it held 2^24 equal weights.
+template <class T>
+using binned_t = std::conditional_t<std::is_integral_v<T>, added_t<T>, promote_t<T, double>>;
+
 /// Adds each weight, or 1, to its bin among `size` new `T`s.
 template <class T, class Backend, class Bins, int N, class... Weights>
 auto add_into_bins(const char* operation, job<Backend>& work, const Bins& bins, const shape<N>& extents, index_t size,
@@ -51,12 +55,12 @@ auto add_into_bins(const char* operation, job<Backend>& work, const Bins& bins, 
     if constexpr (sizeof...(Weights) == 0) {
       return binning_reader<Bins, unweighted, unweighted::type>{bins, {}};
     } else {
-      return binning_reader<Bins, decltype(work.reader(weights...)), added_t<T>>{bins, work.reader(weights...)};
+      return binning_reader<Bins, decltype(work.reader(weights...)), binned_t<T>>{bins, work.reader(weights...)};
     }
   }();
   const auto sums = work.template zeroed<T>(shape{size});
-  detail::write_through<added_t<T>>(operation, work, sums,
-                                    [&](const auto& to) { detail::add_all(work, addends, extents.elements(), to); });
+  detail::write_through<binned_t<T>>(operation, work, sums,
+                                     [&](const auto& to) { detail::add_all(work, addends, extents.elements(), to); });
   return work.finish(sums);
 }
 
@@ -114,11 +118,29 @@ struct bin_finder {
   }
 };
 
+/// Reports a bin whose edges fall, or are NaN. Bins that are meant to be `equal` must not be empty either.
+template <class Edge>
+struct check_bin_action {
+  pointer_reader<Edge> edges;
+  bool equal;
+  const char* problem;
+  index_fault* fault;
+
+  INGOT_INLINE void operator()(index_t k) const {
+    if (!(edges(k) < edges(k + 1) || (!equal && edges(k) == edges(k + 1)))) fault->bad_value = problem;
+  }
+};
+
 template <class E, class Edges, class... Weights>
-auto count_between(const E& e, Edges edges, const Weights&... weights) {
+auto count_between(const E& e, Edges edges, bool equal, const Weights&... weights) {
   static_assert(!is_complex<common_t<E, Edges>>, "Ingot: this operation is not defined for complex numbers");
   if (edges.size() < 2) fail<value_error>("histogram: there must be at least 2 edges, not ", edges.size());
   job_for<E, Edges, Weights...> work(e, edges, weights...);
+  const char* problem = equal ? "histogram: the range is not finite, or is too narrow for so many bins; give another, "
+                                "as in histogram(x, 10, {0, 1})"
+                              : "histogram: the edges fall, or one is NaN; sort them";
+  work.for_each(edges.size() - 1,
+                check_bin_action<value_of<Edges>>{work.reader(edges), equal, problem, work.fault_note()});
   auto values = work.reader(e);
   const bin_finder<common_t<E, Edges>, decltype(values), value_of<Edges>> bins{values, work.reader(edges),
                                                                                edges.size() - 1};
@@ -134,11 +156,8 @@ struct edge_op {
   template <class T>
   INGOT_INLINE T operator()(index_t i, T low, T high) const {
     const T widening = low == high ? T{0.5} : T{0};
-    const T distance = (high + widening) - (low - widening);
-    const T step = distance / static_cast<T>(bins);
-    if (!scalar::is_finite(step)) return step - step;
-    const T offset = step != 0 ? scalar::multiply_alone(static_cast<T>(i), step)
-                               : scalar::multiply_alone(static_cast<T>(i) / static_cast<T>(bins), distance);
+    const T step = ((high + widening) - (low - widening)) / static_cast<T>(bins);
+    const T offset = scalar::multiply_alone(static_cast<T>(i), step);
     return i == bins ? high + widening : scalar::add_alone(offset, low - widening);
   }
   bool operator==(const edge_op&) const = default;
@@ -150,7 +169,8 @@ auto count_in_equal_bins(const E& e, index_t bins, const Low& low, const High& h
   if (bins >= most_elements) fail<shape_error>("histogram: ", bins, " bins need more than 2^59 edges");
   const auto edges = detail::as_expression(detail::make_apply<value_of<Low>>(
       "histogram", edge_op{bins}, index_node<1, 1>(shape{bins + 1}), detail::node_of(low), detail::node_of(high)));
-  return detail::count_between(e, detail::evaluate_beside<quotient_t<value_of<E>>>(edges, e, weights...), weights...);
+  return detail::count_between(e, detail::evaluate_beside<quotient_t<value_of<E>>>(edges, e, weights...), true,
+                               weights...);
 }
 
 }  // namespace detail
@@ -170,15 +190,18 @@ template <expression E, expression Weights>
   return detail::count_integers<double>(e, minlength, weights);
 }
 
-/// Counts the values between each two of some edges, which must rise. The last bin includes its right edge; NaN and
-/// values outside are left out. With weights of the values' shape, it adds those up instead. Does not wait.
+/// Counts the values between each two of some edges. The last bin includes its right edge; NaN and values outside are
+/// left out. With weights of the values' shape, it adds those up instead. Does not wait, so edges that fall or are NaN
+/// surface as `value_error` no later than the next wait.
 template <expression E, expression Edges, expression... Weights>
 [[nodiscard]] auto histogram(const E& e, const Edges& edges, const Weights&... weights) {
   static_assert(Edges::rank == 1, "Ingot: the edges of a histogram have rank 1");
-  return detail::count_between(e, detail::evaluate_beside<detail::value_of<Edges>>(edges(), e, weights...), weights...);
+  return detail::count_between(e, detail::evaluate_beside<detail::value_of<Edges>>(edges(), e, weights...), false,
+                               weights...);
 }
 
-/// The same in equal bins over a range. Throws `value_error` if that is reversed or not finite.
+/// The same in equal bins over a range. Throws `value_error` if that is reversed or not finite. One so narrow that
+/// two edges round to the same value surfaces as bad edges do.
 template <expression E, expression... Weights>
 [[nodiscard]] auto histogram(const E& e, index_t bins, bin_range range, const Weights&... weights) {
   if (!(range.low <= range.high) || !detail::scalar::is_finite(range.high - range.low))
@@ -188,7 +211,7 @@ template <expression E, expression... Weights>
                                      weights...);
 }
 
-/// The same from the least value to the greatest. If one of them is not finite, the edges are NaN and the counts 0.
+/// The same from the least value to the greatest. If one of them is not finite, that surfaces as bad edges do.
 template <expression E, expression... Weights>
 [[nodiscard]] auto histogram(const E& e, index_t bins = 10, const Weights&... weights) {
   if (e.size() == 0) return ingot::histogram(e, bins, {0, 1}, weights...);

@@ -3,6 +3,7 @@
 
 #include "../scalar/math.hpp"
 #include "function.hpp"
+#include "require.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -62,8 +63,6 @@ INGOT_DETAIL_UNARY(isfinite, scalar::is_finite(x), gives_bool)
 INGOT_DETAIL_UNARY(isinf, scalar::is_infinite(x), gives_bool)
 /// Whether the sign bit is set, as it is in -0. Not for complex numbers.
 INGOT_DETAIL_UNARY(signbit, scalar::sign_bit(x), gives_bool, not_for_complex)
-/// `x` to the power `y`. A negative integer power truncates. `pow(x, 0.5)` follows IEEE 754: inf at -inf, and 0 at -0.
-INGOT_DETAIL_BINARY(pow, scalar::power(x, y), counts_bool, slow)
 /// Python's `x // y`: the quotient, rounded down. Not for complex numbers.
 INGOT_DETAIL_BINARY(floor_divide, scalar::floored_quotient(x, y), counts_bool, not_for_complex)
 /// C's remainder, which has the sign of `x`. Not for complex numbers.
@@ -79,6 +78,44 @@ INGOT_DETAIL_BINARY(hypot, scalar::hypot(x, y), gives_inexact, not_for_complex)
 INGOT_DETAIL_BINARY(copysign, std::copysign(x, y), gives_inexact, not_for_complex)
 /// `log(exp(x) + exp(y))`, without overflow. Not for complex numbers.
 INGOT_DETAIL_BINARY(logaddexp, scalar::log_add_exp(x, y), gives_inexact, not_for_complex)
+
+namespace detail {
+
+struct pow_fn : rule<counts_bool, slow> {
+  template <class T>
+  static INGOT_INLINE T compute(T x, T y) {
+    return scalar::power(x, y);
+  }
+};
+
+template <class X>
+concept signed_expression = expression<X> && std::is_signed_v<value_of<X>>;
+
+/// `builtin`, with an integer's exponent checked: a scalar here, and an array of a signed type by the kernel.
+template <class Function>
+struct exponentiation {
+  template <class X, class Y>
+  static auto apply(const char* name, X&& x, Y&& y) {
+    constexpr bool of_integers = std::is_integral_v<input_t<Function, X, Y>>;
+    [[maybe_unused]] constexpr const char* problem =
+        "pow: an integer cannot be raised to a negative integer power; cast the base to a floating-point type";
+    if constexpr (of_integers && !expression<Y>) {
+      if (scalar::is_negative(y) && x.size() != 0) fail<value_error>(problem);
+    }
+    if constexpr (of_integers && signed_expression<Y>) {
+      return builtin<Function>::apply(name, std::forward<X>(x),
+                                      detail::required<is_not_negative>(problem, std::forward<Y>(y)));
+    } else {
+      return builtin<Function>::apply(name, std::forward<X>(x), std::forward<Y>(y));
+    }
+  }
+};
+
+}  // namespace detail
+
+/// `x` to the power `y`. `pow(x, 0.5)` follows IEEE 754: inf at -inf, and 0 at -0. An integer to a negative integer
+/// power is a `value_error`: at once for a scalar `y`, and otherwise no later than the next wait.
+INGOT_DETAIL_BINARY_NAME(pow, pow, exponentiation)
 
 // NumPy's older names.
 #define INGOT_DETAIL_ALIAS(alias, name)     \
@@ -99,7 +136,7 @@ INGOT_DETAIL_ALIAS(arctanh, atanh)
 #undef INGOT_DETAIL_ALIAS
 /// `arctan2` is `atan2`, and `power` is `pow`.
 INGOT_DETAIL_BINARY_NAME(arctan2, atan2, builtin)
-INGOT_DETAIL_BINARY_NAME(power, pow, builtin)
+INGOT_DETAIL_BINARY_NAME(power, pow, exponentiation)
 
 namespace detail {
 

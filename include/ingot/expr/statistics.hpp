@@ -53,7 +53,10 @@ auto nan_arg_extreme(const E& e, const Options&... options) {
   if constexpr (std::is_integral_v<value_of<E>>) {
     return found;
   } else {
-    return ingot::where(ingot::all(ingot::isnan(e), options...), -1, std::move(found));
+    return detail::required<is_not_negative>(
+        Larger ? "nanargmax: every value of a slice is NaN; replace them first with nan_to_num"
+               : "nanargmin: every value of a slice is NaN; replace them first with nan_to_num",
+        ingot::where(ingot::all(ingot::isnan(e), options...), -1, std::move(found)));
   }
 }
 
@@ -108,13 +111,14 @@ auto nanmax(const E& e, Options... options) {
   return detail::nan_extreme<true>(e, options...);
 }
 
-/// `argmin`, in which NaN counts as infinity. Where every value is NaN it gives -1.
+/// `argmin`, in which NaN counts as infinity. A slice of nothing but NaN surfaces as `value_error` no later than the
+/// next wait.
 template <expression E, detail::fold_option... Options>
 auto nanargmin(const E& e, Options... options) {
   return detail::nan_arg_extreme<false>(e, options...);
 }
 
-/// `argmax`, in which NaN counts as minus infinity. Where every value is NaN it gives -1.
+/// The same for `argmax`, in which NaN counts as minus infinity.
 template <expression E, detail::fold_option... Options>
 auto nanargmax(const E& e, Options... options) {
   return detail::nan_arg_extreme<true>(e, options...);
@@ -167,12 +171,15 @@ auto ptp(const E& e, Options... options) {
 }
 
 /// `sum(e * weights) / sum(weights)`. The weights have the operand's shape, or that of the axes named; any other throws
-/// `shape_error`. Weights that add up to 0 give NaN or an infinity.
+/// `shape_error`. Weights that add up to 0 surface as `value_error` no later than the next wait.
 template <expression E, expression W, detail::fold_option... Options>
 auto average(const E& e, const W& weights, Options... options) {
   using result = detail::promote_t<detail::quotient_t<detail::value_of<E>>, detail::value_of<W>>;
   const auto each = ingot::cast<result>(detail::spread_weights(e.shape(), weights, options...));
-  return ingot::sum(e * each, options...) / ingot::sum(each, options...);
+  return ingot::sum(e * each, options...) /
+         detail::required<detail::is_not_zero>(
+             "average: the weights add up to 0; for NaN or an infinity there, write sum(e * w) / sum(w)",
+             ingot::sum(each, options...));
 }
 
 /// With no weights, the mean.

@@ -243,13 +243,9 @@ INGOT_INLINE T floored_quotient(T a, T b) {
   }
 }
 
-/// Wraps on overflow. A negative exponent truncates, which leaves 0 unless the base is 1 or -1.
+/// Wraps on overflow. `pow` refuses a negative exponent.
 template <class T>
 INGOT_INLINE T integer_power(T base, T exponent) {
-  if (scalar::is_negative(exponent)) {
-    if (base != 1 && base != static_cast<T>(-1)) return 0;
-    return exponent % 2 == 0 ? T{1} : base;
-  }
   T result = 1;
   for (auto rest = scalar::bits(exponent); rest != 0; rest >>= 1U) {
     if ((rest & 1U) != 0) result = scalar::multiply(result, base);
