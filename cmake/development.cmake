@@ -38,6 +38,10 @@ file(WRITE "${PROJECT_BINARY_DIR}/jobs.txt" "${jobs}")
 set_property(GLOBAL APPEND PROPERTY JOB_POOLS ingot_compile=${jobs})
 set(CMAKE_JOB_POOL_COMPILE ingot_compile)
 
+if(INGOT_BUILD_TESTS)
+  add_compile_definitions(INGOT_ASSERTIONS)
+endif()
+
 # Turns on the project's warnings for a target, as errors under INGOT_WERROR.
 function(ingot_warnings target)
   set(flags -Wall -Wextra -Wconversion -Wshadow)

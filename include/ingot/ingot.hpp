@@ -3,11 +3,7 @@
 
 #include "core/config.hpp"  // First, for its message about C++20.
 
-// Programs written against 0.1.0 may count on getting these three from here.
-#include <algorithm>
-#include <optional>
-#include <unordered_map>
-
+// The rest of the library.
 #include "array/interpolate.hpp"
 #include "array/join.hpp"
 #include "array/print.hpp"

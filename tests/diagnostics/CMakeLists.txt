@@ -19,13 +19,13 @@ set(also_with_nvcc NO_MISTAKE HIGHER_RANK AXIS_OUT_OF_RANGE HOST_WITH_DEVICE FLO
 
 foreach(mistake IN LISTS mistakes)
   set(check "${CMAKE_COMMAND}" "-Dsource=${source}" -Dmistake=${mistake} -P "${CMAKE_CURRENT_SOURCE_DIR}/check.cmake" --)
-  set(cxx ${ingot_cxx} -fsyntax-only -include "${precompiled}" -Werror=deprecated-declarations)
-  set(nvcc ${ingot_nvcc} -x cu -c -o ${mistake}.o -Werror=deprecated-declarations)
+  set(cxx ${ingot_cxx} -fsyntax-only -include "${precompiled}")
+  set(nvcc ${ingot_nvcc} -x cu -c -o ${mistake}.o)
   if(mistake STREQUAL CXX_17)
     set(cxx ${ingot_cxx} -fsyntax-only -std=c++17)
     list(TRANSFORM nvcc REPLACE "^-std=.*" -std=c++17)
   elseif(mistake STREQUAL NO_MISTAKE)
-    set(nvcc ${ingot_nvcc} -x cu -ptx -fdevice-syntax-only -o ${mistake}.ptx -Werror=deprecated-declarations)
+    set(nvcc ${ingot_nvcc} -x cu -ptx -fdevice-syntax-only -o ${mistake}.ptx)
   endif()
 
   if(NOT mistake MATCHES "^NVCC_ONLY")

@@ -106,10 +106,10 @@ struct operands {
     std::as_const(a)(0) = 1;
 #elif defined(WRITE_TO_EXPRESSION)         // a lazy expression is read-only
     (a + b)(0) = 1;
-#elif defined(EXPRESSION_INTO_NAMED_VIEW)  // to write elements use v(ellipsis)
+#elif defined(EXPRESSION_INTO_NAMED_VIEW)  // to write elements use out(ellipsis)
     auto row = a(0);
     row = b(0) + 1;
-#elif defined(TEMPORARY_INTO_NAMED_VIEW)   // writes nothing; to write use out(ellipsis) =
+#elif defined(TEMPORARY_INTO_NAMED_VIEW)   // to write elements use out(ellipsis) =
     auto row = a(0);
     row = eval(b(0) + 1);
 #elif defined(AT_ON_DEVICE)                // read one element of a device array with a(i, j).item()

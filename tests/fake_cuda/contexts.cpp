@@ -112,18 +112,22 @@ TEST_CASE("a program that uses only device 1 gets no context on device 0") {
   CHECK(right);
 }
 
-TEST_CASE("after a guard on a fresh thread, work goes to the device from before it") {
-  bool on_first = false;
-  int runtimes = -1;
-  on_fresh_thread([&] {
-    static_cast<void>(device_guard(1));
-    event mark;
-    mark.record();
-    on_first = filled(1).device() == 0;
-    cudaGetDevice(&runtimes);
-  });
-  CHECK(on_first);
-  CHECK(runtimes == 0);
+TEST_CASE("after a guard on a fresh thread, the caller's own calls go to the device from before it") {
+  for (const bool chooses_inside : {false, true}) {
+    bool on_first = false;
+    int inside = -1, afterwards = -1;
+    on_fresh_thread([&] {
+      {
+        const device_guard second(1);
+        if (chooses_inside) cudaSetDevice(1);
+        static_cast<void>(device_guard(0));
+        cudaGetDevice(&inside);
+      }
+      cudaGetDevice(&afterwards);
+      on_first = filled(1).device() == 0;
+    });
+    CHECK((on_first && inside == 1 && afterwards == 0));
+  }
 }
 
 TEST_CASE("after a guard on a fresh thread, the application can still choose the device") {

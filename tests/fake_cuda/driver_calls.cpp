@@ -1,4 +1,4 @@
-// The test double's calls of the driver, which are looked up by name. None makes a context or sets the last error.
+// The test double's calls of the driver, which are looked up by name. None sets the last error.
 #include <cuda.h>
 
 #include <string_view>
@@ -31,6 +31,14 @@ cudaError_t device_handle(int* handle, int device) {
 
 cudaError_t primary_state(int device, unsigned*, int* active) {
   *active = has_context(device) ? 1 : 0;
+  return cudaSuccess;
+}
+
+cudaError_t retain_primary(const context** primary, int device) {
+  const context* const before = caller.current;
+  locked()->bind_primary(device);
+  *primary = caller.current;
+  caller.bind(before);
   return cudaSuccess;
 }
 
@@ -72,6 +80,7 @@ void* entry_point(std::string_view name) {
   if (name == "cuStreamGetCtx") return entry<context_of>::address();
   if (name == "cuDeviceGet") return entry<device_handle>::address();
   if (name == "cuDevicePrimaryCtxGetState") return entry<primary_state>::address();
+  if (name == "cuDevicePrimaryCtxRetain") return entry<retain_primary>::address();
   if (name == "cuStreamIsCapturing") return entry<stream_is_capturing>::address();
   if (name == "cuThreadExchangeStreamCaptureMode") return entry<exchange_capture_mode>::address();
   if (name == "cuStreamGetGreenCtx") return entry<green_context_of>::address();

@@ -107,7 +107,7 @@ TEST_CASE("a body that could not repeat is a clear error, and leaves nothing beh
   CHECK_THAT(refusal([&] { clock.repeat([&] { holds(x, 1); }); }), ContainsSubstring("cannot wait"));
   CHECK(fake::alive().graphs == before.graphs);
   CHECK(holds(x, 1));
-  CHECK_THAT(refusal([&] { clock.repeat([&] { x = bytes(x); }); }), ContainsSubstring("then replaces it"));
+  CHECK_THAT(refusal([&] { clock.repeat([&] { fill(x, 2), x = filled(3, 7); }); }), ContainsSubstring("other memory"));
 
   const fake::scoped_setup old({.driver_version = 12020});
   CHECK_THAT(refusal([&] { clock.repeat([] {}); }), ContainsSubstring("CUDA 12.4"));

@@ -1,6 +1,7 @@
 // Living in someone else's program: its pending error, its green context, and its long or forked captures.
 #include <cuda.h>
 
+#include <functional>
 #include <ingot/algorithm.hpp>
 
 #include "support.hpp"
@@ -74,20 +75,17 @@ class green_part {
 
 }  // namespace
 
-TEST_CASE("algorithms run while the application has an error pending") {
+TEST_CASE("an algorithm reports the application's pending error rather than erasing it") {
   constexpr int count = 100000;
-  const integers ones = copies_of(1, count);
-  leave_an_error();
-  const integers steps = cumsum(ones);
-  CHECK(steps(count - 1).item() == count);
-  leave_an_error();
-  CHECK(compress(steps, steps > 10).size() == count - 10);
-  const integers falling = flip(steps);
-  leave_an_error();
-  CHECK(sort(falling)(0).item() == 1);
-  leave_an_error();
-  CHECK(argsort(falling)(0).item() == count - 1);
-  cudaGetLastError();
+  const integers steps = cumsum(copies_of(1, count)), falling = flip(steps);
+  const std::function<bool()> algorithms[] = {[&] { return compress(steps, steps > 10).size() == count - 10; },
+                                              [&] { return sort(falling)(0).item() == 1; },
+                                              [&] { return argsort(falling)(0).item() == count - 1; }};
+  for (const auto& is_right : algorithms) {
+    leave_an_error();
+    CHECK_THAT(message_of<cuda_error>(is_right), ContainsSubstring("an earlier CUDA call"));
+    CHECK(is_right());
+  }
 }
 
 TEST_CASE("statements, copies and graphs leave the application's error pending") {

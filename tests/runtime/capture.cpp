@@ -96,14 +96,15 @@ TEST_CASE("a launch is ordered as one statement, also inside another graph") {
   CHECK(holds(z, 1));
 }
 
-TEST_CASE("a graph takes statements in order, whatever stream a guard names inside it") {
+TEST_CASE("a guard inside a capture is refused, unless it names the capture's stream") {
   const stream other;
   bytes x = filled(0);
-  bytes y = filled(0);
-  const graph steps = capture([&] { on(other, [&] { fill(x, 1); }), y = x; });
+  CHECK_THAT(message_of<device_error>([&] { static_cast<void>(capture([&] { on(other, [&] { fill(x, 2); }); })); }),
+             ContainsSubstring("remove the guard"));
+  const graph steps = capture([&] { on(current_stream(), [&] { fill(x, 1); }); });
   CHECK(holds(x, 0));
   steps.launch();
-  CHECK(holds(y, 1));
+  CHECK(holds(x, 1));
 }
 
 TEST_CASE("a wait inside a capture is a clear error that spoils nothing") {

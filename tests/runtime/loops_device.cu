@@ -150,14 +150,14 @@ TEST_CASE("each round of a captured loop draws from its own step") {
 
 TEST_CASE("what a loop on the GPU cannot do is a clear error, and the stream stays usable") {
   rounds loop;
-  counter x = counter::from(1);
+  counter x = counter::from(1), other = x;
   const auto refusal = [&](const std::function<void()>& statements) {
     return message_of<error>([&] { static_cast<void>(capture(statements)); });
   };
   CHECK_THAT(refusal([&] { while_loop(loop.busy, [&] { x += 1; }); }), ContainsSubstring("never writes to the flag"));
   CHECK_THAT(refusal([&] { loop.repeat([&] { x.item(); }); }), ContainsSubstring("cannot wait"));
   CHECK_THAT(refusal([&] { loop.repeat(delay); }), ContainsSubstring("while_loop: CUDA allows only"));
-  CHECK_THAT(refusal([&] { loop.repeat([&] { x = counter(x); }); }), ContainsSubstring("then replaces it"));
+  CHECK_THAT(refusal([&] { loop.repeat([&] { x += 1, swap(x, other); }); }), ContainsSubstring("even number"));
 
   const graph recorded = capture([&] { loop.repeat([] {}); });
   CHECK_THAT(refusal([&] { recorded.launch(); }), ContainsSubstring("inside another"));

@@ -68,8 +68,9 @@ struct graph_node {
   static constexpr int operand = structure::table.args[facts.first_arg + K];
 
   /// Its scalar function or reducer.
-  static auto operation(const value_graph::value& own) {
-    return detail::lowered_for(target{}, detail::from_words<typename step::operation>(own.payload + step::facts.rank));
+  static auto operation(job<Backend>& work, const value_graph::value& own) {
+    return detail::lowered_for(work.template lowering<target, step>(),
+                               detail::from_words<typename step::operation>(own.payload + step::facts.rank));
   }
 };
 
@@ -137,7 +138,7 @@ struct node_function<Backend, Graph, Node, step_kind::apply, indices<K...>> {
 
   template <int N>
   static node_function of(job<Backend>& work, const value_graph& values, int value, const shape<N>& extents) {
-    return {node::operation(values[value]), {{inner<K>::of(work, values, values.arg(value, K), extents)}...}};
+    return {node::operation(work, values[value]), {{inner<K>::of(work, values, values.arg(value, K), extents)}...}};
   }
 
   template <int N, int C>
@@ -181,7 +182,7 @@ struct node_function<Backend, Graph, Node, step_kind::reduce, indices<0>> {
   static node_function of(job<Backend>& work, const value_graph& values, int value, const shape<N>&) {
     const shape<inner_rank> all = extents_of(values[value]);
     const shape<folded_rank> folded = detail::extents_among<axes>(all);
-    return {inner::of(work, values, values.arg(value, 0), all), node::operation(values[value]),
+    return {inner::of(work, values, values.arg(value, 0), all), node::operation(work, values[value]),
             unraveller<folded_rank>(folded), static_cast<int>(folded.elements())};
   }
 

@@ -25,9 +25,8 @@ __global__ void __launch_bounds__(algorithm_threads)
 #pragma GCC visibility pop
 #endif
 
-/// CUB takes the thread's pending error for its own, fails, and may cache the failure. It clears the error too, and
-/// CUDA has no call that puts one back.
-inline void clear_error_for_cub() noexcept { cudaGetLastError(); }
+/// CUB takes the thread's pending error for its own, fails, and may cache the failure. It clears the error too.
+inline void clear_error_for_cub() { report_displaced_error(cudaGetLastError()); }
 
 template <class Backend>
 class job {
@@ -211,8 +210,23 @@ class job {
     if constexpr (on_device) forbid_capture(operation, current_queue(device()).line->stream());
   }
 
+  /// What the operation of a formula's step is told, if the algorithm evaluates it by itself.
+  template <class Target, class Step>
+  Target lowering() {
+    return {&run_, Step::facts.can_fault ? fault_note() : nullptr};
+  }
+
   /// Where a step reports a bad index.
   index_fault* fault_note() { return run_.fault_note(); }
+
+  /// On the host, reads some values once, so that a bad index among them throws before anything is written.
+  template <class Reader>
+  void rehearse([[maybe_unused]] const Reader& reader, [[maybe_unused]] index_t count) {
+    if constexpr (!on_device) {
+      for (index_t i = 0; i < count && run_.fault != nullptr; ++i) static_cast<void>(reader(i));
+      finish();
+    }
+  }
 
   /// Throws `index_error` if a step on the host met a bad index. On a device, the next wait does.
   void finish() { run_.host_fault.report(); }

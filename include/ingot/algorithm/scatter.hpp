@@ -167,6 +167,7 @@ void write_through(const char* operation, job<Backend>& work, const strided<T, N
   if constexpr (std::is_same_v<Working, T>) {
     if (!is_read) {
       write(destination);
+      destination.note_written();
       return work.finish();
     }
   }
@@ -175,6 +176,7 @@ void write_through(const char* operation, job<Backend>& work, const strided<T, N
   work.for_each(size, copy_action<Working, T, N>{detail::locate(copy), detail::locate(destination)});
   write(copy);
   work.for_each(size, copy_action<T, Working, N>{detail::locate(destination), detail::locate(copy)});
+  destination.note_written();
   work.finish();
 }
 
@@ -236,6 +238,8 @@ template <bool Distinct, class Backend, class T, int N, class Positions, class V
 void put_all(const char* operation, job<Backend>& work, const strided<T, N>& destination, const Positions& positions,
              index_t count, const Values& values) {
   auto reader = work.reader(values);
+  work.rehearse(positions, count);
+  work.rehearse(reader, values.size());
   detail::write_through<T>(operation, work, destination, [&](const auto& to) {
     put_action<Positions, decltype(reader), T, N> write{positions, reader, divider::by(values.size()),
                                                         detail::locate(to), nullptr};
@@ -286,8 +290,9 @@ constexpr bool may_scatter() {
 }  // namespace detail
 
 /// NumPy's `add.at`: adds `values`, broadcast, to the elements that `take(destination, indices, axis)` would pick, once
-/// for each time that they are picked. Floating-point values are added in no fixed order. An index out of range adds
-/// nothing, and surfaces as `index_error` no later than the next wait. Does not wait.
+/// for each time that they are picked. Floating-point values are added in no fixed order. An index out of range is an
+/// `index_error`: on the host before anything is written, and on a device, where it adds nothing, by the next wait.
+/// Does not wait.
 template <expression D, expression Indices, detail::operand Values, int Axis = 0>
 void scatter_add(D&& destination, const Indices& indices, const Values& values, axis_t<Axis> = {}) {
   constexpr int n = detail::rank_of<D>;
@@ -298,6 +303,7 @@ void scatter_add(D&& destination, const Indices& indices, const Values& values, 
         detail::indices_below<n>{});
     detail::job_for<D, Indices, Values> work(destination, addends);
     const auto reader = work.reader(addends);
+    work.rehearse(reader, addends.size());
     detail::write_through<added>("scatter_add", work, detail::internals::ref(destination),
                                  [&](const auto& sums) { detail::add_all(work, reader, addends.size(), sums); });
   }

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <iterator>
 
+#include "../runtime/seats.hpp"
 #include "view.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -97,13 +98,15 @@ class array : public stored_base<T, N, Space> {
 
   /// A copy is deep. A move takes the memory, and leaves the other array with none.
   array(const array& other) : base(other.ref().owner ? detail::duplicate(other.ref(), other.device()) : elements{}) {}
-  array(array&& other) noexcept : base(std::exchange(other.node_.ref, {})) {}
-  ~array() = default;
+  array(array&& other) noexcept : base(other.give_up()) {}
+  ~array() {
+    if (this->ref().owner && this_thread().capture != nullptr) adopt({});
+  }
 
-  /// Takes the other's shape. If the shapes are equal it writes in place, so that views see the new values.
+  /// Takes the other's shape. If the shapes are equal it writes the elements, so that views and graphs see them.
   array& operator=(const array& other) {
     if (this == &other) return *this;
-    if (this->ref().owner && other.ref().owner && this->shape() == other.shape()) {
+    if (has_shape_of(other)) {
       detail::copy_contiguous(this->ref(), other.ref());
     } else {
       *this = array(other);
@@ -111,9 +114,16 @@ class array : public stored_base<T, N, Space> {
     return *this;
   }
 
-  /// Takes the other's memory. Views of this array go on referring to its old memory.
-  array& operator=(array&& other) noexcept {
-    this->node_.ref = std::exchange(other.node_.ref, {});
+  /// The same, and leaves the other array with no memory. It takes that memory instead of copying, unless the shapes
+  /// are equal and a view, an expression, a graph or a capture refers to this array's.
+  array& operator=(array&& other) {  // NOLINT(performance-noexcept-move-constructor)
+    if (this == &other) return *this;
+    if (has_shape_of(other) && (this->ref().owner.use_count() > 1 || (this->ref().owner->ordered && is_recording()))) {
+      detail::copy_contiguous(this->ref(), other.ref());
+      other.adopt({});
+    } else {
+      adopt(other.give_up());
+    }
     return *this;
   }
 
@@ -179,7 +189,7 @@ class array : public stored_base<T, N, Space> {
   T* data() { return this->exposed(true); }
   const T* data() const { return this->exposed(false); }
 
-  /// One element of a host array. Throws `index_error`.
+  /// One element of a host array. Throws `index_error`. Changing it counts as a write for the expressions that read it.
   template <std::integral... Index>
   T& at(Index... index) {
     return this->element(true, index...);
@@ -194,14 +204,39 @@ class array : public stored_base<T, N, Space> {
     return detail::as_array<device_space>(detail::duplicate(detail::node_of(*this).ref, checked_device("to", device)));
   }
 
-  /// Exchanges the memory and the shapes. No element moves.
-  void swap(array& other) noexcept { std::swap(this->node_.ref, other.node_.ref); }
+  /// Exchanges the memory and the shapes. No element moves, and views and expressions stay with the memory.
+  void swap(array& other) noexcept {
+    if (this == &other) return;
+    elements own = give_up();
+    adopt(other.give_up());
+    other.adopt(std::move(own));
+  }
   friend void swap(derived& a, derived& b) noexcept { a.swap(b); }
 
   /// Not for users, who cannot name the second argument.
   array(typename base::node_type node, internals) : base(std::move(node.ref)) {}
 
  private:
+  friend struct internals;
+
+  bool has_shape_of(const array& other) const {
+    return this->ref().owner && other.ref().owner && this->shape() == other.shape();
+  }
+
+  /// The memory moves to another variable, which stands for this one until this one gets other memory.
+  elements give_up() noexcept {
+    if (this->ref().owner) vacant_ = seat_on_leaving(this->ref().owner.get());
+    return std::exchange(this->node_.ref, {});
+  }
+
+  void adopt(elements next) noexcept {
+    const elements old = give_up();
+    const seat_pointer seat = std::move(vacant_);
+    occupy(seat, next.owner.get());
+    if (!next.owner) vacant_ = seat;
+    this->node_.ref = std::move(next);
+  }
+
   template <class... Extents>
   static ingot::shape<N> shape_of_extents([[maybe_unused]] Extents... extents) {
     static_assert(sizeof...(Extents) == N, "Ingot: an array needs one extent for each of its axes");
@@ -216,6 +251,8 @@ class array : public stored_base<T, N, Space> {
     return detail::as_array<Space>(std::is_same_v<Space, host_space> ? staged
                                                                      : detail::duplicate(staged, current_device()));
   }
+
+  seat_pointer vacant_;  // While it has no memory.
 };
 
 }  // namespace detail

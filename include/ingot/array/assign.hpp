@@ -41,7 +41,7 @@ class target {
   using space = space_of<D>;
   static constexpr int rank = rank_of<D>;
 
-  explicit target(D& destination) : own_(&internals::ref(destination)) {}
+  explicit target(D& destination) : destination_(&destination), own_(&internals::ref(destination)) {}
 
   void find_device(int& device) const { detail::note_device(own_->device(), device); }
 
@@ -63,14 +63,17 @@ class target {
 
   const strided<value_type, rank>& opened() const { return fresh_.owner ? fresh_ : *own_; }
 
+  bool is_new() const { return static_cast<bool>(fresh_.owner); }
+
   void commit() {
     if constexpr (owning<D> && !std::is_const_v<D>) {
-      if (fresh_.owner) *own_ = std::move(fresh_);
+      if (fresh_.owner) internals::adopt(*destination_, std::move(fresh_));
     }
   }
 
  private:
-  std::conditional_t<std::is_const_v<D>, const strided<value_type, rank>, strided<value_type, rank>>* own_;
+  D* destination_;
+  const strided<value_type, rank>* own_;
   strided<value_type, rank> fresh_;
 };
 
@@ -163,13 +166,15 @@ class assignment<Backend, type_list<D...>, X...> {
   static void open(record<target<D>...>& targets, destination* to, const shape<N>& extents, int device, dry_run* dry,
                    indices<K...>) {
     const auto& first = detail::field_at<First>(targets).open(extents, device, dry);
-    const auto add = [&](const auto& elements) {
+    const auto add = [&](const auto& opened) {
+      const auto& elements = opened.opened();
       if (elements.extents != first.extents)
         fail<shape_error>("assign: the outputs of one tuple must all have shape ", first.extents);
-      *to++ = destination::of(elements);
+      *to = destination::of(elements);
+      (to++)->is_new = opened.is_new();
     };
-    (add(K == 0 ? detail::field_at<First + K>(targets).opened()
-                : detail::field_at<First + K>(targets).open(extents, device, dry)),
+    ((K == 0 ? void() : void(detail::field_at<First + K>(targets).open(extents, device, dry)),
+      add(detail::field_at<First + K>(targets))),
      ...);
   }
 

@@ -23,24 +23,6 @@ template <class Graph, class T, class Root = root_facts<Graph>>
 inline constexpr bool runs_stacked =
     Root::step.stacks && (sizeof(T) < 8 || Root::step.arity == 2 || Root::stacked_axis() + 1 < Root::node.rank);
 
-// NOLINTBEGIN(performance-no-int-to-ptr)
-inline const step_facts& step_at(const index_t* tape) { return *reinterpret_cast<const step_facts*>(*tape); }
-
-inline const index_t* first_operand(const index_t* tape) {
-  if (*tape == 0) tape = reinterpret_cast<const index_t*>(tape[1]);
-  return tape + 1 + step_at(tape).words;
-}
-// NOLINTEND(performance-no-int-to-ptr)
-
-inline const index_t* next_operand(const index_t* tape) {
-  for (int unread = 1; unread > 0; --unread) {
-    const bool boxed = *tape == 0;
-    unread += boxed ? 0 : step_at(tape).arity;
-    tape += 1 + (boxed ? 1 : step_at(tape).words);
-  }
-  return tape;
-}
-
 template <class Backend, class Graph, class T, int N, int... K>
 void run_stacked(int device, dry_run* dry, const index_t* tape, const destination& whole, indices<K...>) {
   using root = root_facts<Graph>;
@@ -49,10 +31,10 @@ void run_stacked(int device, dry_run* dry, const index_t* tape, const destinatio
   for (int a = 0; a < N; ++a) extents[a] = a == along ? 1 : whole.extents[a];
   const index_t step = whole.data == nullptr ? 0 : whole.strides[along];
   const destination to[] = {
-      {whole.owner, static_cast<T*>(whole.data) + K * step, extents, whole.strides, sizeof(T)}...};
+      {whole.owner, static_cast<T*>(whole.data) + K * step, extents, whole.strides, sizeof(T), whole.is_new}...};
   const index_t* parts[sizeof...(K)];
   tape = first_operand(tape);
-  for (const index_t*& part : parts) part = first_operand(std::exchange(tape, next_operand(tape)));
+  for (const index_t*& part : parts) part = first_operand(std::exchange(tape, end_of_formula(tape)));
   using in_parts = statement_type<Graph, stacked_parts, Backend::on_device, store_step<N + 0 * K, 0, T>...>;
   run_compiled(detail::compiled<Backend, in_parts>(), device, dry, parts, to);
 }

@@ -49,6 +49,7 @@ class stored_base : public expression_base<leaf_node<T, N, Space>> {
       const auto address = reinterpret_cast<index_t>(found);
       wait_for_host_access(*ref().owner, {address, address + index_t{sizeof(T)}}, write);
     }
+    if (write && ref().owner->watch.has_readers()) note_lending(*ref().owner, found, sizeof(T));
     return *found;
   }
 };
@@ -73,31 +74,26 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   /// A view of nothing, or of the same elements as another.
   view() = default;
   // There is no move, which would leave extents with no memory behind them.
-  view(const view&) = default;
-  view& operator=(const view&) & = default;
-  ~view() = default;
+  view(const view& other) : base(other.ref()) {}
+  view& operator=(const view& other) & { return rebind(other.ref()); }  // NOLINT(bugprone-unhandled-self-assignment)
+  ~view() {
+    if (rebound_ && this_thread().capture != nullptr) this_thread().capture->forget_view(this);
+  }
 
   /// A view of all of an array, or of another view. It may add const.
   template <viewable_as<T, N, Space> X>
   view(X&& x) : base(internals::ref(x)) {}  // NOLINT(bugprone-forwarding-reference-overload)
 
-  /// On a named view, `=` makes it refer to other elements.
+  /// On a named view, `=` never writes: it makes the view refer to other elements. Unless `T` is const, they cannot be
+  /// a temporary array's, since `v = cumsum(x)` would look like a write.
   template <operand X>
   view& operator=(X&& x) & {
-    static_assert(
-        viewable_as<X, T, N, Space>,
-        "Ingot: = on a named view only rebinds it to a view of its own type; to write elements use v(ellipsis) = ...");
-    if constexpr (viewable_as<X, T, N, Space>) this->node_ = internals::node(x);
-    return *this;
-  }
-
-  /// Deprecated: `v = cumsum(x)` looks like a write, but only rebinds. To rebind on purpose, name the array first.
-  template <operand X>
-    requires(owning<X> && !std::is_lvalue_reference_v<X> && !std::is_const_v<T> && viewable_as<X, T, N, Space>)
-  [[deprecated(
-      "Ingot: this rebinds the view to a temporary array and writes nothing; to write use out(ellipsis) = ...")]]
-  view& operator=(X&& x) & {
-    this->node_ = internals::node(x);
+    constexpr bool rebinds =
+        viewable_as<X, T, N, Space> && (!owning<X> || std::is_lvalue_reference_v<X> || std::is_const_v<T>);
+    static_assert(rebinds,
+                  "Ingot: = on a named view only rebinds it, to a view or a named array of its own type; to write "
+                  "elements use out(ellipsis) = ...");
+    if constexpr (rebinds) rebind(internals::ref(x));
     return *this;
   }
 
@@ -130,6 +126,17 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
  private:
   friend struct internals;
   view(typename base::node_type node, internals) : base(std::move(node.ref)) {}
+
+  view& rebind(const strided<std::remove_const_t<T>, N>& next) {
+    if (recording* const capture = this_thread().capture) {
+      capture->note_rebinding(this, this->ref().owner.get(), this->ref().hash(), next.hash());
+      rebound_ = true;
+    }
+    this->node_.ref = next;
+    return *this;
+  }
+
+  bool rebound_ = false;  // During a capture.
 };
 
 /// A view of the caller's memory on a device, or on the host for `host_device`. `lender` lives as long as any view of

@@ -41,12 +41,12 @@ void loop_in_graph([[maybe_unused]] const strided<Bool, 0>& flag, [[maybe_unused
 
 inline namespace INGOT_DETAIL_COMPILER {
 
-/// Calls `body()` while `flag` is true, testing first. The flag is a bool array, view or expression of rank 0, and each
-/// test of one on a device waits for it.
+/// Calls `body()` while `flag` is true, testing first. The flag is a bool array, view or expression of rank 0. It is
+/// `live`, and each test of one on a device waits for it.
 ///
 /// Inside a capture, a flag on the device makes a loop on the GPU, with no wait. `body` is then called once, and what
-/// it queues is repeated with its addresses frozen. It throws `value_error` if the body never writes the flag or
-/// replaces an array that it has read, and `device_error` if it queues what CUDA does not allow in a loop.
+/// it queues is repeated as a graph is. It throws `value_error` if the body never writes the flag or is one that
+/// `capture` refuses, and `device_error` if it queues what CUDA does not allow in a loop.
 template <expression Flag, class Body>
 void while_loop(const Flag& flag, Body&& body) {
   using space = detail::space_of<Flag>;
@@ -55,10 +55,11 @@ void while_loop(const Flag& flag, Body&& body) {
   static_assert(is_flag, "Ingot: while_loop needs a bool flag of rank 0; compare, and reduce with any or all");
   static_assert(can_change, "Ingot: while_loop's flag must read an array, or nothing could end the loop");
   if constexpr (is_flag && can_change && !detail::stored<Flag>) {
-    detail::array_in<bool, 0, space> value = ingot::eval(flag);
+    const auto current = ingot::live(flag);
+    detail::array_in<bool, 0, space> value = ingot::eval(current);
     ingot::while_loop(value, [&] {
       body();
-      value = flag;
+      value = current;
     });
   } else if constexpr (is_flag && can_change) {
     if constexpr (detail::on_device_side<Flag>) {

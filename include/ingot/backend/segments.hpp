@@ -10,7 +10,7 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A node of a graph as a function of its coordinates. If it is `Exact`, no multiply-add contracts.
+/// A node of a graph as a function of its coordinates. If it is `Exact`, no sum of products contracts.
 template <class Backend, class Graph, int Node, bool Exact>
 struct node_reader {
   using structure = structure_of<Graph>;

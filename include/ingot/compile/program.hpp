@@ -10,6 +10,8 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+struct operation_context;
+
 /// How a program treats the uses of named terms that have one structure.
 enum class sharing : std::uint8_t {
   /// Each use has the term's code, and skips it if the last one left the right value. This is always right, and as
@@ -226,7 +228,7 @@ constexpr void reserve_instances(program<Size>& out, const site* sites) {
 struct lowered_step {
   const step_facts* facts;
   int bytes = 0, alignment = 1;
-  void (*write)(const index_t* payload, char* to, index_fault* fault) = nullptr;
+  void (*write)(const index_t* payload, char* to, operation_context& context) = nullptr;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -1,17 +1,19 @@
 // All that follows from a statement's type: its sites, its programs, and the statements that it may set off.
 #pragma once
 
+#include "../storage/operation_context.hpp"
 #include "unfold.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// What an operation is told when it is lowered. Those that differ between the host and the GPU, or when no
-/// multiply-add may contract, say how in `lowered(target)`.
+/// What an operation is told when it is lowered. Those that differ between the host and the GPU say how in
+/// `lowered(target)`. In an `Exact` statement, a sum must have the same bits wherever it occurs.
 template <bool OnDevice, bool Exact>
 struct lowering_target {
   static constexpr bool on_device = OnDevice;
   static constexpr bool exact = Exact;
 
+  operation_context* context;
   index_fault* fault;
 };
 
@@ -28,9 +30,10 @@ template <class Target, class Step>
 using lowered_t = decltype(detail::lowered_for(Target{}, std::declval<typename Step::operation>()));
 
 template <class Target, class Step>
-void write_operation(const index_t* payload, char* to, index_fault* fault) {
+void write_operation(const index_t* payload, char* to, operation_context& context) {
   using operation = typename Step::operation;
-  const auto lowered = detail::lowered_for(Target{fault}, detail::from_words<operation>(payload + Step::facts.rank));
+  const auto lowered =
+      detail::lowered_for(Target{&context, context.fault}, detail::from_words<operation>(payload + Step::facts.rank));
   std::memcpy(to, static_cast<const void*>(&lowered), sizeof(lowered));  // As a launch would.
 }
 

@@ -20,7 +20,7 @@ struct reduction_shape {
   int source_rank = 0;       // The rank of that reduction's operand,
   unsigned source_kept = 0;  // and the axes of it that the reduction keeps.
   int private_rank = 0;      // The most axes that any one reduction reduces.
-  bool exact = false;        // Some term feeds a minimum or maximum, so no multiply-add may contract.
+  bool exact = false;        // Some term feeds a minimum or maximum, so a sum of products may not contract.
   bool gathers = false;      // Outside every reduction.
 
   /// Takes in an operand whose axes start at `offset` among this node's.

@@ -119,6 +119,11 @@ INGOT_FN constexpr int sum_of_first([[maybe_unused]] int count, Values... values
   return sum;
 }
 
+/// Adds a word to a hash, of which the high bits are the best.
+inline std::uint64_t mix(std::uint64_t hash, index_t word) {
+  return (hash + static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;
+}
+
 /// One address for each type, to compare types at run time without RTTI.
 template <class... T>
 inline char type_tag = 0;

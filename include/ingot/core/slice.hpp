@@ -46,6 +46,8 @@ struct slice_bound {
 /// The elements that a slice picks from one axis.
 struct slice_range {
   index_t start, count, step;
+
+  bool operator==(const slice_range&) const = default;
 };
 
 inline slice_range resolve(const slice& s, index_t extent);

@@ -89,6 +89,18 @@ struct number_list {
   int count = 0;
 };
 
+/// A term of a sum of products, which the compiler may contract with the addition.
+struct summed_product {
+  template <class T>
+  INGOT_INLINE T operator()(T x) const {
+    return x * x;
+  }
+  template <class T>
+  INGOT_INLINE T operator()(T x, T y) const {
+    return x * y;
+  }
+};
+
 template <class Program>
 struct code_types {
   using statement = typename Program::statement;
@@ -177,10 +189,31 @@ struct code_types {
   struct code<K, opcode::constant, Args> {
     using type = constant_code<typename at<K>::out, at<K>::own.operation_at>;
   };
+  /// Whether an instruction is a product with no name, whose only use is to be added up.
+  static constexpr bool is_summed(int k) {
+    for (int s = 0; s < statement::sites.site_count; ++s) {
+      const site& user = statement::sites.sites[s];
+      if (user.kind == step_kind::reduce && !user.is_evaluated() &&
+          statement::sites.args[user.first_arg] == table.instructions[k].site)
+        return statement::structure::table.steps[user.step].facts->adds_up;
+    }
+    return false;
+  }
+
+  template <int K>
+  static constexpr bool may_contract() {
+    if constexpr (statement::target::on_device && !statement::target::exact && at<K>::place::own::facts.product) {
+      return is_summed(K);
+    } else {
+      return false;
+    }
+  }
+
   template <int K, int... A>
   struct code<K, opcode::apply, indices<A...>> {
-    using type = apply_code<typename at<K>::out, lowered_t<typename statement::target, typename at<K>::place::own>,
-                            at<K>::own.operation_at, typename arg<K, A>::out...>;
+    using operation = std::conditional_t<may_contract<K>(), summed_product,
+                                         lowered_t<typename statement::target, typename at<K>::place::own>>;
+    using type = apply_code<typename at<K>::out, operation, at<K>::own.operation_at, typename arg<K, A>::out...>;
   };
   template <int K, int... A>
   struct code<K, opcode::scan, indices<A...>> {

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <utility>
 
+#include "age.hpp"
 #include "nodes.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -59,6 +60,10 @@ struct internals {
   template <class X>
   static auto& ref(X& x) {
     return x.node_.ref;
+  }
+  template <class Array, class Elements>
+  static void adopt(Array& array, Elements elements) {
+    array.adopt(std::move(elements));
   }
   template <class X, class Node>
   static X make(Node&& node) {
@@ -202,7 +207,7 @@ class outline : public expression_base<formula<Recorded, hole>> {
       : expression_base<formula<Recorded, hole>>(key, extents) {}
 };
 
-/// A formula that has not run. It owns its operands, and reads their values when it is evaluated.
+/// A formula that has not run. It owns its operands. Evaluating it after they were written throws `value_error`.
 template <class Recorded, class Graph>
 class [[nodiscard]] lazy_expression<formula<Recorded, Graph>> : public outline<Recorded> {
  public:
@@ -300,6 +305,15 @@ auto lazy(E&& e) {
   } else {
     return std::remove_cvref_t<E>(std::forward<E>(e));
   }
+}
+
+/// `e`, reading its operands as they are at each use, also inside larger expressions. Any other expression throws
+/// `value_error` if it is used after elements that it reads were written.
+template <expression E>
+auto live(E&& e) {
+  auto made = ingot::lazy(std::forward<E>(e));
+  detail::make_live(detail::internals::node(made).values);
+  return made;
 }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -131,28 +131,17 @@ struct slow {};  // As those that give inexact results and quotients are.
 template <class Rule, class... Limits>
 struct rule : Rule, Limits... {};
 
-/// A function of the library, which converts its operands to `Input`. `Exact` picks its version that never contracts.
-template <class Function, class Input, bool Exact = false>
+/// A function of the library, which converts its operands to `Input`.
+template <class Function, class Input>
 struct builtin_op {
   static constexpr bool costly = std::is_base_of_v<gives_inexact, Function> ||
                                  std::is_base_of_v<gives_quotient, Function> || std::is_base_of_v<slow, Function>;
   static constexpr bool quick = !costly;
   static constexpr bool multiplies = requires { requires Function::multiplies; };
-  static constexpr bool exact = Exact;
 
   template <class... Args>
   INGOT_INLINE auto operator()(Args... args) const {
-    if constexpr (Exact) {
-      return Function::uncontracted(detail::convert<Input>(args)...);
-    } else {
-      return Function::compute(detail::convert<Input>(args)...);
-    }
-  }
-
-  template <class Target>
-  auto lowered(Target&) const {
-    return builtin_op<Function, Input,
-                      Target::exact && std::is_floating_point_v<real_t<Input>>&& requires { Function::contracts; }>{};
+    return Function::compute(detail::convert<Input>(args)...);
   }
 
   bool operator==(const builtin_op&) const = default;

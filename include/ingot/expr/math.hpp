@@ -142,14 +142,20 @@ namespace detail {
 
 struct square_fn : counts_bool {
   static constexpr bool multiplies = true;
-  static constexpr bool contracts = true;
   template <class T>
   static INGOT_INLINE T compute(T x) {
-    return scalar::multiply(x, x);
-  }
-  template <class T>
-  static INGOT_INLINE T uncontracted(T x) {
     return scalar::multiply_alone(x, x);
+  }
+};
+
+struct fma_fn : rule<keeps_type, not_for_bool> {
+  template <class T>
+  static INGOT_INLINE T compute(T a, T b, T c) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return std::fma(a, b, c);
+    } else {
+      return scalar::add(scalar::multiply(a, b), c);
+    }
   }
 };
 
@@ -236,6 +242,14 @@ auto clip(X&& x, Low&& low, High&& high) {
   return detail::call_operation<detail::builtin<detail::clip_fn>>(
       "clip", std::forward<X>(x), detail::clip_limit<result, false>(std::forward<Low>(low)),
       detail::clip_limit<result, true>(std::forward<High>(high)));
+}
+
+/// `a * b + c` in the promoted type, which for real numbers is rounded only once.
+template <class A, class B, class C>
+  requires detail::operands<A, B, C>
+auto fma(A&& a, B&& b, C&& c) {
+  return detail::call_operation<detail::builtin<detail::fma_fn>>("fma", std::forward<A>(a), std::forward<B>(b),
+                                                                 std::forward<C>(c));
 }
 
 /// The value of the result type that follows `x` in the direction of `y`. Not for complex numbers.

@@ -55,7 +55,7 @@ constexpr mask_list short_extents(const shape<N>& fixed, int rank = N) {
 template <class T, int N, class Space>
 struct leaf_node : traits_from<T, Space, open_extents<N, low_bits(N)>> {
   using graph = graph_of_step<leaf_step<T, N>>;
-  static constexpr int words = 3 + 2 * N, keepers = 1;
+  static constexpr int words = 4 + 2 * N, keepers = 1;
 
   strided<T, N> ref;
 

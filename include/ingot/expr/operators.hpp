@@ -6,40 +6,25 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
-// These three could contract into multiply-adds, so each has a second version that cannot.
+// Each rounds on its own, as in NumPy. A contracted `x * x - x * x` would not be 0.
 struct add_fn : keeps_type {
-  static constexpr bool contracts = true;
   template <class T>
   static INGOT_INLINE T compute(T x, T y) {
-    return scalar::add(x, y);
-  }
-  template <class T>
-  static INGOT_INLINE T uncontracted(T x, T y) {
     return scalar::add_alone(x, y);
   }
 };
 
 struct subtract_fn : rule<keeps_type, not_for_bool> {
-  static constexpr bool contracts = true;
   template <class T>
   static INGOT_INLINE T compute(T x, T y) {
-    return scalar::subtract(x, y);
-  }
-  template <class T>
-  static INGOT_INLINE T uncontracted(T x, T y) {
-    return scalar::add_alone(x, -y);
+    return scalar::subtract_alone(x, y);
   }
 };
 
 struct multiply_fn : keeps_type {
   static constexpr bool multiplies = true;
-  static constexpr bool contracts = true;
   template <class T>
   static INGOT_INLINE T compute(T x, T y) {
-    return scalar::multiply(x, y);
-  }
-  template <class T>
-  static INGOT_INLINE T uncontracted(T x, T y) {
     return scalar::multiply_alone(x, y);
   }
 };

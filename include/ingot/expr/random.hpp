@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../core/divider.hpp"
-#include "../storage/transfer.hpp"
+#include "draw_counter.hpp"
 #include "generators.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -36,10 +36,6 @@ INGOT_INLINE philox_block philox(philox_block block, std::uint64_t key) {
 
 /// The key is the seed; the counter is the element's index, then the number of the draw.
 struct random_draw {
-  /// What a step adds to that number. It is odd, so no two steps agree, and 2^64 over the golden ratio, whose multiples
-  /// stay furthest apart.
-  static constexpr std::uint64_t step_stride = 0x9E3779B97F4A7C15U;
-
   std::uint64_t seed, number;
   const std::int64_t* step = nullptr;  // On the device.
 
@@ -64,34 +60,16 @@ struct random_draw {
   bool operator==(const random_draw&) const = default;
 };
 
-using step_counter = strided<std::int64_t, 0>;
-
-/// Has a draw that is about to be queued follow a step. A kernel reads it as it runs, and the host reads it now.
-[[gnu::noinline, gnu::cold]] inline void follow_step(random_draw& draw, const step_counter& step, bool on_device) {
-  if (on_device) {
-    if (step.device() == host_device)
-      fail<device_error>("random_generator: a draw on the GPU cannot read a step on the host; use a device_array");
-    step.expose(false);
-    draw.step = step.data;
-  } else {
-    std::uint64_t value = 0;
-    buffer local;
-    local.data = &value;
-    copy_bytes(local, &value, *step.owner, step.data, sizeof(value));
-    draw.number += value * random_draw::step_stride;
-  }
-}
-
 /// A draw with its generator's step, if it has one. That cannot be an operand, since the draw's type does not tell.
 template <class Op>
 struct stepped_op {
   Op op;
-  const step_counter* step;
+  const draw_step* step;
 
   template <class Target>
-  Op lowered(Target&) const {
+  Op lowered(Target& target) const {
     Op ready = op;
-    if (step != nullptr) follow_step(ready, *step, Target::on_device);
+    if (step != nullptr) follow_step(*step, *target.context, ready.number, ready.step);
     return ready;
   }
   bool operator==(const stepped_op&) const = default;
@@ -159,35 +137,38 @@ shape<sizeof...(Extents)> shape_from(Extents... extents) {
 }  // namespace detail
 
 /// Each call is a new draw, and takes a `shape` or the extents themselves. The expression that it returns always has
-/// the same values, which depend on the seed, the number of the draw and each element's row-major index alone.
+/// the same values, which depend on the seed, the number of the draw and each element's row-major index alone. A call
+/// inside a capture is a new draw at each launch, and in each round of a loop. From then on the generator counts its
+/// draws on that GPU, so each call queues one small kernel, and evaluating a draw on the host waits.
 class random_generator {
  public:
-  explicit random_generator(std::uint64_t seed) : next_{seed, 0} {}
+  explicit random_generator(std::uint64_t seed) : seed_(seed), count_(true) {}
 
-  /// Its draws also depend on `step`, an array or view that they read each time they are evaluated, so `step += 1`
-  /// renews them in a graph too. Step 0 gives the values of the seed alone. It must be on the draws' device, and must
-  /// not be written by a statement that holds one.
+  /// Its draws also depend on `step`, an array or view that they read each time they are evaluated. Only a change of it
+  /// renews them, in a graph too. Step 0 gives the values of the seed alone.
   template <detail::stored Step>
     requires(Step::rank == 0 && std::is_same_v<detail::value_of<Step>, std::int64_t>)
   random_generator(std::uint64_t seed, const Step& step)
-      : next_{seed, 0}, step_(std::make_shared<const detail::step_counter>(detail::node_of(step).ref)) {}
+      : seed_(seed),
+        count_(false),
+        step_(std::make_shared<const detail::draw_step>(detail::draw_step{detail::node_of(step).ref})) {}
 
   /// Uniform in [0, 1).
-  template <class T, class... Extents>
+  template <class T, class... Extents, class Compiler = detail::this_compiler>
   auto uniform(const Extents&... extents) {
     static_assert(detail::is_floating<T>, "Ingot: uniform needs a floating-point type; for integers use integers");
-    return detail::generate<T>("uniform", stepped(detail::uniform_op<T>{draw()}), detail::shape_from(extents...));
+    return detail::generate<T>("uniform", drawn(detail::uniform_op<T>{}, Compiler{}), detail::shape_from(extents...));
   }
 
   /// Normal with mean 0 and variance 1.
-  template <class T, class... Extents>
+  template <class T, class... Extents, class Compiler = detail::this_compiler>
   auto normal(const Extents&... extents) {
     static_assert(detail::is_floating<T>, "Ingot: normal needs a floating-point type");
-    return detail::generate<T>("normal", stepped(detail::normal_op<T>{draw()}), detail::shape_from(extents...));
+    return detail::generate<T>("normal", drawn(detail::normal_op<T>{}, Compiler{}), detail::shape_from(extents...));
   }
 
   /// Uniform in [low, high). Throws `value_error` if that is empty or does not fit `T`.
-  template <class T, std::integral Low, std::integral High, class... Extents>
+  template <class T, std::integral Low, std::integral High, class... Extents, class Compiler = detail::this_compiler>
   auto integers(Low low, High high, const Extents&... extents) {
     static_assert(std::is_integral_v<T>, "Ingot: integers needs an integer type or bool");
     const detail::int128 first = low;
@@ -196,9 +177,8 @@ class random_generator {
       detail::fail<value_error>("integers: [", low, ", ", high, ") is empty or out of range for ",
                                 detail::type_name<T>());
     }
-    const detail::integers_op<T> op{draw(), static_cast<std::uint64_t>(first),
-                                    static_cast<std::uint64_t>(last - first)};
-    return detail::generate<T>("integers", stepped(op), detail::shape_from(extents...));
+    const detail::integers_op<T> op{{}, static_cast<std::uint64_t>(first), static_cast<std::uint64_t>(last - first)};
+    return detail::generate<T>("integers", drawn(op, Compiler{}), detail::shape_from(extents...));
   }
 
   /// From `<ingot/algorithm.hpp>`.
@@ -210,15 +190,17 @@ class random_generator {
   [[nodiscard]] auto choice(const Population& from, const Size& size, const Options&... options);
 
  private:
-  detail::random_draw draw() { return {next_.seed, next_.number++}; }
-
-  template <class Op>
-  detail::keeping<detail::stepped_op<Op>> stepped(const Op& op) const {
-    return {{op, step_.get()}, step_};
+  template <class Op, class Compiler>
+  detail::keeping<detail::stepped_op<Op>> drawn(Op op, Compiler) {
+    std::shared_ptr<const detail::draw_step> step = step_;
+    op.seed = seed_;
+    op.number = count_.take<Compiler>(step);
+    return {{op, step.get()}, step};
   }
 
-  detail::random_draw next_;
-  std::shared_ptr<const detail::step_counter> step_;
+  std::uint64_t seed_;
+  detail::draw_counter count_;
+  std::shared_ptr<const detail::draw_step> step_;
 };
 
 }  // namespace ingot::inline INGOT_ABI

@@ -47,6 +47,7 @@ struct step_facts {
   const char* name = nullptr;
   int state_bytes = 0;
   bool rounds = false;  // Its result depends on the order of its values.
+  bool adds_up = false;
   bool pins_bits = false;
   bool reversed = false;
   bool serial = false;  // It is not associative, so one thread takes a whole line.
@@ -79,12 +80,13 @@ constexpr auto comparison_for() -> bool (*)(const index_t*, const index_t*) {
   }
 }
 
-/// Elements in memory. Payload: the buffer, the address, the extents and the strides.
+/// Elements in memory. Payload: the buffer, the address, the extents, the strides, and the `tick` at which the
+/// formula took them.
 template <class T, int N>
 struct leaf_step {
   using element = T;
   using type = compute_t<T>;
-  static constexpr step_facts facts{step_kind::leaf, 0,         2 + 2 * N,   N, low_bits(N),
+  static constexpr step_facts facts{step_kind::leaf, 0,         3 + 2 * N,   N, low_bits(N),
                                     sizeof(type),    sizeof(T), &type_tag<T>};
 };
 
@@ -110,6 +112,8 @@ template <class Op>
 inline constexpr bool is_opaque = requires(Op op) { op.function; };
 template <class Op>
 inline constexpr bool is_in_order = requires { requires Op::in_order; };
+template <class Reducer>
+inline constexpr bool is_sum = requires { requires Reducer::sums; };
 template <class Op>
 inline constexpr bool is_stack = requires { requires Op::stacks; };
 template <class Op>
@@ -209,6 +213,7 @@ struct reduce_step {
                                     .name = Reducer::name,
                                     .state_bytes = sizeof(typename Reducer::state),
                                     .rounds = !std::is_integral_v<type>,
+                                    .adds_up = is_sum<Reducer>,
                                     .pins_bits = PinsBits};
 };
 

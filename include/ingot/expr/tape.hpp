@@ -11,7 +11,31 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-using keeper = std::shared_ptr<const void>;
+/// Keeps something alive. One that keeps a leaf's memory counts as a reader of it.
+class keeper {
+ public:
+  keeper() = default;
+  template <class T>
+  keeper(std::shared_ptr<T> owner) : owner_(std::move(owner)) {}
+  template <class T, class Destroy>
+  keeper(T* owned, Destroy destroy) : owner_(owned, destroy) {}
+  explicit keeper(const std::shared_ptr<buffer>& memory) : owner_(memory), watch_(memory ? &memory->watch : nullptr) {
+    if (watch_ != nullptr) watch_->add_reader();
+  }
+
+  keeper(const keeper& other) noexcept : owner_(other.owner_), watch_(other.watch_) {
+    if (watch_ != nullptr) watch_->add_reader();
+  }
+  keeper(keeper&& other) noexcept : owner_(std::move(other.owner_)), watch_(std::exchange(other.watch_, nullptr)) {}
+  keeper& operator=(const keeper&) = delete;
+  ~keeper() {
+    if (watch_ != nullptr) watch_->drop_reader();
+  }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  write_watch* watch_ = nullptr;
+};
 
 /// Notes the device of one more of a statement's arrays. Two devices throw.
 inline void note_device(int own, int& device) {
@@ -70,6 +94,25 @@ struct tape : tape_head {
 
 /// In place of a step: a null, and the address of the words.
 using boxed_tape = tape<2, 1>;
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+inline const step_facts& step_at(const index_t* tape) { return *reinterpret_cast<const step_facts*>(*tape); }
+
+inline const index_t* first_operand(const index_t* tape) {
+  if (*tape == 0) tape = reinterpret_cast<const index_t*>(tape[1]);
+  return tape + 1 + step_at(tape).words;
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+/// Where the formula that starts at some word ends, and its next sibling starts.
+inline const index_t* end_of_formula(const index_t* tape) {
+  for (int unread = 1; unread > 0; --unread) {
+    const bool boxed = *tape == 0;
+    unread += boxed ? 0 : step_at(tape).arity;
+    tape += 1 + (boxed ? 1 : step_at(tape).words);
+  }
+  return tape;
+}
 
 /// An operation that points to something, which the tape must keep.
 template <class Op>
@@ -130,7 +173,8 @@ class tape_writer {
       at_[step.rank + a] = strides[a];
     }
     at_ += 2 * index_t{step.rank};
-    keep(owner);
+    keep(keeper(owner));
+    *at_++ = write_clock.load(std::memory_order_relaxed);
     if (owner && owner->device != host_device) head_.meet(owner->device);
   }
 

@@ -35,14 +35,13 @@ struct capture_point {
   if (stream == cudaStreamLegacy) return point;
   const cudaGraphNode_t* last = nullptr;
   std::size_t count = 0;
-#if CUDART_VERSION >= 13000
   const cudaGraphEdgeData* edges = nullptr;  // Not asking is an error where an edge is not of the plain kind.
-  check(cudaStreamGetCaptureInfo(stream, &point.status, &point.id, &point.graph, &last, &edges, &count),
-        "cudaStreamGetCaptureInfo");
+#if CUDART_VERSION >= 13000
+  const auto get_info = cudaStreamGetCaptureInfo;
 #else
-  check(cudaStreamGetCaptureInfo(stream, &point.status, &point.id, &point.graph, &last, &count),
-        "cudaStreamGetCaptureInfo");
+  const auto get_info = cudaStreamGetCaptureInfo_v3;
 #endif
+  check(get_info(stream, &point.status, &point.id, &point.graph, &last, &edges, &count), "cudaStreamGetCaptureInfo");
   if (point.status == cudaStreamCaptureStatusActive) append_nodes(point.last, last, count);
   return point;
 }

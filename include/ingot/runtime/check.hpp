@@ -135,6 +135,11 @@ inline void check(cudaError_t status, const char* operation) {
   if (status != cudaSuccess) fail_cuda(status, operation);
 }
 
+/// Throws an error that the application had yet to read and that is now erased, since CUDA cannot put one back.
+inline void report_displaced_error(cudaError_t pending) {
+  check(pending, "an earlier CUDA call or launch of the program failed, and cudaGetLastError was not called");
+}
+
 /// Runs clean-up for a destructor, which has nobody to tell. After `main` the runtime may already be gone.
 template <class Action>
 void quietly(Action&& action) noexcept {

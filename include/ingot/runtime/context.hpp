@@ -8,9 +8,7 @@
 #include <shared_mutex>
 #include <vector>
 
-#include "../core/fault.hpp"
-#include "history.hpp"
-#include "watched_wait.hpp"
+#include "buffer.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -79,7 +77,6 @@ struct device_state {
   const bool cooperative;
   queue legacy;
   std::atomic<std::size_t> bytes_in_use = 0;
-  std::atomic<index_fault*> fault = nullptr;
   std::atomic<abandoned_memory*> abandoned = nullptr;
   std::shared_mutex captures;  // Each `capture` shares it. A wait for the whole device would spoil them all.
 
@@ -123,7 +120,16 @@ inline int multiprocessors_of(cudaStream_t stream, int device) {
 /// Whose memory it is. Ingot's own never comes from the caller's resource, and does not count as in use.
 enum class purpose { array, internal };
 
-/// What `capture` collects while its function runs.
+struct fault_channel;
+struct thread_faults;
+
+/// Where a graph's kernels note a bad index.
+struct graph_faults {
+  std::shared_ptr<fault_channel> own;
+  std::vector<std::shared_ptr<fault_channel>> all;  // With those of the graphs that it launches.
+};
+
+/// What `capture`, or a loop in a graph, collects while its function runs.
 class recording {
  public:
   recording(std::shared_ptr<timeline> captured, std::shared_ptr<timeline> current)
@@ -138,9 +144,22 @@ class recording {
   /// Notes a read or write, and keeps its memory alive.
   virtual void hold(const access& use) = 0;
 
-  /// How many of the owners of some memory are this recording, or those around it.
-  virtual long references(const buffer* memory) const = 0;
+  /// The writes that have been recorded for some memory.
+  virtual void note_write(buffer& memory, const element_set& written, tick at) = 0;
+  virtual void note_writes(buffer& memory, const std::shared_ptr<const write_log>& all, tick at) = 0;
 
+  /// Notes that an expression of some age reads some elements. False if a recorded write has outdated it.
+  virtual bool note_read(buffer& memory, const element_set& read, tick made) = 0;
+
+  /// Notes that an array is about to give up its memory.
+  virtual void note_departure(const std::shared_ptr<variable_seat>& seat, buffer& memory) = 0;
+
+  /// Notes that a view goes from some elements of `memory` to others, each known by a hash, or that it dies.
+  virtual void note_rebinding(const void* view, buffer* memory, std::uint64_t from, std::uint64_t to) = 0;
+  virtual void forget_view(const void* view) = 0;
+
+  graph_faults* faults = nullptr;  // Null in a loop that belongs to the caller's own graph.
+  const tick start = ++write_clock;
   bool has_loop = false;
   bool is_loop_body = false;
   queue target;
@@ -156,6 +175,7 @@ struct guard_frame {
 struct thread_state {
   guard_frame* guards = nullptr;
   recording* capture = nullptr;
+  thread_faults* faults = nullptr;
 };
 
 INGOT_PROCESS_WIDE inline thread_state& this_thread() {
@@ -203,41 +223,10 @@ inline queue& current_queue(int device) {
   }
 }
 
-/// Throws `index_error` if a finished kernel met a bad index.
-inline void report_faults(int device) {
-  if (index_fault* fault = state_of(device).fault.load(std::memory_order_acquire)) fault->report();
-}
-
-/// Where this device's kernels note a bad index.
-[[gnu::noinline]] inline index_fault* fault_note(int device) {
-  device_state& state = state_of(device);
-  const std::lock_guard lock(ordering().mutex);
-  if (state.fault == nullptr) {
-    const on_device here(device);
-    const outside_capture allowed;
-    void* memory = nullptr;
-    check(cudaHostAlloc(&memory, sizeof(index_fault), cudaHostAllocPortable | cudaHostAllocMapped), "cudaHostAlloc");
-    state.fault = new (memory) index_fault;
-  }
-  return state.fault;
-}
-
-[[gnu::noinline]] inline void wait_for_stream(const char* operation, const timeline& line) {
-  const on_device here(line.device());
-  forbid_capture(operation, line.stream());
-  const outside_capture allowed;
-  const watched_wait watched(operation, {.device = line.device(), .stream = line.stream()});
-  check(cudaStreamSynchronize(line.stream()), operation);
-  report_faults(line.device());
-}
-
-/// Waits for every stream of the current device, once other threads have ended their captures on it.
-inline void wait_for_device(const char* operation, device_state& state) {
-  const on_device here(state.device);
-  forbid_capture(operation, current_queue(state.device).line->stream());
-  const watched_wait watched(operation, {.device = state.device});
-  const std::lock_guard no_captures(state.captures);
-  check(cudaDeviceSynchronize(), operation);
+/// Whether this thread's work is only being recorded, by `capture` or by the caller's own.
+inline bool is_recording() {
+  const thread_state& own = this_thread();
+  return own.capture != nullptr || (own.guards != nullptr && is_capturing(own.guards->chosen->line->stream()));
 }
 
 }  // namespace detail

@@ -1,24 +1,12 @@
 // Counting, describing and choosing GPUs.
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "driver.hpp"
 
 namespace ingot::inline INGOT_ABI {
-
-namespace detail {
-
-inline constexpr int no_device = -2;
-
-/// The device that a guard has gone back to without telling the runtime, which would have made a context on it. It
-/// stands for as long as the thread has no context.
-INGOT_PROCESS_WIDE inline int& deferred_device() {
-  static thread_local int device = no_device;
-  return device;
-}
-
-}  // namespace detail
 
 /// The number of usable GPUs: 0, without throwing, when there is no GPU or driver. `system_report` says why.
 inline int device_count() noexcept {
@@ -30,9 +18,7 @@ inline int device_count() noexcept {
 [[gnu::noinline]] inline int current_device() {
   int device = 0;
   detail::check(cudaGetDevice(&device), "current_device");
-  int& deferred = detail::deferred_device();
-  if (deferred != detail::no_device && detail::current_context() != nullptr) deferred = detail::no_device;
-  return deferred != detail::no_device ? deferred : device;
+  return device;
 }
 
 namespace detail {
@@ -55,22 +41,25 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
   return value;
 }
 
-/// Makes a device's primary context current.
+/// Makes a device's primary context current. `cudaSetDevice` would also change where the thread goes once it has no
+/// context, and changing that back would make a context on a device that the program may never use.
 [[gnu::noinline]] inline void set_device(const char* operation, int device) {
-  check(cudaSetDevice(device), operation);
-  deferred_device() = no_device;
+  static std::atomic<void*> primaries[max_devices];
+  const driver_calls& call = driver();
+  void* context = primaries[device].load(std::memory_order_acquire);
+  if (int handle = 0; context == nullptr && call.knows_contexts() && call.device_handle(&handle, device) == 0 &&
+                      call.retain_primary(&context, handle) == 0)
+    primaries[device].store(context, std::memory_order_release);
+  if (context == nullptr || call.set_context(context) != 0) check(cudaSetDevice(device), operation);
 }
 
 /// Goes back to what `current_device` and `current_context` gave.
 [[gnu::noinline]] inline void restore_device(int device, void* context) noexcept {
   if (runtime_is_gone()) return;
-  deferred_device() = no_device;
-  if (context != nullptr && driver().set_context(context) == 0) return;
-  if (lacks_context(device) && driver().set_context(nullptr) == 0) {
-    deferred_device() = device;
-  } else {
-    succeeded(cudaSetDevice(device));
-  }
+  const bool restored = driver().knows_contexts() && driver().set_context(context) == 0;
+  if (restored && context != nullptr) return;
+  // With no context, the runtime goes by the thread's last `cudaSetDevice`, which may have been inside the guard.
+  if (int now = 0; !restored || !succeeded(cudaGetDevice(&now)) || now != device) succeeded(cudaSetDevice(device));
 }
 
 /// A cheaper `device_guard` for a valid device, around code that does not change the device itself. Nearly every call
@@ -78,8 +67,9 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
 class on_device {
  public:
   [[gnu::noinline]] explicit on_device(int device) : previous_(current_device()), switched_(previous_ != device) {
-    if (switched_) context_ = current_context();
-    if (switched_ || deferred_device() != no_device) set_device("cudaSetDevice", device);
+    if (!switched_) return;
+    context_ = current_context();
+    set_device("cudaSetDevice", device);
   }
   ~on_device() {
     if (switched_) restore_device(previous_, context_);
@@ -121,8 +111,7 @@ inline int device_with_context() {
 class [[nodiscard]] device_guard {
  public:
   [[nodiscard]] explicit device_guard(int device) : previous_(current_device()), context_(detail::current_context()) {
-    if (device != previous_ || detail::deferred_device() != detail::no_device)
-      detail::set_device("device_guard", detail::checked_device("device_guard", device));
+    if (device != previous_) detail::set_device("device_guard", detail::checked_device("device_guard", device));
   }
   ~device_guard() { detail::restore_device(previous_, context_); }
   device_guard(const device_guard&) = delete;

@@ -23,12 +23,15 @@ struct driver_calls {
   int (*context_of)(cudaStream_t stream, void** context) = nullptr;
   int (*device_handle)(int* handle, int device) = nullptr;
   int (*primary_state)(int handle, unsigned* flags, int* active) = nullptr;
+  int (*retain_primary)(void** context, int handle) = nullptr;
   int (*is_capturing)(cudaStream_t stream, cudaStreamCaptureStatus* status) = nullptr;
   int (*exchange_capture_mode)(cudaStreamCaptureMode* mode) = nullptr;
   int (*green_context_of)(cudaStream_t stream, void** green) = nullptr;
   int (*resource_of)(void* green, resource* found, int kind) = nullptr;
 
-  bool knows_contexts() const { return get_context && set_context && context_of && device_handle && primary_state; }
+  bool knows_contexts() const {
+    return get_context && set_context && context_of && device_handle && primary_state && retain_primary;
+  }
 };
 
 /// Finds a function with the signature that it had in CUDA `version`.
@@ -56,6 +59,7 @@ void look_up(Function*& function, const char* name, int version) noexcept {
   look_up(found.context_of, "cuStreamGetCtx", 12000);
   look_up(found.device_handle, "cuDeviceGet", 12000);
   look_up(found.primary_state, "cuDevicePrimaryCtxGetState", 12000);
+  look_up(found.retain_primary, "cuDevicePrimaryCtxRetain", 12000);
   look_up(found.is_capturing, "cuStreamIsCapturing", 12000);
   look_up(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", 12000);
   look_up(found.green_context_of, "cuStreamGetGreenCtx", 12040);

@@ -13,16 +13,21 @@ namespace ingot::inline INGOT_ABI {
 /// Statements that `capture` recorded. It keeps alive the arrays that they touch; copies share all of it.
 class graph {
  public:
-  /// Runs the statements, ordered as one statement on the current stream of the graph's device. Does not wait.
-  /// Inside a capture, throws `device_error` if the graph has a `while_loop`.
+  /// Runs the statements again, ordered as one statement on the current stream of the graph's device. Does not wait.
+  /// Throws `value_error` if one of its arrays has since been swapped or given another shape, or if an expression from
+  /// before the capture is out of date. Inside a capture, throws `device_error` if the graph has a `while_loop`.
   void launch() const {
     if (!body_) detail::fail<value_error>("graph::launch: this graph is empty; get one from capture");
     [[maybe_unused]] const detail::profiler_range range("ingot graph");
     detail::submission queue(body_->device);
+    body_->conditions.check();
+    detail::adopt_fault_channels(body_->faults.all);
+    const std::lock_guard one_at_a_time(body_->launching);  // CUDA's graph objects are not safe between threads.
     queue.run(body_->accesses, [&](cudaStream_t stream) {
       if (queue.capturing()) return append_to_capture(stream);
       detail::check(cudaGraphLaunch(body_->executable, stream), "graph::launch");
     });
+    body_->conditions.note_launch();
   }
 
   /// The recorded nodes, which stay the graph's.
@@ -50,6 +55,9 @@ class graph {
     cudaGraphExec_t executable = nullptr;
     std::span<const detail::access> accesses;
     std::shared_ptr<void> held;  // The list of accesses, and the memory that they touch.
+    detail::replay_conditions conditions;
+    detail::graph_faults faults;
+    mutable std::mutex launching;
   };
 
   // CUDA cannot capture the launch of a graph, but a capture can take it as a child.
@@ -75,6 +83,7 @@ class graph {
       detail::fail<device_error>("capture: the current stream is already capturing");
     auto made = std::make_shared<body>(device);
     Recording notes(detail::make_timeline(device), outer);
+    notes.faults = &made->faults;
     cudaStream_t stream = notes.target.line->stream();
 
     std::shared_lock capturing(detail::state_of(device).captures);
@@ -82,6 +91,7 @@ class graph {
     detail::this_thread().capture = &notes;
     try {
       std::forward<Function>(statements)();
+      notes.check_repeatable("capture");
     } catch (...) {
       detail::this_thread().capture = nullptr;
       detail::succeeded(cudaStreamEndCapture(stream, &made->nodes));
@@ -96,6 +106,7 @@ class graph {
     auto held = std::pair(notes.merged_accesses(), notes.buffers());
     auto kept = std::make_shared<decltype(held)>(std::move(held));
     made->accesses = kept->first;
+    made->conditions = notes.conditions();
     made->has_loop = notes.has_loop;
     made->held = std::move(kept);
     body_ = std::move(made);
@@ -104,8 +115,10 @@ class graph {
   std::shared_ptr<const body> body_;
 };
 
-/// Calls `statements` and records, in order, what it queues for the current device. Nothing runs until `launch`, and
-/// addresses, host scalars and random draws are frozen. Whatever would wait inside throws `device_error`.
+/// Calls `statements` and records, in order, what it queues for the current device. Nothing runs until `launch`,
+/// which does what another call would, with host scalars and pointers frozen. Throws `value_error` if it could not:
+/// when swaps do not cancel, an array changes its shape, or the function writes the operands of an expression from
+/// outside. Whatever would wait inside throws `device_error`.
 template <class Function>
 [[nodiscard]] graph capture(Function&& statements) {
   graph result;

@@ -86,6 +86,14 @@ class history {
     close_gaps();
   }
 
+  /// Forgets the uses on all of a device's streams.
+  void forget_device(int device) {
+    for (use& earlier : uses_) {
+      if (earlier.line->device() == device) forget(earlier);
+    }
+    close_gaps();
+  }
+
   /// Forgets what the GPU has finished, and says whether that was everything.
   [[gnu::cold]] bool settle() {
     try {
@@ -136,39 +144,6 @@ class history {
 
   std::vector<use> uses_;
   std::size_t limit_ = least_limit;
-};
-
-/// The device of memory that the CPU addresses.
-inline constexpr int host_device = -1;
-
-/// Memory that arrays, views, expressions and graphs share. A derived type gives it back.
-struct buffer : std::enable_shared_from_this<buffer> {
-  buffer() = default;
-  buffer(const buffer&) = delete;
-  buffer& operator=(const buffer&) = delete;
-  [[gnu::noinline]] ~buffer() = default;
-
-  void* data = nullptr;
-  std::size_t bytes = 0;
-  int device = host_device;
-  bool ordered = false;  // False for pageable memory, and for wrapped memory, which its owner orders.
-  history past;
-  graph_users users;
-
-  /// Whether it was allocated in the caller's own capture.
-  bool of_graph() const { return !users.lines.empty(); }
-
-  byte_range whole() const {
-    const auto begin = reinterpret_cast<index_t>(data);
-    return {begin, begin + static_cast<index_t>(bytes)};
-  }
-};
-
-/// One read or write by a statement.
-struct access {
-  buffer* memory;
-  byte_range bytes;
-  bool write;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

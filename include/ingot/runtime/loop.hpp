@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "callers_graph.hpp"
 #include "recording.hpp"
 #include "submission.hpp"
 
@@ -13,13 +14,16 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// What a loop's body uses. Its memory comes from, and ends up with, the recording around it.
 template <class Buffer = buffer>
-class body_recording final : public recording {
+class body_recording final : public checked_recording<Buffer> {
  public:
   body_recording(recording& around, const access& flag)
-      : recording(make_timeline(around.outer->device()), around.outer), around_(around), flag_(flag) {}
+      : checked_recording<Buffer>(make_timeline(around.outer->device()), around.outer, &around), flag_(flag) {
+    this->faults = around.faults;
+    this->is_loop_body = true;
+  }
 
   std::shared_ptr<Buffer> allocate(std::size_t bytes, purpose use) override {
-    std::shared_ptr<Buffer> made = around_.allocate(bytes, use);
+    std::shared_ptr<Buffer> made = this->around_->allocate(bytes, use);
     met_.try_emplace(made.get());
     return made;
   }
@@ -27,43 +31,25 @@ class body_recording final : public recording {
   /// The next round reads what was there before the loop again, so its memory must not serve a temporary.
   void hold(const access& use) override {
     if (use.memory == nullptr) return;
-    around_.hold(use);
-    if (!met_.contains(use.memory)) met_.try_emplace(use.memory, use.memory->shared_from_this(), !use.write);
+    this->around_->hold(use);
+    if (!touches(use.memory)) met_.try_emplace(use.memory, use.memory->shared_from_this());
     writes_flag_ = writes_flag_ || (use.write && use.memory == flag_.memory && use.bytes.meets(flag_.bytes));
-  }
-
-  long references(const Buffer* memory) const override {
-    const auto found = met_.find(memory);
-    return around_.references(memory) + (found != met_.end() && found->second.kept ? 1 : 0);
   }
 
   /// Refuses a body that would work as a loop on the host, but not with its addresses frozen.
   void check_rounds() const {
+    this->check_repeatable("while_loop");
     if (flag_.memory->ordered && !writes_flag_)
       fail<value_error>("while_loop: the body never writes to the flag's memory, so the loop could not end");
-    for (const auto& [memory, own] : met_) {
-      if (own.is_input && memory->ordered && memory->device != host_device &&
-          own.kept.use_count() == references(memory)) {
-        fail<value_error>(
-            "while_loop: the body reads an array and then replaces it, so every round would read the old one; write "
-            "its elements instead, as in x(ellipsis) = cumsum(x)");
-      }
-    }
   }
 
  private:
-  struct meeting {
-    meeting() = default;
-    meeting(std::shared_ptr<Buffer> older, bool read_first) : kept(std::move(older)), is_input(read_first) {}
+  bool is_own(const Buffer* memory) const override { return touches(memory) && !met_.at(memory); }
+  bool touches(const Buffer* memory) const override { return met_.contains(memory); }
 
-    std::shared_ptr<Buffer> kept;  // Null for what the body allocated.
-    bool is_input = false;
-  };
-
-  recording& around_;
   access flag_;
   bool writes_flag_ = false;
-  std::map<const Buffer*, meeting> met_;
+  std::map<const Buffer*, std::shared_ptr<Buffer>> met_;  // Null for what the body allocated.
 };
 
 /// Throws `device_error` for a node that CUDA would refuse later, with no word of why.
@@ -116,7 +102,6 @@ inline cudaGraph_t append_loop(cudaStream_t stream, cudaGraphConditionalHandle c
 template <class Test, class Body, class Notes = body_recording<>>
 void record_loop_in(recording& around, cudaStream_t stream, const access& flag, const Test& test, Body& body) {
   Notes notes(around, flag);
-  notes.is_loop_body = true;
   cudaStream_t inner = notes.target.line->stream();
   around.hold(flag);
   cudaGraphConditionalHandle condition = 0;
@@ -143,43 +128,15 @@ void record_loop_in(recording& around, cudaStream_t stream, const access& flag, 
   detail::check_loop_body(nodes);
 }
 
-/// What a loop in the caller's own graph holds, until CUDA says that the graph and its launches are over.
-template <class Buffer = buffer>
-struct loop_memory final : abandoned_memory {
-  explicit loop_memory(device_state& owner) : state(owner) {}
-
-  /// CUDA calls it where no call of CUDA's is allowed.
-  static void abandon(void* pointer) {
-    auto* own = static_cast<loop_memory*>(pointer);
-    std::atomic<abandoned_memory*>& first = own->state.abandoned;
-    abandoned_memory* next = first.load();
-    do {
-      own->next = next;
-    } while (!first.compare_exchange_weak(next, own));
-  }
-
-  device_state& state;
-  std::vector<std::shared_ptr<Buffer>> held;
-};
-
 /// A body may hold no graph allocations, so its memory is real, and passes to the caller's graph. What the caller's
 /// capture allocated stays its own to free.
-template <class Recording, class Memory = loop_memory<>>
-void hand_to_capture(const Recording& notes, submission& outside) {
-  auto memory = std::make_unique<Memory>(state_of(notes.outer->device()));
-  for (const auto& used : notes.buffers()) {
-    if (!used->of_graph()) memory->held.push_back(used);
-  }
+template <class Recording>
+void hand_to_capture(Recording& notes, submission& outside) {
+  auto held = notes.buffers();
+  std::erase_if(held, [](const auto& used) { return used->of_graph(); });
   outside.run(notes.merged_accesses(), [](cudaStream_t) {});
-  // Nothing orders the caller's launch after the allocations, so they have to be over.
-  check(cudaStreamSynchronize(notes.outer->stream()), "while_loop");
-  cudaGraph_t graph = capture_point_of(outside.stream()).graph;
-  cudaUserObject_t object = nullptr;
-  check(cudaUserObjectCreate(&object, memory.get(), &Memory::abandon, 1, cudaUserObjectNoDestructorSync), "while_loop");
-  static_cast<void>(memory.release());
-  const cudaError_t status = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
-  if (status != cudaSuccess) succeeded(cudaUserObjectRelease(object, 1));
-  check(status, "while_loop");
+  notes.conditions().note_launch();
+  detail::leave_with_callers_graph(std::move(held), *notes.outer, outside.stream());
 }
 
 /// Adds a loop to the capture, Ingot's or the caller's, that is under way on the current stream of the flag's device.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "context.hpp"
+#include "waits.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -86,11 +86,12 @@ class pinned_buffer : public buffer {
 
 /// Blocks until the host may read or write some bytes of page-locked memory.
 [[gnu::noinline]] inline void wait_for_host_access(buffer& memory, byte_range bytes, bool write) {
-  for (;;) {
+  for (bool may_have_failed = false;; may_have_failed = true) {
     history::use pending{};
     cudaEvent_t event = nullptr;
     {
       const std::lock_guard lock(ordering().mutex);
+      if (!memory.doubts.empty()) follow_doubts(memory), may_have_failed = true;
       for (history::use& use : memory.past.uses()) {
         if (!use.conflicts(bytes, write)) continue;
         event = use.line->event_after(use.at);
@@ -98,17 +99,14 @@ class pinned_buffer : public buffer {
         break;
       }
     }
-    if (!pending.line) return;
+    if (!pending.line) return may_have_failed ? report_faults() : void();
     const outside_capture allowed;
     if (event != nullptr) {
       const watched_wait watched("host access to pinned memory", {.device = pending.line->device(), .event = event});
       check(cudaEventSynchronize(event), "host access to pinned memory");
     }
-    {
-      const std::lock_guard lock(ordering().mutex);
-      memory.past.forget_through(*pending.line, pending.at);
-    }
-    report_faults(pending.line->device());
+    const std::lock_guard lock(ordering().mutex);
+    memory.past.forget_through(*pending.line, pending.at);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <new>
 
-#include "context.hpp"
+#include "waits.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -168,8 +168,13 @@ class device_buffer : public buffer {
       }
       return data != nullptr;
     }
+    const cudaError_t pending = cudaPeekAtLastError();
     const cudaError_t status = cudaMallocFromPoolAsync(&data, size, pool, stream);
-    if (status == cudaErrorMemoryAllocation) return succeeded(status);
+    if (status == cudaErrorMemoryAllocation) {
+      succeeded(status);
+      report_displaced_error(pending == status ? cudaSuccess : pending);  // A second try would hide the loss.
+      return false;
+    }
     check(status, "cudaMallocFromPoolAsync");
     return true;
   }
@@ -211,6 +216,19 @@ class device_buffer : public buffer {
                                                                     const std::shared_ptr<timeline>& line,
                                                                     purpose use) {
   return std::make_shared<device_buffer>(bytes, line, use);
+}
+
+/// Ingot's own memory, whose first bytes are zeroed on the stream that allocates it.
+[[gnu::cold]] inline std::shared_ptr<buffer> make_zeroed_buffer(std::size_t bytes, std::size_t zeroed,
+                                                                const std::shared_ptr<timeline>& line) {
+  std::shared_ptr<buffer> made = make_device_buffer(bytes, line, purpose::internal);
+  const outside_capture allowed;
+  check(cudaMemsetAsync(made->data, 0, zeroed, line->stream()), "cudaMemsetAsync");
+  if (made->of_graph()) return made;
+  const std::lock_guard lock(ordering().mutex);
+  made->past.add(line, line->now(), made->whole(), true);
+  line->finish_statement(false);
+  return made;
 }
 
 /// Allocates on a device's current stream. Under `capture` the memory is real at once, and the graph holds it.

@@ -9,18 +9,20 @@
 #include <vector>
 
 #include "pool.hpp"
+#include "replay.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 /// A template, so that only a file that calls `capture` compiles its containers.
 template <class Buffer = buffer, class Access = access>
-class graph_recording final : public recording {
+class graph_recording final : public checked_recording<Buffer> {
  public:
-  using recording::recording;
+  graph_recording(std::shared_ptr<timeline> captured, std::shared_ptr<timeline> current)
+      : checked_recording<Buffer>(std::move(captured), std::move(current), nullptr) {}
 
   /// The graph runs in order, so what only it still holds can serve a later statement.
   std::shared_ptr<Buffer> allocate(std::size_t bytes, purpose use) override {
-    const auto make = [&](std::size_t size) { return make_device_buffer(size, outer, use); };
+    const auto make = [&](std::size_t size) { return make_device_buffer(size, this->outer, use); };
     if (bytes == 0) return make(bytes);
     const std::size_t middle = class_of(bytes);
     for (std::size_t c = middle - 1; c <= middle + 1; ++c) collect(lent_[c]);
@@ -41,16 +43,15 @@ class graph_recording final : public recording {
 
   void hold(const Access& use) override {
     if (use.memory == nullptr) return;
-    if (introduce(use.memory)) held_.push_back(use.memory->shared_from_this());
+    if (introduce(use.memory, false)) held_.push_back(use.memory->shared_from_this());
     if (!use.bytes.empty()) accesses_.push_back(use);
   }
-
-  long references(const Buffer* memory) const override { return known_.contains(memory) ? 1 : 0; }
 
   /// The reads and writes, with those that touch made one.
   std::vector<Access> merged_accesses() const {
     std::multimap<std::tuple<std::size_t, bool, decltype(Access::bytes.begin)>, Access> sorted;
-    for (const Access& use : accesses_) sorted.insert({{known_.at(use.memory), use.write, use.bytes.begin}, use});
+    for (const Access& use : accesses_)
+      sorted.insert({{known_.at(use.memory).number, use.write, use.bytes.begin}, use});
     std::vector<Access> merged;
     for (const auto& [key, next] : sorted) {
       Access* last = merged.empty() ? nullptr : &merged.back();
@@ -72,7 +73,27 @@ class graph_recording final : public recording {
     return all;
   }
 
+  /// Ends the recording.
+  replay_conditions conditions() {
+    replay_conditions made{{}, std::move(this->reads_), {}};
+    for (const auto& [memory, log] : this->logs_) {
+      if (touches(memory)) made.written.push_back({memory, log});
+    }
+    const std::vector<std::shared_ptr<Buffer>> all = buffers();
+    const std::lock_guard lock(ordering().mutex);
+    for (const std::shared_ptr<Buffer>& memory : all) made.arrays.push_back({seat_of(*memory), memory.get()});
+    return made;
+  }
+
  private:
+  struct known_buffer {
+    std::size_t number;  // As they came, so that a launch waits in one order.
+    bool is_own;
+  };
+
+  bool is_own(const Buffer* memory) const override { return touches(memory) && known_.at(memory).is_own; }
+  bool touches(const Buffer* memory) const override { return known_.contains(memory); }
+
   /// Blocks within a factor of two in size, which may still be in use.
   struct loans {
     std::vector<std::shared_ptr<Buffer>> blocks;
@@ -94,17 +115,19 @@ class graph_recording final : public recording {
     });
   }
 
-  bool introduce(const Buffer* memory) { return known_.try_emplace(memory, known_.size()).second; }
+  bool introduce(const Buffer* memory, bool own) {
+    return known_.try_emplace(memory, known_buffer{known_.size(), own}).second;
+  }
 
   std::shared_ptr<Buffer> lend(std::shared_ptr<Buffer> block) {
-    introduce(block.get());
+    introduce(block.get(), true);
     lent_[class_of(block->bytes)].blocks.push_back(block);
     return block;
   }
 
   std::vector<Access> accesses_;
-  std::map<const Buffer*, std::size_t> known_;  // Numbered as they came, so that a launch waits in one order.
-  std::vector<std::shared_ptr<Buffer>> held_;   // What was not allocated here.
+  std::map<const Buffer*, known_buffer> known_;
+  std::vector<std::shared_ptr<Buffer>> held_;  // What was not allocated here.
   std::array<loans, 66> lent_;
   std::multimap<std::size_t, std::shared_ptr<Buffer>> idle_;
 };

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "context.hpp"
+#include "waits.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -85,8 +85,8 @@ inline stream_view current_stream(int device) {
 }
 inline stream_view current_stream() { return current_stream(current_device()); }
 
-/// Makes a stream and its device current until the scope ends. Inside `capture` the stream is not used: the graph takes
-/// the statements in order.
+/// Makes a stream and its device current until the scope ends. Inside `capture`, where work on any other stream would
+/// run at once and never again, it throws `device_error` unless the stream is `current_stream()`.
 class [[nodiscard]] stream_guard {
  public:
   [[nodiscard]] explicit stream_guard(const stream& s) : stream_guard(s.valid()) {}
@@ -109,6 +109,12 @@ class [[nodiscard]] stream_guard {
  private:
   explicit stream_guard(std::shared_ptr<detail::queue> chosen)
       : device_(chosen->line->device()), frame_{std::move(chosen), detail::this_thread().guards} {
+    const detail::recording* capture = detail::this_thread().capture;
+    if (capture != nullptr && capture->target.line->stream() != frame_.chosen->line->stream()) {
+      detail::fail<device_error>(
+          "stream_guard: inside capture, work on another stream would not be recorded; remove the guard, and queue "
+          "your own kernels on current_stream()");
+    }
     detail::this_thread().guards = &frame_;
   }
 
@@ -125,7 +131,7 @@ class [[nodiscard]] stream_guard {
 inline void synchronize() {
   const int device = current_device();
   detail::wait_for_device("synchronize", detail::state_of(device));
-  detail::report_faults(device);
+  detail::report_faults(nullptr, device);
 }
 
 /// A point in a stream of the current device, to wait for or to time. Arrays need none to be ordered.
@@ -169,7 +175,7 @@ class event {
     const detail::outside_capture allowed;
     const detail::watched_wait watched("event::synchronize", {.device = device_, .event = native()});
     detail::check(cudaEventSynchronize(native()), "event::synchronize");
-    detail::report_faults(device_);
+    detail::report_faults();
   }
 
   /// The milliseconds between this mark and another, in either order. Waits for both.

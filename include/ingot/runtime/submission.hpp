@@ -86,13 +86,9 @@ class submission {
       if (queue_.scratch) return queue_.scratch;
     }
     const std::shared_ptr<timeline>& line = capture_ != nullptr ? capture_->outer : queue_.line;
-    std::shared_ptr<buffer> made = make_device_buffer(scratch_bytes, line, purpose::internal);
-    const outside_capture allowed;
-    check(cudaMemsetAsync(made->data, 0, counter_bytes, line->stream()), "cudaMemsetAsync");
+    std::shared_ptr<buffer> made = make_zeroed_buffer(scratch_bytes, counter_bytes, line);
     if (foreign_capture_) return made;
     const std::lock_guard lock(ordering().mutex);
-    made->past.add(line, line->now(), made->whole(), true);
-    if (capture_ != nullptr) line->finish_statement(false);
     if (!queue_.scratch) queue_.scratch = made;
     return made;
   }
@@ -119,6 +115,7 @@ class submission {
       return;
     }
     const moment now = queue_.line->now();
+    pass_on_doubts(accesses, queue_.line, open ? open_moment : now);
     bool pinned = false;
     for (const access& use : accesses) {
       if (!use.memory->ordered) continue;

@@ -108,7 +108,11 @@ INGOT_INLINE T sealed(T x) {
     return __fadd_rn(x, -0.0F);
   } else if constexpr (std::is_same_v<T, double>) {
     return __dadd_rn(x, -0.0);
-#else
+#elif defined(__x86_64__) && (defined(__FMA__) || defined(__FMA4__))
+  } else if constexpr (std::is_floating_point_v<T>) {
+    asm("" : "+x"(x));
+    return x;
+#elif !defined(__x86_64__)  // Without those instructions, nothing can contract.
   } else if constexpr (std::is_floating_point_v<T>) {
     const volatile T rounded = x;
     return rounded;
@@ -118,7 +122,7 @@ INGOT_INLINE T sealed(T x) {
   }
 }
 
-/// A product and a sum that are always rounded on their own. On the GPU they cost no extra instruction.
+/// A product, a sum and a difference that are always rounded on their own. On the GPU they cost no extra instruction.
 template <class T>
 INGOT_INLINE T multiply_alone(T a, T b) {
 #ifdef __CUDA_ARCH__
@@ -126,9 +130,12 @@ INGOT_INLINE T multiply_alone(T a, T b) {
     return __fmul_rn(a, b);
   } else if constexpr (std::is_same_v<T, double>) {
     return __dmul_rn(a, b);
-  } else
+  } else {
+    return scalar::multiply(a, b);
+  }
+#else
+  return scalar::sealed(scalar::multiply(a, b));
 #endif
-    return scalar::sealed(scalar::multiply(a, b));
 }
 
 template <class T>
@@ -141,6 +148,15 @@ INGOT_INLINE T add_alone(T a, T b) {
   } else
 #endif
     return scalar::add(a, b);
+}
+
+template <class T>
+INGOT_INLINE T subtract_alone(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return scalar::add_alone(a, -b);
+  } else {
+    return scalar::subtract(a, b);
+  }
 }
 
 template <class T>

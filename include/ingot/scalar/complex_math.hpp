@@ -11,20 +11,23 @@ struct complex_math {
   using real = typename T::value_type;
 
   static INGOT_INLINE T multiply(T a, T b) {
-    return T(a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real());
+    return T(times(a.real(), b.real()) - times(a.imag(), b.imag()),
+             times(a.real(), b.imag()) + times(a.imag(), b.real()));
   }
+
+  static INGOT_INLINE real times(real a, real b) { return scalar::multiply_alone(a, b); }
 
   /// Smith's method, which does not square the divisor.
   static INGOT_FN T divide(T a, T b) {
     if (std::fabs(b.real()) >= std::fabs(b.imag())) {
       if (b.real() == 0) return T(a.real() / std::fabs(b.real()), a.imag() / std::fabs(b.real()));
       const real ratio = b.imag() / b.real();
-      const real scale = 1 / (b.real() + b.imag() * ratio);
-      return T((a.real() + a.imag() * ratio) * scale, (a.imag() - a.real() * ratio) * scale);
+      const real scale = 1 / (b.real() + times(b.imag(), ratio));
+      return T(times(a.real() + times(a.imag(), ratio), scale), times(a.imag() - times(a.real(), ratio), scale));
     }
     const real ratio = b.real() / b.imag();
-    const real scale = 1 / (b.imag() + b.real() * ratio);
-    return T((a.real() * ratio + a.imag()) * scale, (a.imag() * ratio - a.real()) * scale);
+    const real scale = 1 / (b.imag() + times(b.real(), ratio));
+    return T(times(times(a.real(), ratio) + a.imag(), scale), times(times(a.imag(), ratio) - a.real(), scale));
   }
 
   static INGOT_FN T reciprocal(T z) {

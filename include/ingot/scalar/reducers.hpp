@@ -102,6 +102,7 @@ struct sum_reducer {
   using value_type = T;
   using state = running_sum<compute_t<T>>;
   static constexpr const char* name = "sum";
+  static constexpr bool sums = true;
 
   INGOT_INLINE state identity() const { return {}; }
   template <class From, int C>

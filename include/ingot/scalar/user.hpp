@@ -78,7 +78,7 @@ struct lowered_user_op {
   template <class... Args>
   INGOT_INLINE compute_t<Result> operator()(Args... args) const {
     const auto result = detail::convert<compute_t<Result>>(function.template call<Result>(args...));
-    if constexpr (Exact) {
+    if constexpr (Exact || !OnDevice) {  // On the GPU, only a sum could contract with it.
       return scalar::sealed(result);
     } else {
       return result;

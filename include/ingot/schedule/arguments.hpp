@@ -24,7 +24,8 @@ inline void write_payload(statement& run, const argument_field& field, const ind
   if (facts.kind == step_kind::constant) {
     std::memcpy(arguments + field.at, payload, static_cast<std::size_t>(facts.value_bytes));
   } else {
-    field.step->write(payload, arguments + field.at, facts.can_fault ? run.fault_note() : nullptr);
+    if (facts.can_fault && run.fault == nullptr) run.fault = run.fault_note();
+    field.step->write(payload, arguments + field.at, run);
   }
 }
 

@@ -25,7 +25,7 @@ using executor = void(statement&, const compiled_statement&, const int* values, 
 
 /// The tape of one array.
 struct leaf_tape {
-  index_t words[3 + 2 * max_rank];
+  index_t words[4 + 2 * max_rank];
 };
 
 /// Runs a statement that copies an array of its rank, whose extents and strides are on the tape already.
@@ -107,6 +107,7 @@ inline constexpr index_t launch_bytes = 4 << 20;
                                                            const compiled_statement& code, const int* values,
                                                            const destination* to, const table<bool, 8>& blocked,
                                                            const char* reason) {
+  const bool shields = std::exchange(run.shields_destinations, false);
   table<destination, 8> used;
   table<leaf_tape, 8> leaves;
   leaves.extend(blocked.size());
@@ -118,11 +119,13 @@ inline constexpr index_t launch_bytes = 4 << 20;
       if (!blocked[d]) continue;
       index_t* extents = leaves[d].words + 3;
       for (int a = 0; a < rank; ++a) extents[a] = to[d].extents[a];
-      used[d] = dense_temporary(run, rank, extents, extents + rank, to[d].element_bytes, "the destination",
-                                "overlaps what is still to be read");
+      used[d] =
+          dense_temporary(run, rank, extents, extents + rank, to[d].element_bytes, "the destination",
+                          shields ? "must stay as it is if an index is bad" : "overlaps what is still to be read");
     }
   }
   execute(run, code, values, used.begin(), reason, nullptr);
+  run.host_fault.report();
   for (int d = 0; d < used.size(); ++d) {
     if (!blocked[d]) continue;
     copy_array(execute, run, code.copies[d](), leaves[d], reinterpret_cast<index_t>(used[d].owner),

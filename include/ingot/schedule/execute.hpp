@@ -187,10 +187,13 @@ INGOT_COMPACT inline void lower_outputs(const statement& run, const compiled_sta
     if (code.staged) take_out_reductions(code, tables, taken);
     table<bool, 8> blocked;
     bool in_place = true;
+    const bool shields = run.shields_destinations && code.copies[0] != nullptr;
     for (const operand_entry& operand : tables.operands) {
-      if (operand.role == operand_entry::use::write) in_place &= !(blocked.add() = needs_temporary(tables, operand));
+      if (operand.role != operand_entry::use::write) continue;
+      const bool shielded = shields && !to[blocked.size()].is_new;
+      in_place &= !(blocked.add() = shielded || needs_temporary(tables, operand));
     }
-    if (!in_place && copy_operands(execute, run, code, tables, blocked)) continue;
+    if (!in_place && !shields && copy_operands(execute, run, code, tables, blocked)) continue;
     if (!in_place) return execute_by_detour(execute, run, code, values, to, blocked, reason);
     if (taken.size() != 0) store_reductions(run, code, tables, taken);
     if (!code.staged && count_launches(tables) > 1) join_regions(tables);
@@ -208,6 +211,11 @@ INGOT_COMPACT inline void lower_outputs(const statement& run, const compiled_sta
 INGOT_ENTRY void run_compiled(const compiled_statement& code, int device, dry_run* dry, const index_t* const* tapes,
                               const destination* to) {
   statement run(device, dry);
+  for (int k = 0; k < code.output_count; ++k) check_age(tapes[k], device != host_device && dry == nullptr);
+  for_each_destination(code, to, [&](const destination& own, int rank) {
+    run.written.add() = span_of(reinterpret_cast<index_t>(own.data), own.element_bytes, own.extents, own.strides, rank,
+                                own.element_bytes);
+  });
   table<int, 8> values;
   const auto read = [&] {
     while (values.size() < code.output_count) {
@@ -230,9 +238,14 @@ INGOT_ENTRY void run_compiled(const compiled_statement& code, int device, dry_ru
     code.backend->start(config, arguments.bytes, accesses, device);
   } else {
     read();
-    execute(run, code, values.begin(), to, "", &own);
+    run.shields_destinations = device == host_device && run.values.can_fault();
+    execute(run, code, values.begin(), to, "", run.shields_destinations ? nullptr : &own);
   }
   run.host_fault.report();
+  if (dry != nullptr) return;
+  for_each_destination(code, to, [&](const destination& out, int rank) {
+    note_write(out.owner, out.data, out.element_bytes, rank, out.extents, out.strides, device != host_device);
+  });
 }
 
 /// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
@@ -241,6 +254,7 @@ INGOT_ENTRY void run_compiled(const compiled_statement& code, int device, dry_ru
 [[gnu::cold]] INGOT_ENTRY void bind_reader(statement& run, const compiled_statement& code, const program_view& program,
                                            const index_t* tape, const index_t* extents, index_t spacing,
                                            char* arguments, access_list& accesses) {
+  check_age(tape, run.device != host_device && run.dry == nullptr);
   const int value = run.values.read(tape, code.may_repeat);
   for (;;) {
     statement_tables tables;

@@ -47,10 +47,9 @@ class signature {
 
   /// Adds the destinations and the device.
   void finish(const compiled_statement& code, const destination* to, int device) {
-    for (const output_site* output = code.outputs; output != code.outputs + code.output_count; ++output) {
-      for (int k = 0; k < output->destinations; ++k, ++to)
-        add_array(to->owner, reinterpret_cast<index_t>(to->data), to->extents, to->strides, output->rank);
-    }
+    for_each_destination(code, to, [&](const destination& own, int rank) {
+      add_array(own.owner, reinterpret_cast<index_t>(own.data), own.extents, own.strides, rank);
+    });
     // Allocations never overlap, but the caller's memory may overlap anything.
     for (int k = 0; k < anchors.size() && borrows_; ++k) add(anchors[k].address);
     add(code.backend->capacity(device, code.staged) * 2 * max_devices + device);

@@ -5,6 +5,8 @@
 #include <memory>
 #include <vector>
 
+#include "../expr/age.hpp"
+#include "../storage/operation_context.hpp"
 #include "explanation.hpp"
 #include "values.hpp"
 
@@ -26,21 +28,20 @@ inline constexpr const char* two_way = "down the columns has a part from each te
 inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
 }  // namespace because
 
-struct statement {
+struct statement : operation_context {
   /// The values of a reduction, or a copy of a leaf, in row-major order.
   struct evaluated {
     int value;
     buffer* memory;
   };
 
-  explicit statement(int place, dry_run* explaining = nullptr) : device(place), dry(explaining) {}
+  explicit statement(int place, dry_run* explaining = nullptr) : dry(explaining) { device = place; }
 
-  int device;
   dry_run* dry;  // If not null, nothing runs and nothing is allocated.
   index_fault host_fault;
   value_graph values;
   table<evaluated, 4> in_memory;
-  std::vector<std::shared_ptr<buffer>> temporaries;
+  bool shields_destinations = false;  // On the host, so that a fault leaves them as they were.
 
   buffer* find(int value) const {
     for (const evaluated& known : in_memory) {
@@ -69,6 +70,7 @@ struct destination {
   const index_t* extents;
   const index_t* strides;
   int element_bytes;
+  bool is_new = false;  // Nobody can have read it, and nobody sees it if the statement throws.
 
   template <class T, int N>
   static destination of(const strided<T, N>& to) {
@@ -132,10 +134,18 @@ struct compiled_statement : statement_facts {
 
   const first_reduction& evaluator_of(const site& reduction) const {
     const first_reduction* found = first_reductions;
-    while (found->node != reduction.node) ++found;
+    for (; found->node != reduction.node; ++found) INGOT_ASSERT(found->node >= 0);
     return *found;
   }
 };
+
+/// Calls `visit(destination, rank)` for each.
+template <class Visit>
+void for_each_destination(const compiled_statement& code, const destination* to, const Visit& visit) {
+  for (const output_site* output = code.outputs; output != code.outputs + code.output_count; ++output) {
+    for (int k = 0; k < output->destinations; ++k) visit(*to++, output->rank);
+  }
+}
 
 /// As compile/two_way.hpp describes it.
 struct two_way_form {

@@ -2,9 +2,9 @@
 // it is compiled again for each statement.
 #pragma once
 
+#include "../core/overlap.hpp"
 #include "../core/table.hpp"
 #include "../eval/position.hpp"
-#include "../storage/overlap.hpp"
 #include "../storage/strided.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

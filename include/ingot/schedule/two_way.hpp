@@ -30,6 +30,7 @@ struct partial_sums {
   tape.add() = reinterpret_cast<index_t>(sums.memory->data);
   add_extents();
   for (int a = 0; a < rank; ++a) tape.add() = a == 0 ? sums.row_size : sums.strides[a];
+  tape.add() = always_current;
   const int root = run.values.read(tape.begin(), false);
   execute(run, finisher, &root, &to, "adds up the partial sums");
 }

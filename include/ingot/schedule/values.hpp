@@ -7,11 +7,6 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Adds a word to a hash, of which the high bits are the best.
-inline std::uint64_t mix(std::uint64_t hash, index_t word) {
-  return (hash + static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;
-}
-
 class value_graph {
  public:
   struct value {
@@ -60,6 +55,13 @@ class value_graph {
     double size = 1;
     for (int a = extents_of(number, extents); a-- > 0;) size *= static_cast<double>(extents[a]);
     return size;
+  }
+
+  bool can_fault() const {
+    for (const value& own : values_) {
+      if (own.step != nullptr && own.step->can_fault) return true;
+    }
+    return false;
   }
 
   void clear() {
@@ -119,7 +121,8 @@ class value_graph {
   bool equal(const value& a, const value& b) const {
     if (a.step != b.step) return false;
     const step_facts& step = *a.step;
-    const auto words = static_cast<std::size_t>(step.words), arity = static_cast<std::size_t>(step.arity);
+    const auto words = static_cast<std::size_t>(step.words - (step.kind == step_kind::leaf ? 1 : 0));  // Not its age.
+    const auto arity = static_cast<std::size_t>(step.arity);
     return std::memcmp(args_.begin() + a.first_arg, args_.begin() + b.first_arg, sizeof(int) * arity) == 0 &&
            (step.equal != nullptr ? step.equal(a.payload, b.payload)
                                   : std::memcmp(a.payload, b.payload, sizeof(index_t) * words) == 0);

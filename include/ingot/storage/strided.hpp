@@ -5,8 +5,8 @@
 
 #include "../core/axis_map.hpp"
 #include "../runtime/submission.hpp"
+#include "../runtime/writes.hpp"
 #include "buffer.hpp"
-#include "overlap.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -97,6 +97,17 @@ struct strided {
     if (!owner || !owner->ordered || extents.elements() == 0) return;
     if (owner->device == host_device) return wait_for_host_access(*owner, span(), write);
     submission(owner->device).hand_over({owner.get(), span(), write});
+  }
+
+  /// Tells the expressions that read these elements, and a capture, that they have been written.
+  void note_written() const {
+    detail::note_write(owner.get(), data, sizeof(T), N, extents.data(), strides.data(), device() != host_device);
+  }
+
+  std::uint64_t hash() const {
+    std::uint64_t sum = mix(0, address());
+    for (int a = 0; a < N; ++a) sum = mix(mix(sum, extents[a]), strides[a]);
+    return sum;
   }
 
   bool operator==(const strided& other) const {

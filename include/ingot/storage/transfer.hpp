@@ -37,12 +37,17 @@ inline bool is_page_locked(const buffer& memory, const void* pointer) {
     return byte_range{reinterpret_cast<index_t>(start), reinterpret_cast<index_t>(start) + static_cast<index_t>(bytes)};
   };
   const access uses[] = {{&to, range(destination), true}, {&from, range(source), false}};
+  const auto note_written = [&](bool queued) {
+    const auto count = static_cast<index_t>(bytes);
+    const index_t stride = 1;
+    note_write(&to, destination, 1, 1, &count, &stride, queued);
+  };
   if (to.device == host_device && from.device == host_device) {
     for (const access& use : uses) {
       if (use.memory->ordered) wait_for_host_access(*use.memory, use.bytes, use.write);
     }
     std::memmove(destination, source, bytes);
-    return;
+    return note_written(false);
   }
 
   [[maybe_unused]] const profiler_range name("ingot copy of ", bytes, " bytes");
@@ -60,6 +65,7 @@ inline bool is_page_locked(const buffer& memory, const void* pointer) {
                                       : cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream),
           "copy");
   });
+  note_written(true);
   if (waits) queue.wait("copy");
 }
 

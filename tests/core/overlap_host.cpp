@@ -1,6 +1,6 @@
 // The overlap test against the sets of bytes that it reasons about.
 #include <catch2/catch_test_macros.hpp>
-#include <ingot/storage/overlap.hpp>
+#include <ingot/core/overlap.hpp>
 #include <random>
 #include <set>
 

@@ -3,8 +3,8 @@
 
 #include <numeric>
 
-#include "../core/divider.hpp"
-#include "../core/meta.hpp"
+#include "divider.hpp"
+#include "meta.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
