@@ -68,7 +68,7 @@ class whole_reader {
         fault_->raise(at[a], extents_[a]);
         return {};
       }
-      address += at[a] * elements_.stride[a];
+      address = detail::offset_by(address, at[a] * elements_.stride[a]);
     }
     return detail::load_one<T>(address);
   }

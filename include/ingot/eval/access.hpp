@@ -82,7 +82,8 @@ INGOT_INLINE void load_words(Whole (&all)[Rows], const affine<Levels, Ranks>& fr
     // Invalid rows repeat row 0, as they do in every other operand.
     single ones[Rows]{};
     INGOT_NO_UNROLL
-    for (int row = 0; row == 0 || (from.row_step != 0 && row < at.row_count); ++row, first += from.row_step) {
+    for (int row = 0; row == 0 || (from.row_step != 0 && row < at.row_count);
+         ++row, first = detail::offset_by(first, from.row_step)) {
       const single one = *detail::pointer_to<const single>(first);
       INGOT_UNROLL
       for (int later = 0; later < Rows; ++later) ones[later] = row == 0 || later == row ? one : ones[later];

@@ -6,6 +6,22 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+/// An address that may lie outside its array, and is then not used.
+INGOT_INLINE char* moved(char* address, index_t bytes) {
+  return reinterpret_cast<char*>(reinterpret_cast<index_t>(address) + bytes);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// `from + distance`, for an index or such an address. Sums of pointers are left to nvcc, which folds them into loads.
+template <class Base>
+INGOT_INLINE Base offset_by(Base from, index_t distance) {
+#ifndef __CUDA_ARCH__
+  if constexpr (std::is_pointer_v<Base>) {
+    return detail::moved(from, distance);
+  } else
+#endif
+    return from + distance;
+}
+
 /// `from + count * step`. `Narrow` promises that both factors fit an `int`. On the GPU an address is spelled out, since
 /// the compiler would regroup a thread's many sums into twice the instructions.
 template <bool Narrow, class Base, class Count>
@@ -30,7 +46,7 @@ INGOT_INLINE Base advanced(Base from, Count count, index_t step) {
     return from;
   } else
 #endif
-    return from + count * step;
+    return detail::offset_by(from, count * step);
 }
 
 /// It varies over the variables at `Levels`.
@@ -52,7 +68,7 @@ struct affine {
     constexpr bool outer_lanes = Style::lane_level != 1;
     Base sum = base;
     if constexpr (!Style::peels) {
-      sum += where.first_lane * lane_step;
+      sum = detail::offset_by(sum, where.first_lane * lane_step);
     } else if constexpr (has_bit(Levels, 1)) {
       sum = detail::advanced<true>(sum, where.first_lane, lane_step);
     }
@@ -99,7 +115,8 @@ struct affine {
     if constexpr (Level >= depth) {
       return sum;
     } else if constexpr (Level + 1 == depth && Unit != 0) {
-      return along<Level, Style, 1>(sum, coordinate) + coordinate[variables_below(Ranks, Level)] * Unit;
+      return detail::offset_by(along<Level, Style, 1>(sum, coordinate),
+                               coordinate[variables_below(Ranks, Level)] * Unit);
     } else {
       return in_loops<Unit, Style, Level + 1>(along<Level, Style>(sum, coordinate), coordinate);
     }

@@ -28,11 +28,6 @@ INGOT_INLINE T disguised(T value) {
   return value;
 }
 
-/// An address that may lie outside its array, and is then not used.
-INGOT_INLINE char* moved(char* address, index_t bytes) {
-  return reinterpret_cast<char*>(reinterpret_cast<index_t>(address) + bytes);  // NOLINT(performance-no-int-to-ptr)
-}
-
 template <class T, class Affine, class Position>
 INGOT_INLINE bool has_adjacent_rows(const Affine& own, const Position&) {
   return static_cast<std::make_signed_t<typename Position::style::counter>>(own.row_step) == index_t{sizeof(T)};
