@@ -14,37 +14,48 @@ MOST_SPILLED_BYTES = 16
 # Kernels that spill more, and that no workload runs: Black-Scholes when strided, and a norm down bfloat16 columns.
 NOT_RUN = re.compile(r"styleILi1ELi8ELi0ELb0ELb1E\w+6log_fn|styleILi2ELi8ELi0ELb1E\w+mean_reducerI13__nv_bfloat16")
 
-# A kernel's mangled name: its skeleton, its style (rows, lanes, level, packed, specialised, resident, tiled, lane bit)
-# and its statement.
-KERNEL = re.compile(r"(map|staged)_kernel\w+?5styleI(?:Li\d+E){3}Lb(\d)ELb(\d)ELb(\d)ELb\dELi\d+EEE(?:Li\d+E)*(\w+)")
+# A kernel's mangled name. A style is rows, lanes, level, packed, specialised, resident, tiled and lane bit. The
+# statement leaves out the program's way of sharing terms, which differs among its kernels.
+SKELETON = re.compile(r"\d(map|staged)_kernelI")
+KERNEL = re.compile(
+    r"5styleI(?:Li\d+E){3}Lb(?P<packed>\d)ELb(?P<specialised>\d)E\w+?14statement_typeI(?P<statement>\w+)7sharingE"
+)
 
 
-def faults_in(path: str) -> list[str]:
-    listing = subprocess.check_output(["cuobjdump", "-sass", path], text=True)
-    usage = subprocess.check_output(["cuobjdump", "-res-usage", path], text=True)
+def faults_in(listing: str, usage: str) -> list[str]:
+    """Takes what cuobjdump prints for one file with -sass and with -res-usage."""
     spilled = {name: int(size) for name, size in re.findall(r"Function (\w+):\s+REG:\d+ STACK:(\d+)", usage)}
     faults = []
     kernels: collections.Counter[tuple[str, str]] = collections.Counter()
-    functions = [function.split("\n", 1) for function in listing.split("Function : ")[1:]]
-    matches = [(name, code, found.groups()) for name, code in functions if (found := KERNEL.search(name))]
-    with_loops = {groups[4] for _, _, groups in matches if groups[:4] == ("staged", "0", "1", "0")}
-    for name, code, (skeleton, packed, specialised, _, statement) in matches:
-        kernels[skeleton, statement] += 1
-        # No workload runs a reduction's general strided kernel, nor the statement that evaluates a loop beforehand.
-        fallback = "1" not in (packed, specialised) or (with_loops and statement not in with_loops)
-        if (skeleton == "map" or not fallback) and spilled[name] > MOST_SPILLED_BYTES and not NOT_RUN.search(name):
+    for function in listing.split("Function : ")[1:]:
+        name, code = function.split("\n", 1)
+        if not (skeleton := SKELETON.search(name)):
+            continue
+        if not (kernel := KERNEL.search(name)):
+            faults.append(f"{name} is not named as this script expects")
+            continue
+        kernels[skeleton[1], kernel["statement"]] += 1
+        # No workload runs a reduction's general strided kernel.
+        fallback = skeleton[1] == "staged" and kernel["packed"] == kernel["specialised"] == "0"
+        if spilled[name] > MOST_SPILLED_BYTES and not fallback and not NOT_RUN.search(name):
             faults.append(f"{name} spills {spilled[name]} bytes")
-        if packed == "1" and "leaf_step" in statement and "LDG.E.128" not in code:
+        if kernel["packed"] == "1" and "leaf_step" in name and "LDG.E.128" not in code:
             faults.append(f"{name} has no 16-byte load")
     faults += [f"{key[1]} has {count} kernels" for key, count in kernels.items() if count > MOST_KERNELS[key[0]]]
-    print(f"{path}: {kernels.total()} kernels for {len(kernels)} statements")
-    return faults if kernels else [f"{path} has none of Ingot's kernels"]
+    print(f"{kernels.total()} kernels for {len(kernels)} statements")
+    return faults if kernels else [*faults, "it has none of Ingot's kernels"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("objects", nargs="+")
-    faults = [fault for path in parser.parse_args().objects for fault in faults_in(path)]
+    faults = []
+    for path in parser.parse_args().objects:
+        print(path, end=": ")
+        listing, usage = (
+            subprocess.check_output(["cuobjdump", kind, path], text=True) for kind in ("-sass", "-res-usage")
+        )
+        faults += [f"{path}: {fault}" for fault in faults_in(listing, usage)]
     if faults:
         sys.exit(subprocess.check_output(["c++filt"], input="\n".join(faults), text=True))
 
