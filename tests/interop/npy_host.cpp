@@ -1,5 +1,6 @@
 // Reading what other programs write, refusing what is damaged, and never losing the old file.
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <csignal>
@@ -231,6 +232,27 @@ TEST_CASE("a save that fails leaves the old file whole and nothing else behind")
     CHECK(read_file(directory / "a.npy") == "the old file");
     CHECK(directory.entries() == 1);
   }
+}
+
+TEST_CASE("a save that a signal ends leaves the old file whole and nothing else behind") {
+  const scratch_directory directory;
+  const int unnamed = open((directory / ".").c_str(), O_TMPFILE | O_WRONLY, 0600);
+  if (unnamed < 0) SKIP("this file system has no unnamed files");
+  close(unnamed);
+  write_file(directory / "a.npy", "the old file");
+  const auto a = counting<float>(100'000);
+  const pid_t saver = fork();
+  if (saver == 0) {
+    const file_size_limit limit(200'000);
+    std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });  // Half way through the elements.
+    save_npy(directory / "a.npy", a);
+    std::_Exit(0);
+  }
+  int status = 0;
+  REQUIRE(waitpid(saver, &status, 0) == saver);
+  CHECK(WTERMSIG(status) == SIGKILL);
+  CHECK(read_file(directory / "a.npy") == "the old file");
+  CHECK(directory.entries() == 1);
 }
 
 TEST_CASE("a save refuses a missing directory and anything but a regular file") {

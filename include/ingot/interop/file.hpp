@@ -1,10 +1,12 @@
 // Reading a file of known size, and replacing one so that a failure leaves the old one whole.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -55,7 +57,24 @@ class input_file {
   std::uint64_t remaining_ = 0;
 };
 
-/// Writes under a temporary name beside the target, which `commit` renames. Without a commit, nothing is left behind.
+/// Holds back this thread's signals until the scope ends.
+class signals_held {
+ public:
+  signals_held() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  ~signals_held() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  signals_held(const signals_held&) = delete;
+  signals_held& operator=(const signals_held&) = delete;
+
+ private:
+  sigset_t before_{};
+};
+
+/// Writes a file that has no name until `commit`, so that nothing is left behind however the process ends. Where the
+/// file system has no such files, as on NFS, it has a temporary name beside the target.
 class replacing_file {
  public:
   replacing_file(std::string context, std::filesystem::path path)
@@ -72,8 +91,11 @@ class replacing_file {
     std::uint64_t unique = 0;
     check_io(::getentropy(&unique, sizeof unique) == 0, context_, " cannot be given a temporary name");
     temporary_ = target_.parent_path() / text(".ingot-", unique, ".tmp");
-    file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
-    check_io(file_ != nullptr, context_, " cannot be created");
+    if (!open_unnamed()) {
+      file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
+      check_io(file_ != nullptr, context_, " cannot be created");
+      named_ = true;
+    }
     // Some file systems have no permissions to keep, which is no reason to fail.
     if (S_ISREG(old.st_mode)) ::fchmod(::fileno(file_.get()), old.st_mode & 0777);
   }
@@ -81,7 +103,7 @@ class replacing_file {
   replacing_file(const replacing_file&) = delete;
   replacing_file& operator=(const replacing_file&) = delete;
   ~replacing_file() {
-    if (!temporary_.empty()) std::remove(temporary_.c_str());
+    if (named_) std::remove(temporary_.c_str());
   }
 
   void write(const void* source, std::size_t bytes) {
@@ -90,13 +112,30 @@ class replacing_file {
 
   /// The data reach the disk before the name does, so that a crash too leaves one whole file or the other.
   void commit() {
-    check_io(std::fflush(file_.get()) == 0 && ::fsync(::fileno(file_.get())) == 0 && std::fclose(file_.release()) == 0,
-             context_, " cannot be written");
+    check_io(std::fflush(file_.get()) == 0 && ::fsync(::fileno(file_.get())) == 0, context_, " cannot be written");
+    // A link cannot replace a file, so that takes two steps, which a signal should not part.
+    const signals_held uninterrupted;
+    if (!named_) {
+      check_io(::linkat(AT_FDCWD, own_path().c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0, context_,
+               " cannot be created");
+      named_ = true;
+    }
+    check_io(std::fclose(file_.release()) == 0, context_, " cannot be written");
     check_io(std::rename(temporary_.c_str(), target_.c_str()) == 0, context_, " cannot be replaced");
-    temporary_.clear();
+    named_ = false;
   }
 
  private:
+  std::string own_path() const { return text("/proc/self/fd/", ::fileno(file_.get())); }
+
+  bool open_unnamed() {
+    const int descriptor = ::open((target_.parent_path() / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor < 0) return false;
+    file_.reset(::fdopen(descriptor, "wb"));
+    if (!file_) ::close(descriptor);
+    return file_ && ::access(own_path().c_str(), F_OK) == 0;
+  }
+
   // A rename would replace a symbolic link instead of the file that it names.
   void follow_links() {
     for (std::error_code no_link;;) {
@@ -109,6 +148,7 @@ class replacing_file {
   std::string context_;
   std::filesystem::path target_;
   std::filesystem::path temporary_;
+  bool named_ = false;  // Whether the file is at `temporary_`.
   file_handle file_;
 };
 
