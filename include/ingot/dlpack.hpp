@@ -9,7 +9,7 @@ namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <class Managed, class X>
-Managed* share([[maybe_unused]] X& x) {
+Managed* share([[maybe_unused]] X& x, [[maybe_unused]] bool any_stream = false) {
   static_assert(stored<X>, "Ingot: a lazy expression has no memory to share; pass eval(e)");
   if constexpr (stored<X>) {
     constexpr bool writable = !std::is_const_v<element_of<X&>>;
@@ -19,14 +19,15 @@ Managed* share([[maybe_unused]] X& x) {
     elements.expose(writable);
     DLDevice device{kDLCPU, 0};
     if constexpr (on_device_side<X>) device = {kDLCUDA, elements.owner ? elements.device() : current_device()};
-    return detail::export_tensor<Managed>(elements, device, writable);
+    return detail::export_tensor<Managed>(elements, device, writable, any_stream);
   } else {
     return nullptr;
   }
 }
 
 template <class Managed, class X>
-Managed* share(X& x, cudaStream_t consumer) {
+Managed* share_with(X& x, cudaStream_t consumer) {
+  if (reinterpret_cast<std::intptr_t>(consumer) == -1) return detail::share<Managed>(x, true);
   int device = host_device;
   detail::find_device(internals::node(x), device);
   const device_guard on(device == host_device ? current_device() : device);
@@ -39,18 +40,20 @@ Managed* share(X& x, cudaStream_t consumer) {
 
 }  // namespace detail
 
-/// A tensor over the elements of an array or view, which it keeps alive until the receiver calls its deleter. It is
-/// read-only if they are const, and ready for work on the current stream, as `data()` is.
+/// A tensor over the elements of an array or view, which it keeps alive until the receiver has called its deleter and
+/// the work queued by then has run. It is read-only if they are const, and ready for work on the current stream, as
+/// `data()` is.
 template <expression X>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(X&& x) {
   return detail::share<DLManagedTensorVersioned>(x);
 }
 
 /// The same, and `consumer` waits for the current stream, as Python's `__dlpack__(stream=...)` asks. The host does not.
+/// A `consumer` of -1 waits for nothing.
 template <expression X>
   requires detail::on_device_side<X>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(X&& x, cudaStream_t consumer) {
-  return detail::share<DLManagedTensorVersioned>(x, consumer);
+  return detail::share_with<DLManagedTensorVersioned>(x, consumer);
 }
 
 /// The same two in DLPack's older form, which is the one that JAX takes. It has no flags, so the elements cannot be
@@ -62,13 +65,13 @@ template <expression X>
 template <expression X>
   requires detail::on_device_side<X>
 [[nodiscard]] DLManagedTensor* to_dlpack_unversioned(X&& x, cudaStream_t consumer) {
-  return detail::share<DLManagedTensor>(x, consumer);
+  return detail::share_with<DLManagedTensor>(x, consumer);
 }
 
-/// A view of a tensor in device or managed memory, whose deleter runs when the last view or expression of it is gone.
-/// As with `wrap_device`, the producer orders the memory. `T` must be const if the tensor is read-only. Throws
-/// `value_error`, `shape_error` or `device_error` for another type, rank or place; the tensor is then still the
-/// caller's.
+/// A view of a tensor in device or managed memory. Its deleter runs when the last view or expression of it is gone, or
+/// if work on it is then still queued, at the first wait or exchange of a tensor after that work. The producer orders
+/// its own work before the current stream. `T` must be const if the tensor is read-only. Throws `value_error`,
+/// `shape_error` or `device_error` for another type, rank or place; the tensor is then still the caller's.
 template <class T, int N>
 [[nodiscard]] device_view<T, N> from_dlpack(DLManagedTensorVersioned* tensor) {
   return detail::import_tensor<T, N, detail::device_space>("from_dlpack", tensor);

@@ -88,6 +88,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   });
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return enter(__func__, stream, [&](machine& m) {
+    m.note_unsafe_call();
+    return m.has_run(m.head(not_capturing(m, stream))) ? cudaSuccess : cudaErrorNotReady;
+  });
+}
+
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* argument) {
   return enter(__func__, stream, [&](machine& m) {
     m.enqueue(m.resolve(stream), {.run = [=] { function(argument); }, .type = cudaGraphNodeTypeHost});

@@ -19,6 +19,17 @@ foreach(target ingot_host_tests ingot_device_tests)
 endforeach()
 target_compile_definitions(ingot_host_tests PRIVATE CCCL_ENABLE_ASSERTIONS) # For the preconditions of mdspan.
 
+# These launch no kernel, so the host compiler builds them, for the test double and for real GPUs.
+add_executable(ingot_dlpack_double_tests dlpack_lifetimes.cpp)
+target_compile_definitions(ingot_dlpack_double_tests PRIVATE INGOT_FAKE_CUDA)
+target_include_directories(ingot_dlpack_double_tests SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
+target_link_libraries(ingot_dlpack_double_tests PRIVATE ingot_fake_cuda Catch2::Catch2WithMain ${CMAKE_DL_LIBS})
+ingot_warnings(ingot_dlpack_double_tests)
+catch_discover_tests(ingot_dlpack_double_tests TEST_PREFIX "fake CUDA: " DISCOVERY_MODE PRE_TEST)
+if(TARGET ingot_device_tests)
+  target_sources(ingot_device_tests PRIVATE dlpack_lifetimes.cpp)
+endif()
+
 add_executable(ingot_npy_copy EXCLUDE_FROM_ALL npy_copy.cpp)
 add_executable(ingot_npy_memory EXCLUDE_FROM_ALL npy_memory.cpp)
 add_library(ingot_bridge MODULE EXCLUDE_FROM_ALL bridge.cu)

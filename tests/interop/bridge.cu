@@ -48,7 +48,6 @@ DLManagedTensorVersioned* bridge_share(const matrix* x, cudaStream_t consumer) {
 matrix* bridge_compute_unversioned(DLManagedTensor* tensor) {
   const stream_guard use(own_stream());
   const device_array<float, 2> x = from_dlpack<const float, 2>(tensor);
-  own_stream().synchronize();  // The tensor's deleter has run, but its owner in Python still holds the memory.
   device_array<float, 2> y = 2 * x + 1;
   delay<<<1, 1, 0, current_stream()>>>();
   y = 2 * y + 1;

@@ -10,7 +10,8 @@
 #include <memory>
 #include <string>
 
-#include "../array/view.hpp"
+#include "../array/transfer.hpp"
+#include "dlpack_loans.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -45,15 +46,16 @@ inline std::string dlpack_type_name(DLDataType type) {
 template <class Managed, int N>
 struct exported_tensor {
   Managed managed;
-  std::shared_ptr<buffer> owner;
+  export_lease lease;
   shape<N> extents;
   shape<N> strides;
 };
 
 template <class Managed, class T, int N>
-Managed* export_tensor(const strided<T, N>& elements, DLDevice device, [[maybe_unused]] bool writable) {
+Managed* export_tensor(const strided<T, N>& elements, DLDevice device, bool writable, bool any_stream) {
   using whole = exported_tensor<Managed, N>;
-  auto* made = new whole{{}, elements.owner, elements.extents, elements.strides};
+  auto* made =
+      new whole{{}, {elements.owner, elements.span(), writable, any_stream}, elements.extents, elements.strides};
   Managed& managed = made->managed;
   if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
     managed.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
@@ -142,10 +144,16 @@ view<T, N, Space> import_tensor(const char* operation, Managed* managed) {
   const auto base = reinterpret_cast<std::uintptr_t>(tensor.data);
   T* const data = base == 0 ? nullptr : reinterpret_cast<T*>(base + tensor.byte_offset);
 
+  const auto checked_view = detail::wrap<Space>(operation, data, extents, strides, device);
+  auto elements = internals::ref(checked_view);
+  const auto memory =
+      std::make_shared<imported_buffer>(elements.data, device, tensor.device.device_type == kDLCUDAHost);
   const auto lease = std::make_shared<tensor_lease<Managed>>();
-  const view<T, N, Space> result = detail::wrap<Space>(operation, data, extents, strides, device, lease);
+  memory->lease = lease;
+  elements.owner = memory;
   lease->managed = managed;  // Last, so that a tensor that is refused stays the caller's.
-  return result;
+  open_loans<used_import>::settle();
+  return detail::as_view_in<Space>(elements);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail
