@@ -7,8 +7,10 @@
 namespace ingot::inline INGOT_ABI {
 
 /// `all_reduce`, `all_gather`, `broadcast`, `exchange_halos` and `local_slice` over the ranks of an NCCL communicator,
-/// on device arrays. Each collective is ordered as a statement on the current stream, does not wait, and can be
-/// captured. A failure of NCCL throws `communication_error`, from the next collective if it comes in the background.
+/// on device arrays. Each collective is ordered as a statement on the current stream, and can be captured, though not
+/// in a `while_loop` on the GPU. Only the first of each kind and shape waits, for the other ranks. When a peer fails,
+/// every collective and every wait for this GPU throws `communication_error`, until this object and its graphs are
+/// gone.
 ///
 /// Give each rank a thread or a process. Inside the caller's own `ncclGroupStart`, NCCL would queue the work only after
 /// Ingot had ordered it.
@@ -19,6 +21,9 @@ class nccl_communicator : public detail::communicator<detail::nccl_transport> {
 
   /// The communicator's GPU.
   int device() const { return transport_.device; }
+
+  /// Calls `ncclCommAbort`, once, from any thread. If that cuts a collective short, waits throw as for a failed peer.
+  void abort() const { transport_.abort(); }
 };
 
 }  // namespace ingot::inline INGOT_ABI

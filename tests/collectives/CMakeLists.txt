@@ -13,6 +13,14 @@ if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::nccl)
   ingot_add_catch_tests(ingot_nccl_tests device nccl.cpp)
   target_link_libraries(ingot_nccl_tests PRIVATE ingot::nccl)
   set_target_properties(ingot_nccl_tests PROPERTIES UNITY_BUILD ON)
+
+  # It forks its ranks, so unlike a device test it must not start CUDA in main.
+  add_executable(ingot_nccl_ranks_tests ../support/main.cpp nccl_ranks.cu)
+  target_include_directories(ingot_nccl_ranks_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(ingot_nccl_ranks_tests PRIVATE ingot::nccl Catch2::Catch2)
+  ingot_warnings(ingot_nccl_ranks_tests)
+  catch_discover_tests(ingot_nccl_ranks_tests TEST_PREFIX "device: " DISCOVERY_MODE PRE_TEST
+                       PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
 if(TARGET ingot::nccl)

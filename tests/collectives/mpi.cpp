@@ -1,5 +1,6 @@
 // The collectives on MPI. Every rank runs every case, so none may leave one early.
 #include <catch2/catch_session.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <future>
 #include <ingot/mpi.hpp>
 #include <limits>
@@ -9,6 +10,7 @@
 namespace test {
 namespace {
 
+using Catch::Matchers::ContainsSubstring;
 using matrix = host_array<int, 2>;
 
 /// Cuts messages into pieces of 16 bytes, as the real one does past 2^30.
@@ -115,7 +117,7 @@ TEST_CASE("broadcast copies from any rank") {
 
 TEST_CASE("halos come from the neighbours, and wrap around if the boundary is periodic") {
   with_both([](const auto& world) {
-    const index_t n = 11;
+    const index_t n = 13;
     const index_t width = 3;
     const auto [start, count] = world.local_range(n);
     for (const boundary ends : {boundary::open, boundary::periodic}) {
@@ -188,11 +190,51 @@ TEST_CASE("another thread may communicate only if MPI's thread level allows it")
   CHECK(is_refused([] { mpi_communicator{MPI_COMM_WORLD}; }) == (level < MPI_THREAD_SERIALIZED));
 }
 
-TEST_CASE("halos of different lengths are an error on both sides") {
+TEST_CASE("when one rank throws, so do the others, and nothing is written") {
   const mpi_communicator world(MPI_COMM_WORLD);
-  if (world.size() != 2) SKIP("needs two ranks");
-  matrix m(3, 2 + world.rank());
-  CHECK_THROWS_AS(world.exchange_halos(m, 1, boundary::periodic), communication_error);
+  const bool last = world.rank() == world.size() - 1;
+  const auto check_all_throw = [&]<class Own>(std::type_identity<Own>, const auto& collective) {
+    matrix m = rows_from(world.rank(), last ? 5 : 6);
+    const ints before = to_vector(m);
+    if (last) {
+      CHECK_THROWS_AS(collective(m), Own);
+    } else {
+      CHECK_THAT(message_of<communication_error>([&] { collective(m); }),
+                 ContainsSubstring(detail::text("rank ", world.size() - 1, " cannot take part")));
+    }
+    CHECK(to_vector(m) == before);
+  };
+  check_all_throw(std::type_identity<shape_error>{}, [&](matrix& m) { world.exchange_halos(m, 2); });
+  check_all_throw(std::type_identity<value_error>{}, [&](matrix& m) { world.broadcast(m, last ? -1 : 0); });
+  check_all_throw(std::type_identity<shape_error>{}, [&](matrix& m) {
+    world.all_gather(m(slice(0, 5)), rows_from(50, world.local_range(5).count + (last ? 1 : 0)));
+  });
+  const auto picks = host_array<int, 1>::from({last ? 9 : 1});
+  check_all_throw(std::type_identity<index_error>{}, [&](matrix& m) { world.all_reduce(m(slice(0, 1)), m(picks)); });
+  check_all_throw(std::type_identity<index_error>{}, [&](matrix& m) { return world.all_reduce(m(picks)); });
+  CHECK(reduced(world, 1, reduce_op::sum) == world.size());
+}
+
+TEST_CASE("calls that differ between the ranks throw on all of them, and nothing is written") {
+  const mpi_communicator world(MPI_COMM_WORLD);
+  if (world.size() == 1) SKIP("needs two ranks");
+  const bool first = world.rank() == 0;
+  matrix m = rows_from(10 * world.rank(), 6);
+  host_array<float, 2> same_bytes(6, 2);
+  const auto differs = [](const auto& collective) {
+    return message_of<communication_error>(collective).find("another rank's call differs") != std::string::npos;
+  };
+  CHECK(differs([&] { world.broadcast(m(slice(0, first ? 3 : 6))); }));
+  CHECK(differs([&] { world.broadcast(m(slice(0, first ? 0 : 6))); }));
+  CHECK(differs([&] { world.broadcast(m, first ? 0 : 1); }));
+  CHECK(differs([&] { first ? world.broadcast(m) : world.broadcast(same_bytes); }));
+  CHECK(differs([&] { first ? world.broadcast(m) : world.all_reduce(m, m); }));
+  CHECK(differs([&] { world.all_reduce(m, rows_from(0, 6), first ? reduce_op::min : reduce_op::max); }));
+  CHECK(differs([&] { world.exchange_halos(m, first ? 1 : 2); }));
+  CHECK(differs([&] { world.exchange_halos(m(_, slice(0, first ? 1 : 2))); }));
+  CHECK(differs([&] { world.exchange_halos(m, 1, first ? boundary::open : boundary::periodic); }));
+  CHECK(to_vector(m) == to_vector(rows_from(10 * world.rank(), 6)));
+  CHECK(reduced(world, 1, reduce_op::sum) == world.size());
 }
 
 TEST_CASE("device arrays travel through pinned memory, but not inside a capture") {

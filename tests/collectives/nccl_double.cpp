@@ -10,7 +10,15 @@ struct ncclComm {
   ncclResult_t state = ncclSuccess;
   int polls_to_finish = 0;  // Above 0 for a non-blocking communicator.
   int polls_left = 0;
+  bool stuck = false;  // Whether its kernels wait for a peer that does not come.
+  bool peer_differs = false;
+  bool ballots_are_stale = false;
+  std::uint64_t peer_serial = 0;
+  int polls = 0;
+  int aborts = 0;
   int collectives = 0;
+  ncclDataType_t last_type = ncclChar;
+  cudaStream_t last_stream = cudaStreamLegacy;
   ncclRedOp_t last_op = ncclSum;
 };
 
@@ -38,17 +46,32 @@ ncclResult_t ncclGroupEnd() {
   return in_group->polls_left > 0 ? ncclInProgress : ncclSuccess;
 }
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  ++comm->polls;
+  if (!comm->stuck) cudaStreamSynchronize(comm->last_stream);  // The double's GPU runs only when it is waited for.
   if (comm->polls_left > 0) --comm->polls_left;
   *state = comm->polls_left > 0 ? ncclInProgress : comm->state;
   return ncclSuccess;
 }
-ncclResult_t ncclAllReduce(const void*, void*, std::size_t, ncclDataType_t, ncclRedOp_t op, ncclComm_t comm,
-                           cudaStream_t) {
+ncclResult_t ncclCommAbort(ncclComm_t comm) { return answer(&comm->aborts, comm->aborts + 1); }
+ncclResult_t ncclAllReduce(const void* own, void* total, std::size_t, ncclDataType_t type, ncclRedOp_t op,
+                           ncclComm_t comm, cudaStream_t stream) {
+  if (own != total) {  // Only a ballot is not reduced in place.
+    auto sum = *static_cast<const ingot::detail::ballot*>(own);
+    sum.fingerprint = 2 * sum.fingerprint + (comm->peer_differs ? 1 : 0);
+    sum.serial += comm->ballots_are_stale ? comm->peer_serial : ++comm->peer_serial;
+    std::memcpy(total, &sum, sizeof(sum));
+    return ncclSuccess;
+  }
   in_group = comm;
   ++comm->collectives;
+  comm->last_type = type;
   comm->last_op = op;
+  comm->last_stream = stream;
+  cudaLaunchHostFunc(stream, [](void*) {}, nullptr);
   return ncclSuccess;
 }
+// Only a capture calls it, which nccl_ranks.cu tests.
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t, cudaStream_t, unsigned) { return cudaErrorNotSupported; }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 namespace test {
@@ -104,6 +127,119 @@ TEST_CASE("a failure in NCCL's background surfaces at the next collective, which
   comm.state = ncclRemoteError;
   CHECK(message_of<communication_error>([&] { world.all_reduce(x, x); }).find("remote error") != std::string::npos);
   CHECK(comm.collectives == 1);
+}
+
+TEST_CASE("every wait throws once a peer has failed, until the communicator is gone") {
+  ncclComm comm{.stuck = true};
+  flags x = flags::from({true});
+  {
+    const nccl_communicator world(&comm);
+    world.all_reduce(x, x);
+    auto near = pinned<bool>(1);
+    copy(near, x);
+    event mark;
+    mark.record();
+    comm.state = ncclRemoteError;
+    const auto check_waits_throw = [&] {
+      CHECK_THROWS_AS(x(0).item(), communication_error);
+      CHECK_THROWS_AS(to_vector(x), communication_error);
+      CHECK_THROWS_AS(near.at(0), communication_error);
+      CHECK_THROWS_AS(mark.synchronize(), communication_error);
+      CHECK_THROWS_AS(current_stream().synchronize(), communication_error);
+      CHECK_THROWS_AS(synchronize(), communication_error);
+    };
+    check_waits_throw();
+    const int polls = comm.polls;
+    cudaDeviceSynchronize();  // As the caller's ncclCommAbort would end the kernels, and free the communicator.
+    check_waits_throw();
+    CHECK_THROWS_AS(world.all_reduce(x, x), communication_error);
+    CHECK(comm.polls == polls);
+  }
+  CHECK_NOTHROW(synchronize());
+}
+
+TEST_CASE("a wait leaves alone a communicator with nothing in flight, which may have been destroyed") {
+  ncclComm comm;
+  const nccl_communicator world(&comm);
+  flags x = flags::from({true});
+  world.all_reduce(x, x);
+  cudaDeviceSynchronize();
+  const int polls = comm.polls;
+  CHECK(x(0).item());
+  CHECK(comm.polls == polls);
+}
+
+TEST_CASE("an abort fails later waits only if it cuts a collective short") {
+  for (const bool stuck : {false, true}) {
+    ncclComm comm{.stuck = stuck};
+    const nccl_communicator world(&comm);
+    flags x = flags::from({true});
+    world.all_reduce(x, x);
+    if (!stuck) current_stream().synchronize();
+    world.abort();
+    world.abort();
+    cudaDeviceSynchronize();
+    CHECK(comm.aborts == 1);
+    CHECK(message_of<communication_error>([&] { return x(0).item(); }).empty() == !stuck);
+    CHECK_THROWS_AS(world.all_reduce(x, x), communication_error);
+  }
+}
+
+TEST_CASE("a new call that differs is refused at once, and a repeated one fails the communicator") {
+  ncclComm comm{.peer_differs = true};
+  const nccl_communicator world(&comm);
+  flags x = flags::from({true});
+  CHECK_THROWS_AS(world.all_reduce(x, x), communication_error);
+  CHECK(comm.collectives == 0);
+  comm.peer_differs = false;
+  for (int i = 0; i < 200; ++i) world.all_reduce(x, x);
+  CHECK(x(0).item());
+  comm.peer_differs = true;
+  world.all_reduce(x, x);
+  CHECK(message_of<communication_error>([&] { return x(0).item(); }).find("differs") != std::string::npos);
+}
+
+TEST_CASE("a ballot that an abort has filled with an earlier call's words fails the wait") {
+  ncclComm comm;
+  const nccl_communicator world(&comm);
+  flags x = flags::from({true});
+  world.all_reduce(x, x);
+  comm.ballots_are_stale = true;
+  world.all_reduce(x, x);
+  CHECK(message_of<communication_error>([&] { return x(0).item(); }).find("aborted") != std::string::npos);
+}
+
+TEST_CASE("without nvcc too, NCCL compares floats as integers, and their values come back") {
+  ncclComm comm;
+  const nccl_communicator world(&comm);
+  const doubles all = {-HUGE_VAL, -2, -0.0, 0, 1e-310, 3, HUGE_VAL, NAN};
+  for (const reduce_op op : {reduce_op::min, reduce_op::max}) {
+    CHECK_CLOSE(to_vector(world.all_reduce(to_device(all), op)), all, 0);
+    CHECK(comm.last_type == ncclInt64);
+  }
+}
+
+TEST_CASE("the keys of all halves are in their order, with a NaN at the end that wins") {
+  using keys = detail::float_keys<half>;
+  using detail::recoding;
+  const auto key_of = [](std::int16_t bits, recoding how) {
+    keys::key code = 0;
+    keys::recode(bits, code, how);
+    return code;
+  };
+  float before = -HUGE_VALF;
+  int wrong = 0;
+  for (keys::key code = keys::least; code <= keys::most; ++code) {
+    std::int16_t bits = 0;
+    keys::recode(bits, code, recoding::from_keys);
+    const float value = __half2float(__short_as_half(bits));
+    const bool nan = std::isnan(value);
+    wrong += key_of(bits, recoding::to_min_keys) != (nan ? keys::least : code) ||
+             key_of(bits, recoding::to_max_keys) != (nan ? keys::most : code) || value < before;
+    if (!nan) before = value;
+  }
+  CHECK(wrong == 0);
+  CHECK(before == HUGE_VALF);
 }
 
 TEST_CASE("a collective on a non-blocking communicator returns once its work is queued") {

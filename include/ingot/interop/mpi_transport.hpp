@@ -22,8 +22,7 @@ inline void check_mpi(int status, const char* operation) {
   char words[MPI_MAX_ERROR_STRING] = {};
   int length = 0;
   MPI_Error_string(status, words, &length);
-  fail<communication_error>(operation, ": ", std::string(words),
-                            ". Every rank must make the same call, with the same shapes and element types.");
+  fail<communication_error>(operation, ": ", std::string(words));
 }
 
 inline bool mpi_is_running() {
@@ -115,13 +114,25 @@ class mpi_transport {
   int rank = 0;
   int size = 1;
 
-  void admit(const char* operation, int) const {
+  void check_usable(const char* operation) const {
     if (!comm_.owned()) fail<value_error>(operation, ": this communicator was moved from");
     if (!mpi_is_running()) fail<communication_error>(operation, ": MPI_Finalize has been called");
     check_mpi_thread(operation);
   }
 
-  template <class T>
+  /// MPI carries arrays of any device, and all that can be reduced.
+  void admit(const char*, int) const {}
+  template <class T, class Compiler>
+  void admit_reduction(reduce_op) const {}
+
+  void agree(const char* operation, const std::string& call) const {
+    const ballot own = ballot::for_call(call);
+    if (const std::string why = objection(call, own, total_of(operation, own), size); !why.empty())
+      fail<communication_error>(why);
+  }
+  void refuse(const char* operation) const { total_of(operation, ballot::refusal_by(rank)); }
+
+  template <class T, class Compiler>
   void all_reduce(const message& values, reduce_op op) const {
     const auto run = [&](MPI_Datatype type, MPI_Op how) {
       in_pieces(open(values, true), values.bytes, [&](char* start, int bytes) {
@@ -172,17 +183,10 @@ class mpi_transport {
       for (std::size_t done = 0; done < shift.sent.bytes || done < shift.received.bytes; done += piece_) {
         const int sent = next_piece(shift.sent.bytes, done);
         const int expected = next_piece(shift.received.bytes, done);
-        MPI_Status status;
-        int arrived = 0;
-        check_mpi(
-            MPI_Sendrecv(sent > 0 ? out + done : out, sent, MPI_BYTE, partner(shift.to), 0,
-                         expected > 0 ? in + done : in, expected, MPI_BYTE, partner(shift.from), 0, comm_, &status),
-            "exchange_halos");
-        check_mpi(MPI_Get_count(&status, MPI_BYTE, &arrived), "exchange_halos");
-        if (arrived != expected) {
-          fail<communication_error>("exchange_halos: rank ", shift.from, " sent ", arrived, " bytes for a halo of ",
-                                    expected, ". The ranks may differ only in their number of rows.");
-        }
+        check_mpi(MPI_Sendrecv(sent > 0 ? out + done : out, sent, MPI_BYTE, partner(shift.to), 0,
+                               expected > 0 ? in + done : in, expected, MPI_BYTE, partner(shift.from), 0, comm_,
+                               MPI_STATUS_IGNORE),
+                  "exchange_halos");
       }
     }
   }
@@ -197,6 +201,11 @@ class mpi_transport {
     if (joins_two_groups != 0)
       fail<value_error>("mpi_communicator: this is an intercommunicator; join its groups with MPI_Intercomm_merge");
     return comm;
+  }
+
+  ballot total_of(const char* operation, ballot words) const {
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &words, ballot::words, MPI_UINT64_T, MPI_SUM, comm_), operation);
+    return words;
   }
 
   /// Waits for the copies that still use a message's memory.

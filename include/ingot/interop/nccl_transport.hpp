@@ -1,36 +1,16 @@
 // The collectives as NCCL calls on the current stream.
 #pragma once
 
-#include <nccl.h>
-
-#if NCCL_VERSION_CODE < 21400
-#error "Ingot needs NCCL 2.14 or later"
-#endif
-
 #include <atomic>
-#include <thread>
 
-#include "communicator.hpp"
+#include "nccl_keys.hpp"
+#include "nccl_watch.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 inline void check_nccl(ncclResult_t status, const char* operation) {
   if (status != ncclSuccess)
     fail<communication_error>(operation, ": ", ncclGetErrorString(status), ". NCCL_DEBUG=WARN shows the cause.");
-}
-
-/// Throws if a communicator has failed in the background, as when a link breaks. A non-blocking one is first given time
-/// to finish what it has begun on the host.
-inline void check_nccl_state(ncclComm_t comm, const char* operation) {
-  ncclResult_t state = ncclSuccess;
-  for (;; std::this_thread::yield()) {
-    check_nccl(ncclCommGetAsyncError(comm, &state), operation);
-    if (state != ncclInProgress) break;
-  }
-  if (state != ncclSuccess) {
-    fail<communication_error>(operation, ": the communicator has failed: ", ncclGetErrorString(state),
-                              ". End it with ncclCommAbort. NCCL_DEBUG=WARN shows the cause.");
-  }
 }
 
 /// A bit for each device on which this process has had a rank among several.
@@ -70,40 +50,61 @@ class nccl_transport {
     if (version < NCCL_VERSION(2, 14, 0))
       fail<communication_error>("nccl_communicator: Ingot needs NCCL 2.14 or later, but version ", version,
                                 " is loaded");
-    check_nccl_state(comm, "nccl_communicator");
+    check_nccl(settled_state(comm), "nccl_communicator");
     check_nccl(ncclCommUserRank(comm, &rank), "nccl_communicator");
     check_nccl(ncclCommCount(comm, &size), "nccl_communicator");
     check_nccl(ncclCommCuDevice(comm, &device), "nccl_communicator");
     if (size > 1 && version < NCCL_VERSION(2, 23, 0)) open_pools_to_local_ranks(device);
+    watch_ = nccl_watches::add(comm, device, size);
   }
 
   int rank = 0;
   int size = 1;
   int device = 0;
 
+  void check_usable(const char* operation) const {
+    if (!watch_) fail<value_error>(operation, ": this communicator was moved from");
+    watch_->check(operation);
+  }
+
   void admit(const char* operation, int place) const {
     if (place != device)
       fail<device_error>(operation, ": the array is on device ", place, " and the communicator on device ", device);
-    check_nccl_state(comm_, operation);
+    if (const recording* capture = this_thread().capture; capture != nullptr && capture->is_loop_body) {
+      fail<device_error>(operation,
+                         ": CUDA does not allow NCCL's events and host functions in a while_loop on the GPU; capture "
+                         "the loop's body, and launch that graph from a while_loop outside the capture");
+    }
   }
 
-  template <class T>
-  void all_reduce(const message& values, reduce_op op) const {
+  template <class T, class Compiler>
+  void admit_reduction(reduce_op op) const {
     if (is_complex<T> && op != reduce_op::sum) fail<value_error>("all_reduce: NCCL can only add complex numbers");
-    constexpr bool logical = std::is_same_v<T, bool>;  // A sum or product of true bytes can wrap to 0.
-    constexpr ncclRedOp_t ops[] = {logical ? ncclMax : ncclSum, logical ? ncclMin : ncclProd, ncclMin, ncclMax};
-    const access use = values.use(true);
-    in_group("all_reduce", {&use, 1}, [&](cudaStream_t stream) {
-      return ncclAllReduce(values.data, values.data, values.bytes / sizeof(real_t<T>), nccl_type<T>(),
-                           ops[static_cast<int>(op)], comm_, stream);
-    });
+    if (recodes_on_host && needs_keys<T>(op) && submission(device).capturing())
+      fail<device_error>("all_reduce: without nvcc, a min or max of floats cannot be captured; move it to a .cu file");
+  }
+
+  void agree(const char* operation, const std::string& call) const {
+    watch_->agree(operation, call, submission(device).capturing());
+  }
+  void refuse(const char* operation) const { watch_->refuse(operation, rank); }
+
+  void abort() const {
+    if (watch_) watch_->abort();
+  }
+
+  template <class T, class Compiler>
+  void all_reduce(const message& values, reduce_op op) const {
+    if constexpr (is_floating<T> && !is_float8<T>) {
+      if (needs_keys<T>(op)) return reduce_as_keys<float_keys<T>, Compiler>(values, op);
+    }
+    reduce<T>(values, op);
   }
 
   /// Rank `r` holds the bytes from `bounds[r]` to `bounds[r + 1]`.
   void all_gather(const message& whole, const std::vector<std::size_t>& bounds) const {
-    const access use = whole.use(true);
     const std::size_t longest = bounds[1];
-    in_group("all_gather", {&use, 1}, [&](cudaStream_t stream) {
+    in_group("all_gather", {whole.use(true)}, [&](cudaStream_t stream) {
       if (longest * static_cast<std::size_t>(size) == whole.bytes) {
         const char* own = whole.data + bounds[static_cast<std::size_t>(rank)];
         return ncclAllGather(own, whole.data, longest, ncclUint8, comm_, stream);
@@ -118,8 +119,7 @@ class nccl_transport {
   }
 
   void broadcast(const message& values, int root) const {
-    const access use = values.use(rank != root);
-    in_group("broadcast", {&use, 1}, [&](cudaStream_t stream) {
+    in_group("broadcast", {values.use(rank != root)}, [&](cudaStream_t stream) {
       return ncclBroadcast(values.data, values.data, values.bytes, ncclUint8, root, comm_, stream);
     });
   }
@@ -143,21 +143,54 @@ class nccl_transport {
   }
 
  private:
+  template <class T>
+  bool needs_keys(reduce_op op) const {
+    return is_floating<T> && size > 1 && (op == reduce_op::min || op == reduce_op::max);
+  }
+
+  template <class T>
+  void reduce(const message& values, reduce_op op) const {
+    constexpr bool logical = std::is_same_v<T, bool>;  // A sum or product of true bytes can wrap to 0.
+    constexpr ncclRedOp_t ops[] = {logical ? ncclMax : ncclSum, logical ? ncclMin : ncclProd, ncclMin, ncclMax};
+    in_group("all_reduce", {values.use(true)}, [&](cudaStream_t stream) {
+      return ncclAllReduce(values.data, values.data, values.bytes / sizeof(real_t<T>), nccl_type<T>(),
+                           ops[static_cast<int>(op)], comm_, stream);
+    });
+  }
+
+  template <class Keys, class Compiler>
+  void reduce_as_keys(const message& floats, reduce_op op) const {
+    using bits = typename Keys::bits;
+    using key = typename Keys::key;
+    const shape<1> count{floats.bytes / sizeof(bits)};
+    const strided<bits, 1> values{floats.memory->shared_from_this(), reinterpret_cast<bits*>(floats.data), count, {1}};
+    strided<key, 1> keys;
+    if constexpr (std::is_same_v<key, bits>) {
+      keys = values;
+    } else {
+      keys = strided<key, 1>::allocate(count, device);
+    }
+    detail::recode<Keys>(values, keys, op == reduce_op::min ? recoding::to_min_keys : recoding::to_max_keys);
+    reduce<key>({keys.owner.get(), reinterpret_cast<char*>(keys.data), keys.bytes_for(count)}, op);
+    detail::recode<Keys>(values, keys, recoding::from_keys);
+  }
+
   /// Queues NCCL calls as one statement.
   template <class Calls>
-  void in_group(const char* operation, std::span<const access> uses, const Calls& calls) const {
+  void in_group(const char* operation, const std::vector<access>& uses, const Calls& calls) const {
     [[maybe_unused]] const profiler_range name("ingot ", operation);
-    submission(device).run(uses, [&](cudaStream_t stream) {
+    submission queue(device);
+    queue.run(uses, [&](cudaStream_t stream) {
       check_nccl(ncclGroupStart(), operation);
       const ncclResult_t queued = calls(stream);
       const ncclResult_t ended = ncclGroupEnd();
-      const ncclResult_t status = queued != ncclSuccess ? queued : ended;
-      if (status != ncclInProgress) check_nccl(status, operation);
-      check_nccl_state(comm_, operation);  // Only now is a non-blocking communicator's work on the stream.
+      watch_->check(operation, queued != ncclSuccess ? queued : ended);  // Waits for a non-blocking one to queue it.
+      watch_->follow(stream, queue.capturing());
     });
   }
 
   ncclComm_t comm_;
+  std::shared_ptr<nccl_watch> watch_;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

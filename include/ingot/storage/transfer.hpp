@@ -51,7 +51,8 @@ inline bool is_page_locked(const buffer& memory, const void* pointer) {
   }
 
   [[maybe_unused]] const profiler_range name("ingot copy of ", bytes, " bytes");
-  submission queue(to.device != host_device ? to.device : from.device);
+  const int device = to.device != host_device ? to.device : from.device;
+  submission queue(device);
   const bool waits = (to.device == host_device && !is_page_locked(to, destination)) ||
                      (from.device == host_device && !is_page_locked(from, source));
   const bool peers = to.device != from.device && to.device != host_device && from.device != host_device;
@@ -59,7 +60,7 @@ inline bool is_page_locked(const buffer& memory, const void* pointer) {
   if (peers) open_peer_access(from.device, to.device);
   queue.run(uses, [&](cudaStream_t stream) {
     // A copy with pageable memory blocks inside CUDA, where nothing could poll.
-    if (waits) const watched_wait watched("copy", {.device = current_device(), .stream = stream});
+    if (waits) const watched_wait watched("copy", {.device = device, .stream = stream});
     // Only the peer form can stage pool memory between devices that cannot reach each other, but no graph can hold it.
     check(peers && !queue.capturing() ? cudaMemcpyPeerAsync(destination, to.device, source, from.device, bytes, stream)
                                       : cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream),
