@@ -154,6 +154,16 @@ TEST_CASE("bad arguments are refused before anything is sent") {
   CHECK_THROWS_AS(world.broadcast(m), value_error);  // NOLINT(bugprone-use-after-move)
 }
 
+TEST_CASE("a collective outdates the expressions that read what it writes, and no others") {
+  const mpi_communicator world(MPI_COMM_WORLD);
+  matrix m = rows_from(0, 3);
+  const auto halo = -m(0, 0);
+  const auto inside = -m(1, 0);
+  world.exchange_halos(m, 1, boundary::periodic);
+  CHECK_THROWS_AS(halo.item(), value_error);
+  CHECK(inside.item() == -1);
+}
+
 TEST_CASE("any true byte is true in all_reduce") {
   const mpi_communicator world(MPI_COMM_WORLD);
   std::uint8_t byte = 128;

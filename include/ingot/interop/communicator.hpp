@@ -82,7 +82,11 @@ class staging {
     if (is_temporary()) ingot::copy(values(), detail::as_view_in<Space>(home_));
   }
   void store() const {
-    if (is_temporary()) ingot::copy(detail::as_view_in<Space>(home_), values());
+    if (is_temporary()) {
+      ingot::copy(detail::as_view_in<Space>(home_), values());
+    } else if (!empty()) {
+      home_.note_written();  // By the transport.
+    }
   }
 
   /// Waits for the copies into host memory. That reports a device's faults, while the other ranks can still be told.
