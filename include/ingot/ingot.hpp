@@ -4,12 +4,12 @@
 #include "core/config.hpp"  // First, for its message about C++20.
 
 // The rest of the library.
+#include "algorithm/tridiagonal.hpp"
 #include "array/interpolate.hpp"
 #include "array/join.hpp"
 #include "array/print.hpp"
 #include "array/subscript.hpp"
 #include "array/transfer.hpp"
-#include "array/tridiagonal.hpp"
 #include "array/while_loop.hpp"
 #include "array/whole.hpp"
 #include "expr/contraction.hpp"

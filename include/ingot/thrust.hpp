@@ -13,6 +13,7 @@
 #include <thrust/system/cuda/execution_policy.h>
 
 #include "algorithm/formula.hpp"
+#include "algorithm/thrust_iterator.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {

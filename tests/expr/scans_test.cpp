@@ -88,14 +88,31 @@ TEST_CASE("a tridiagonal solution satisfies its system, whatever lies outside th
   }
   for (std::size_t k = 0; k < right.size(); ++k) right[k] = static_cast<double>(k % 11);
   const auto lower = array<double, 1>::from(below, n), upper = array<double, 1>::from(above, n);
-  const doubles x = values(solve_tridiagonal(lower, 3, upper, array<double, 2>::from(right, count, n), axis<1>));
+  const doubles x = values(solve_tridiagonal(lower, 3.0, upper, array<double, 2>::from(right, count, n), axis<1>));
   doubles product(x.size());
   for (std::size_t k = 0; k < x.size(); ++k) {
     const std::size_t i = k % n;
     product[k] = (i == 0 ? 0 : below[i] * x[k - 1]) + 3 * x[k] + (i == n - 1 ? 0 : above[i] * x[k + 1]);
   }
   CHECK_CLOSE(product, right, 1e-14);
-  CHECK_THROWS_AS(solve_tridiagonal(lower, 3, upper, array<double, 2>(n, count), axis<1>), shape_error);
+  CHECK_THROWS_AS(solve_tridiagonal(lower, 3.0, upper, array<double, 2>(n, count), axis<1>), shape_error);
+}
+
+TEST_CASE("tridiagonal systems pivot where they must, and report a singular one") {
+  // The same operand types as above, since each combination is compiled anew.
+  const auto solved = [](const doubles& below, double diagonal, const doubles& above, const doubles& right) {
+    const index_t n = std::ssize(below);
+    return values(solve_tridiagonal(array<double, 1>::from(below, n), diagonal, array<double, 1>::from(above, n),
+                                    array<double, 2>::from(right, std::ssize(right) / n, n), axis<1>));
+  };
+  CHECK_CLOSE(solved({NAN, 1}, 1e-20, {1, NAN}, {1, 2, 3, 4}), {2, 1, 4, 3}, 1e-15);
+  CHECK_CLOSE(solved({NAN, 1, 2, 3}, 0, {4, 5, 6, NAN}, {8, 16, 28, 9}), {1, 2, 3, 4}, 1e-15);
+  CHECK_CLOSE(solved({0, 1, 1, 1, 1}, 1, {1, 1, 1, 2, 0}, {3, 6, 9, 17, 9}), {1, 2, 3, 4, 5}, 1e-15);
+  CHECK_CLOSE(solved({0, 1}, 3, {1, 0}, {NAN, 1, 4, 4}), {NAN, NAN, 1, 1}, 1e-15);
+  const auto failure = [&](const auto&... system) { return message_of<linalg_error>([&] { solved(system...); }); };
+  CHECK(failure(doubles{0}, 0.0, doubles{0}, doubles{1}) == "solve_tridiagonal: the matrix is singular");
+  CHECK(failure(doubles{0, 0, 1}, 0.0, doubles{1, 1, 0}, doubles{1, 2, 3}).ends_with("is singular"));
+  CHECK(failure(doubles{0, 1, 1}, 0.0, doubles{1, 1, 0}, doubles{1, 2, 3}).ends_with("is singular"));
 }
 
 }  // namespace

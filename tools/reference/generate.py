@@ -19,11 +19,11 @@ PAGES = ROOT / "docs/reference"
 # A header goes on the first page whose pattern it matches.
 TOPICS = {
     "core": ("Shapes, slices, element types and errors", r"core/|complex|fp8"),
-    "arrays": ("Arrays, views and statements", r"array/(?!interpolate|tridiagonal|whole)|schedule/|expr/expression"),
+    "arrays": ("Arrays, views and statements", r"array/(?!interpolate|whole)|schedule/|expr/expression"),
     "elementwise": ("Elementwise functions", r"expr/(math|operators|special|elementwise)|array/(interpolate|whole)"),
     "reductions": (
         "Reductions, products and scans",
-        r"expr/(reductions|statistics|segments|scans|contraction|einsum|correlate)|array/tridiagonal",
+        r"expr/(reductions|statistics|segments|scans|contraction|einsum|correlate)|algorithm/tridiagonal",
     ),
     "shaping": ("Generators and rearrangements", r"expr/"),
     "runtime": ("Devices, streams, graphs and memory", r"runtime/"),

@@ -4,11 +4,6 @@
 #include "../array/eval.hpp"
 #include "../eval/reader.hpp"
 
-#ifdef __CUDACC__
-#include <thrust/iterator/counting_iterator.h>
-#include <thrust/iterator/transform_iterator.h>
-#endif
-
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The distance of each element of a view from its first.
@@ -96,14 +91,5 @@ template <class T, class Reader>
 converting_reader<T, Reader> read_as(const Reader& reader) {
   return {reader};
 }
-
-#ifdef __CUDACC__
-/// A random-access device iterator over what a reader gives.
-template <class Reader>
-auto iterate(const Reader& reader, index_t first = 0) {
-  using positions = thrust::counting_iterator<index_t, thrust::use_default, thrust::use_default, std::ptrdiff_t>;
-  return thrust::transform_iterator<Reader, positions, typename Reader::type>(positions(first), reader);
-}
-#endif
 
 }  // namespace ingot::inline INGOT_ABI::detail

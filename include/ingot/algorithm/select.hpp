@@ -7,6 +7,7 @@
 #include "../expr/rearrange.hpp"
 #include "formula.hpp"
 #include "sort.hpp"
+#include "thrust_iterator.hpp"
 #ifdef __CUDACC__
 #include <cub/device/device_select.cuh>
 #endif
