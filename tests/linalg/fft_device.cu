@@ -186,7 +186,7 @@ TEST_CASE("transforms run in a graph with no warm-up, even after their plans wou
   const auto v = laid_out<single>(a);
   device_array<single, 3> z;
   const graph steps = capture([&] { z = ifft(fft(v), axis<0>); });
-  for (index_t n = 1; n <= detail::fourier::plan_cache::capacity + 2; ++n)
+  for (index_t n = 1; n <= detail::fourier::plan_cache::most_plans + 2; ++n)
     REQUIRE(fft(v(_, _, slice(0, n))).size() == 6 * n);
   steps.launch();
   CHECK_SIGNAL(z, signal_of(a).dft(2).idft(0));
@@ -197,15 +197,73 @@ TEST_CASE("a length that cuFFT cannot plan in a capture is refused there, until 
   const stack a = random_stack<single>(2, 3, 151);
   const auto v = laid_out<single>(a);
   device_array<single, 3> z;
-  try {
-    capture([&] { z = fft(v); }).launch();  // Another version of cuFFT may be able to.
-  } catch (const device_error& refusal) {
-    CHECK(std::string(refusal.what()).ends_with("run the same transform once before it"));
-  }
+  CHECK(message_of<device_error>([&] {
+          static_cast<void>(capture([&] { z = fft(v); }));
+        }).ends_with("run the same transform once before it"));
   CHECK_SIGNAL(fft(v), signal_of(a).dft(2));
   device_array<single, 3> again;
   capture([&] { again = fft(v); }).launch();
   CHECK_SIGNAL(again, signal_of(a).dft(2));
+}
+
+TEST_CASE("that refusal leaves a loop's capture usable") {
+  const stack a = random_stack<float>(1, 2, 262);
+  const auto v = laid_out<float>(a);
+  auto again = device_array<bool, 0>::from(std::array{true}, shape<0>{});
+  device_array<single, 3> z(1, 2, 131);
+  const graph loop = capture([&] {
+    while_loop(again, [&] {
+      CHECK_THROWS_AS(rfft(v), device_error);
+      copy(z, rfft(v(_, _, slice(0, 260))));
+      again = false;
+    });
+  });
+  trim_memory();
+  loop.launch();
+  CHECK_SIGNAL(z, signal_of(a).resized(2, 260).rdft(2));
+}
+
+TEST_CASE("plans go once their graphs have, to a limit in bytes or at trim_memory") {
+  using detail::fourier::plan_cache;
+  constexpr index_t mebibyte = 1 << 20;
+  const auto v = laid_out<single>({1, 1, 1, {1}});
+  const auto lost = [before = (trim_memory(), memory_info().free)] {
+    const memory_usage now = memory_info();
+    return static_cast<index_t>(before) - static_cast<index_t>(now.free + now.pooled);
+  };
+  for (index_t k = 0; k < 14; ++k) {
+    const auto transform = [&] { static_cast<void>(fft(v, 131 * (30'000 + k))); };  // Its tables take 120 MiB.
+    transform();
+    capture(transform).launch();
+  }
+  synchronize();
+  CHECK(lost() > plan_cache::most_bytes / 2);
+  CHECK(lost() < plan_cache::most_bytes + 256 * mebibyte);
+  trim_memory();
+  CHECK(lost() < 100 * mebibyte);
+}
+
+TEST_CASE("the caller's own graph keeps its plans, and a transform leaves the caller's error pending") {
+  const stack a = random_stack<single>(1, 2, 157);
+  const auto v = laid_out<single>(a);
+  const stream own;
+  const stream_guard use(own);
+  REQUIRE(cudaSetDevice(-1) == cudaErrorInvalidDevice);
+  device_array<single, 3> z = fft(v);
+  CHECK(cudaGetLastError() == cudaErrorInvalidDevice);
+  copy(z, v);
+  cudaGraph_t nodes = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE(cudaStreamBeginCapture(own.native(), cudaStreamCaptureModeGlobal) == cudaSuccess);
+  copy(z, fft(v));
+  REQUIRE(cudaStreamEndCapture(own.native(), &nodes) == cudaSuccess);
+  REQUIRE(cudaGraphInstantiate(&executable, nodes) == cudaSuccess);
+  REQUIRE(cudaGraphDestroy(nodes) == cudaSuccess);
+  trim_memory();
+  CHECK_NOTHROW(capture([&] { static_cast<void>(fft(v)); }));  // Which needs the plan to be there.
+  REQUIRE(cudaGraphLaunch(executable, own.native()) == cudaSuccess);
+  CHECK_SIGNAL(z, signal_of(a).dft(2));
+  CHECK(cudaGraphExecDestroy(executable) == cudaSuccess);
 }
 
 TEST_CASE("streams share a plan, each after the writes that it reads") {

@@ -28,15 +28,10 @@ inline void check_cufft(const char* operation, cufftResult status) {
 /// A plan with no workspace of its own, so that any stream can use it. Its device is current.
 class plan {
  public:
-  plan(const char* operation, const problem& wanted, bool capturing) : task(wanted) {
+  plan(const char* operation, const problem& wanted) : task(wanted), table_bytes(wanted.convolution_bytes()) {
     check_cufft(operation, cufftCreate(&handle_));
     const cufftResult status = prepare();
     if (status != CUFFT_SUCCESS) cufftDestroy(handle_);
-    if (status == CUFFT_INTERNAL_ERROR && capturing) {
-      fail<device_error>(operation,
-                         ": cuFFT cannot plan a length with a large prime factor inside a capture; run the "
-                         "same transform once before it");
-    }
     check_cufft(operation, status);
   }
   ~plan() { cufftDestroy(handle_); }
@@ -56,7 +51,7 @@ class plan {
   }
 
   const problem task;
-  bool in_graph = false;  // A graph refers to its tables, and may outlive anything. Guarded by the cache's mutex.
+  const index_t table_bytes;
 
  private:
   cufftResult prepare() {
@@ -99,39 +94,91 @@ class plan {
   std::mutex mutex_;
 };
 
-/// A device's plans, the last used at the back.
+/// A device's plans. One is *idle* while no call and no graph shares it, and only those are ever dropped.
 class plan_cache {
  public:
-  static constexpr std::ptrdiff_t capacity = 64;  // Not counting those in graphs, which stay.
+  static constexpr index_t most_plans = 64;
+  static constexpr index_t most_bytes = index_t{1} << 30;
+  static constexpr index_t always_kept = 2;  // A transform and its inverse, however large.
 
-  std::shared_ptr<plan> get(const char* operation, const problem& task, bool capturing) {
-    std::shared_ptr<plan> dropped;  // Destroying it may wait for the GPU, so that comes after the lock has gone.
-    const std::lock_guard lock(mutex_);
-    const auto found = std::find_if(plans_.rbegin(), plans_.rend(), [&](const auto& p) { return p->task == task; });
-    if (found != plans_.rend()) {
-      std::rotate(found.base() - 1, found.base(), plans_.end());
-    } else {
-      const auto may_go = [](const auto& p) { return !p->in_graph; };
-      if (!capturing && std::count_if(plans_.begin(), plans_.end(), may_go) >= capacity) {
-        const auto oldest = std::find_if(plans_.begin(), plans_.end(), may_go);
-        dropped = std::move(*oldest);
-        plans_.erase(oldest);
+  /// The caches are never destroyed, since the runtime may go first.
+  INGOT_PROCESS_WIDE static plan_cache& of(int device) {
+    static auto* const caches = new std::array<plan_cache, max_devices>;
+    return caches->at(static_cast<std::size_t>(device));
+  }
+
+  /// The device is current.
+  std::shared_ptr<plan> get(const char* operation, const problem& task, device_state& state, bool capturing) {
+    if (std::shared_ptr<plan> known = find(task)) return known;
+    std::unique_lock no_captures(state.captures, std::defer_lock);
+    // cuFFT's wait would spoil every capture on the device, and the driver crashes over a spoilt loop.
+    if (task.convolution_bytes() != 0) {
+      if (capturing) {
+        fail<device_error>(operation,
+                           ": cuFFT cannot plan a length with a prime factor over 127 inside a capture; run the same "
+                           "transform once before it");
       }
-      plans_.push_back(std::make_shared<plan>(operation, task, capturing));
+      no_captures.lock();
     }
-    if (capturing) plans_.back()->in_graph = true;
-    return plans_.back();
+    auto made = std::make_shared<plan>(operation, task);
+    state.drop_library_caches = [](int device) { of(device).shrink(0); };
+    {
+      const std::lock_guard lock(mutex_);
+      plans_.insert(plans_.begin(), made);
+    }
+    if (!capturing) shrink(most_plans);
+    return made;
   }
 
  private:
+  std::shared_ptr<plan> find(const problem& task) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(plans_.begin(), plans_.end(), [&](const auto& p) { return p->task == task; });
+    if (found == plans_.end()) return nullptr;
+    std::rotate(plans_.begin(), found, found + 1);
+    return plans_.front();
+  }
+
+  /// Keeps the idle plans that were used last: up to `most` of them, and up to `most_bytes`.
+  void shrink(index_t most) {
+    const outside_capture allowed;
+    std::vector<std::shared_ptr<plan>> dropped;  // Destroying them waits for the GPU, so that follows the lock.
+    const std::lock_guard lock(mutex_);
+    index_t count = 0;
+    index_t bytes = 0;
+    for (std::shared_ptr<plan>& known : plans_) {
+      if (known.use_count() > 1 && &known != &plans_.front()) continue;  // The newest counts, as it will soon be idle.
+      ++count;
+      bytes += known->table_bytes;
+      const bool fits = count <= most && (count <= always_kept || bytes <= most_bytes);
+      if (!fits && known.use_count() == 1) dropped.push_back(std::move(known));
+    }
+    std::erase(plans_, nullptr);
+  }
+
   std::mutex mutex_;
-  std::vector<std::shared_ptr<plan>> plans_;
+  std::vector<std::shared_ptr<plan>> plans_;  // The last used comes first.
 };
 
-/// The caches are never destroyed, since the runtime may go first.
-INGOT_PROCESS_WIDE inline plan_cache& plans_of(int device) {
-  static auto* const caches = new std::array<plan_cache, max_devices>;
-  return caches->at(static_cast<std::size_t>(device));
+/// Has the graph that `stream` is capturing share a plan, whose tables its kernels read.
+template <class Backend>
+void share_with_graph(job<Backend>& work, const char* operation, cudaStream_t stream, std::shared_ptr<plan> shared) {
+  if (this_thread().capture != nullptr) {  // Such a graph keeps whatever it reads.
+    char* address = reinterpret_cast<char*>(shared.get());
+    work.use(strided<char, 0>{std::make_shared<borrowed_buffer>(work.device(), std::move(shared)), address, {}, {}},
+             false);
+    return;
+  }
+  // CUDA lets go where no call of CUDA's is allowed. The cache outlasts every share, so none is made.
+  auto share = std::make_unique<std::shared_ptr<plan>>(std::move(shared));
+  const cudaHostFn_t let_go = [](void* own) { delete static_cast<std::shared_ptr<plan>*>(own); };
+  cudaGraph_t graph = capture_point_of(stream).graph;
+  cudaUserObject_t object = nullptr;
+  check(cudaUserObjectCreate(&object, share.get(), let_go, 1, cudaUserObjectNoDestructorSync), operation);
+  static_cast<void>(share.release());
+  const cudaError_t status = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
+  if (status != cudaSuccess) succeeded(cudaUserObjectRelease(object, 1));
+  check(status, operation);
 }
 
 template <class Backend>
@@ -142,7 +189,9 @@ struct cufft {
                   index_t repeats = 1, index_t pitch = 0) {
     const submission queue(work.device());
     const outside_capture allowed;
-    const std::shared_ptr<plan> chosen = plans_of(work.device()).get(operation, task, queue.capturing());
+    const std::shared_ptr<plan> chosen =
+        plan_cache::of(work.device()).get(operation, task, state_of(work.device()), queue.capturing());
+    if (queue.capturing()) fourier::share_with_graph(work, operation, queue.stream(), chosen);
     void* workspace = detail::library_workspace(work, chosen->workspace_bytes());
     work.enqueue([&](cudaStream_t stream) {
       for (index_t k = 0; k < repeats; ++k)

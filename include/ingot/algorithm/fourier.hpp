@@ -36,6 +36,21 @@ struct problem {
   spacing in, out;
 
   bool operator==(const problem&) const = default;
+
+  /// About the size of a plan's tables, if a length has a prime factor over 127, and otherwise 0. cuFFT makes such a
+  /// transform a convolution, and works out its kernel while planning, with a wait for the whole device.
+  index_t convolution_bytes() const {
+    constexpr index_t largest_radix = 127;
+    index_t elements = 0;
+    for (int a = 0; a < rank; ++a) {
+      index_t rest = lengths[a];
+      for (index_t factor = 2; factor <= largest_radix; ++factor) {
+        while (rest % factor == 0) rest /= factor;
+      }
+      if (rest > 1) elements += (sides == domains::complex_only ? 4 : 8) * lengths[a];
+    }
+    return elements * (is_double ? 16 : 8);
+  }
 };
 
 /// All the axes in cuFFT's order: those of the batch, then the transformed ones, which end with a real one.

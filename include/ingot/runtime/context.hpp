@@ -78,6 +78,7 @@ struct device_state {
   queue legacy;
   std::atomic<std::size_t> bytes_in_use = 0;
   std::atomic<abandoned_memory*> abandoned = nullptr;
+  std::atomic<void (*)(int device)> drop_library_caches = nullptr;  // Frees the plans of cuFFT that nothing uses.
   std::shared_mutex captures;  // Each `capture` shares it. A wait for the whole device would spoil them all.
 
   std::mutex green_mutex;

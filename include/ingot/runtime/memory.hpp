@@ -78,6 +78,7 @@ inline void trim_memory(int device) {
   }
   detail::retire_deferred(state);
   detail::wait_for_device("trim_memory", state);
+  if (const auto drop = state.drop_library_caches.load()) drop(device);
   detail::release_pooled(state);
 }
 

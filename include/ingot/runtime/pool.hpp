@@ -101,6 +101,7 @@ inline void free_on(cudaStream_t stream, const retired_memory& memory) {
     const watched_wait watched("waiting for memory to be freed", {.device = state.device});
     const std::unique_lock no_captures(state.captures, std::try_to_lock);
     if (no_captures) check(cudaDeviceSynchronize(), "waiting for memory to be freed");
+    if (const auto drop = state.drop_library_caches.load()) drop(state.device);
   }
   release_pooled(state);
 }
