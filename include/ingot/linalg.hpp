@@ -107,6 +107,15 @@ auto adjoint(const E& e) {
   }
 }
 
+template <class T, class From, int N>
+device_array<T, N> rounded_to(device_array<From, N> values) {
+  if constexpr (std::is_same_v<T, From>) {
+    return values;
+  } else {
+    return ingot::cast<T>(values);
+  }
+}
+
 }  // namespace detail
 
 /// NumPy's `a @ b`: the last two axes are matrices, and the others broadcast. Throws `shape_error`. Does not wait.
@@ -162,7 +171,7 @@ template <expression A, expression B>
     if (extents.elements() != 0) {
       const auto parts = detail::solvers::factor_lu<T>(work, "solve", a);
       detail::solvers::solve_factored(work, "solve", parts.lu, parts.pivots.data,
-                                      detail::solvers::right_sides<T>(work, columns, extents), x);
+                                      detail::solvers::matrices_of<T>(work, columns, extents), x);
     }
     return detail::as_solution<B>(work, x);
   } else {
@@ -259,7 +268,7 @@ template <expression A, expression Pivots, expression B>
     const auto x = work.template fresh<T>(extents);
     if (extents.elements() != 0) {
       detail::solvers::solve_factored(work, "lu_solve", detail::solvers::blas_input<T>(work, lu),
-                                      work.dense(pivots).data, detail::solvers::right_sides<T>(work, columns, extents),
+                                      work.dense(pivots).data, detail::solvers::matrices_of<T>(work, columns, extents),
                                       x);
     }
     return detail::as_solution<B>(work, x);
@@ -273,7 +282,7 @@ template <expression A, expression Pivots, expression B>
 }
 
 /// The Cholesky factor in one triangle, from the same triangle of a Hermitian `a`; the rest is 0. A matrix that is not
-/// positive definite gives `linalg_error`. Does not wait.
+/// finite and positive definite gives `linalg_error`. Does not wait.
 template <expression A>
 [[nodiscard]] detail::solver_array<detail::solver_t<A>, A> cholesky(const A& a, triangle part = triangle::lower) {
   if constexpr (detail::may_solve<A>()) {
@@ -285,7 +294,8 @@ template <expression A>
   }
 }
 
-/// `q` with orthonormal columns and the upper triangular `r`, whose product is `a`. Does not wait.
+/// `q` with orthonormal columns and the upper triangular `r`, whose product is `a`. Throws `shape_error` if the rows
+/// times the columns of `q`, counting at most 128 of those, come to about 2^31. Does not wait.
 template <expression A, class T = detail::solver_t<A>>
 [[nodiscard]] std::tuple<detail::solver_array<T, A>, detail::solver_array<T, A>> qr(
     const A& a, factor_size size = factor_size::reduced) {
@@ -329,7 +339,8 @@ svd(const A& a, factor_size size = factor_size::complete) {
 
 /// For one matrix: the shortest `x` that brings `a @ x` nearest to `b`; each column's sum of squared residuals, or none
 /// unless `a` is tall and of full rank; the rank; and the singular values. Those up to `rcond` times the largest count
-/// as 0, by default the type's epsilon times the longer extent. NaN or infinity in `a` throws `linalg_error`. Waits.
+/// as 0, by default the epsilon of `double` times the longer extent. As in NumPy, it works in double precision and
+/// rounds the results. NaN or infinity in `a` throws `linalg_error`. Waits.
 template <expression A, expression B, class T = detail::solver_t<A, B>>
 [[nodiscard]] std::tuple<device_array<T, B::rank>, device_array<detail::real_t<T>, 1>, index_t,
                          device_array<detail::real_t<T>, 1>>
@@ -338,6 +349,8 @@ lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
   static_assert(is_single, "Ingot: lstsq takes one matrix and a right side of rank 1 or 2, as in NumPy");
   if constexpr (is_single && detail::may_solve<A, B>()) {
     using real = detail::real_t<T>;
+    // In single precision, the singular values of a long matrix that are 0 cannot be told from those that are small.
+    using wide = detail::promote_t<T, double>;
     const index_t m = a.extent(0);
     const index_t n = a.extent(1);
     detail::solvers::require_matrices("lstsq", a.shape());
@@ -347,25 +360,27 @@ lstsq(const A& a, const B& b, std::optional<double> rcond = {}) {
     if (rcond && std::isnan(*rcond)) detail::fail<value_error>("lstsq: rcond is not a number");
     detail::library_job<A, B> work(a, b);
     const device_guard here(work.device());
-    auto [u, s, vh] = detail::solvers::singular_triples<T>(work, "lstsq", a, false);
+    auto [u, s, vh] = detail::solvers::singular_triples<wide>(work, "lstsq", a, false);
 
-    constexpr double epsilon = std::numeric_limits<real>::epsilon();
+    constexpr double epsilon = std::numeric_limits<double>::epsilon();
     const double cutoff = !rcond       ? epsilon * static_cast<double>(detail::largest(m, n))
                           : *rcond < 0 ? epsilon / 2
                                        : *rcond;
-    const std::vector<real> sizes = ingot::to_vector(s);
-    const index_t rank = std::count_if(sizes.begin(), sizes.end(), [&](real size) { return size > cutoff * sizes[0]; });
+    const std::vector<double> sizes = ingot::to_vector(s);
+    const index_t rank =
+        std::count_if(sizes.begin(), sizes.end(), [&](double size) { return size > cutoff * sizes[0]; });
 
     const slice kept(0, rank);
     const auto sides = detail::as_view_in<typename decltype(work)::space>(
-        detail::solvers::stored_input<T>(work, detail::as_columns(b)));
+        detail::solvers::stored_input<wide>(work, detail::as_columns(b)));
     auto along = ingot::matmul(detail::adjoint(u(_, kept)), sides);
     device_array<real, 1> residuals(rank == n && m > n ? sides.extent(1) : 0);
     if (residuals.size() != 0)
-      residuals = ingot::sum(ingot::square(ingot::abs(sides - ingot::matmul(u, along))), axis<0>);
+      residuals = ingot::cast<real>(ingot::sum(ingot::square(ingot::abs(sides - ingot::matmul(u, along))), axis<0>));
     along /= s(kept, newaxis);
-    const auto x = ingot::matmul(detail::adjoint(vh(kept)), along);
-    return {detail::as_solution<B>(work, detail::node_of(x).ref), std::move(residuals), rank, std::move(s)};
+    const auto x = detail::rounded_to<T>(ingot::matmul(detail::adjoint(vh(kept)), along));
+    return {detail::as_solution<B>(work, detail::node_of(x).ref), std::move(residuals), rank,
+            detail::rounded_to<real>(std::move(s))};
   } else {
     return {};
   }

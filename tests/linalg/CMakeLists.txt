@@ -1,6 +1,6 @@
 # On the device, programs of their own, since only they link cuBLAS, cuSOLVER and cuFFT.
 
-target_sources(ingot_host_tests PRIVATE frequencies_host.cpp matmul_test.cpp)
+target_sources(ingot_host_tests PRIVATE frequencies_host.cpp matmul_test.cpp small_matrices_host.cpp)
 if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::linalg)
   # Not ingot::linalg, to show that matmul needs no cuSOLVER.
   file(CONFIGURE OUTPUT matmul_test.cu CONTENT "#include \"linalg/matmul_test.cpp\"\n")

@@ -33,9 +33,10 @@ bool is_ordered(const device_array<T, 2>& values, T sign) {
 }
 
 // One matrix, batches for the routines of small and of larger ones, and a loop over large ones.
-constexpr shape<2> hermitian_sizes[] = {{1, 1}, {1, 6}, {5, 1}, {5, 4}, {3, 32}, {3, 40}, {2, 260}};
-constexpr shape<3> general_sizes[] = {{1, 1, 1}, {1, 5, 5}, {1, 7, 3}, {1, 3, 7}, {1, 6, 1},  {1, 1, 6},   {4, 5, 5},
-                                      {4, 7, 3}, {4, 3, 7}, {4, 6, 1}, {4, 1, 6}, {3, 40, 9}, {2, 300, 4}, {2, 4, 300}};
+constexpr shape<2> hermitian_sizes[] = {{1, 1}, {1, 6}, {5, 1}, {5, 4}, {5, 11}, {3, 32}, {1, 33}, {3, 40}, {2, 260}};
+constexpr shape<3> general_sizes[] = {{1, 1, 1},   {1, 5, 5},   {1, 7, 3},  {1, 3, 7},   {1, 6, 1},  {1, 1, 6},
+                                      {4, 5, 5},   {4, 7, 3},   {4, 3, 7},  {4, 6, 1},   {4, 1, 6},  {3, 12, 9},
+                                      {3, 32, 32}, {1, 33, 33}, {3, 40, 9}, {2, 300, 4}, {2, 4, 300}};
 
 TEMPLATE_TEST_CASE("cholesky reads one triangle and zeroes the other", "", double, complex<float>) {
   for (const shape<2>& size : hermitian_sizes) {
@@ -139,6 +140,48 @@ TEST_CASE("lstsq gives NumPy's solution, residuals, rank and singular values") {
         "lstsq: the matrix holds NaN or infinity");
 }
 
+TEST_CASE("lstsq in single precision finds the rank of a long matrix") {
+  using single = complex<float>;
+  constexpr index_t n = 100'000;
+  const auto time = [](index_t i) { return 100 * static_cast<double>(i) / (n - 1); };
+  const auto y = laid_out<single>(tabulated({1, n, 1}, [&](index_t, index_t i, index_t) { return 2 + 3 * time(i); }));
+  const auto a =
+      laid_out<single>(tabulated({1, n, 3}, [&](index_t, index_t i, index_t j) { return j == 0 ? 1 : time(i); }));
+  const auto line = lstsq(a(0, _, slice(0, 2)), y(0));
+  CHECK_NUMBERS(single, numbers_of(std::get<0>(line)), {2, 3});
+  CHECK(std::get<2>(line) == 2);
+  const auto repeated = lstsq(a(0), y(0));
+  CHECK_NUMBERS(single, numbers_of(std::get<0>(repeated)), {2, 1.5, 1.5});
+  CHECK(std::get<2>(repeated) == 2);
+}
+
+TEST_CASE("a batch is decomposed as each of its matrices is alone") {
+  using single = complex<float>;
+  for (const index_t count : {1, 2}) {
+    INFO(count << " matrices");
+    const auto copies = [&](const stack& a) { return identity(count, a.rows) * a; };
+    const auto graded = laid_out<single>(copies({1, 3, 3, {1e8, 0, 0, 0, 2, 1, 0, 1, 2}}));
+    const floats rising = to_vector(std::get<0>(eigh(graded)));
+    CHECK_CLOSE(floats(rising.end() - 3, rising.end()), {1, 3, 1e8}, 1e-6);
+    const floats falling = to_vector(std::get<1>(svd(graded)));
+    CHECK_CLOSE(floats(falling.end() - 3, falling.end()), {1e8, 3, 1}, 1e-6);
+    for (const double scale : {1e-25, 1e25}) {
+      const stack a = copies({1, 3, 2, {3 * scale, 0, 4 * scale, 5 * scale, 0, 4 * scale}});
+      const stack r = stack_of(std::get<1>(qr(laid_out<single>(a))));
+      CHECK_NUMBERS(single, (stack{1, 2, 2, {1 / scale, 0, 0, 1 / scale}} * r).all,
+                    copies({1, 2, 2, {-5, -4, 0, -5}}).all);
+    }
+  }
+}
+
+TEST_CASE("qr refuses a matrix whose workspace cuSOLVER cannot count") {
+  const auto one = laid_out<double>(identity(1, 1));
+  for (const int power : {26, 27}) {  // The count is negative for the first, and small for the second.
+    const auto tall = broadcast_to(one, 1, index_t{1} << power, 33);
+    CHECK(message_of<shape_error>([&] { static_cast<void>(qr(tall)); }).find("cannot count") != std::string::npos);
+  }
+}
+
 TEST_CASE("decompositions of empty matrices have NumPy's shapes, and identities where they are complete") {
   const auto flat = laid_out<double>({2, 3, 0});
   CHECK(std::get<0>(qr(flat)).shape() == shape{2, 3, 0});
@@ -165,6 +208,9 @@ TEST_CASE("decompositions report bad matrices") {
   CHECK(failure([&] { return cholesky(indefinite); }) == "cholesky: matrix 1 of the batch is not positive definite");
   CHECK(failure([&] { return cholesky(indefinite(slice(1, 2))); }) == "cholesky: the matrix is not positive definite");
   const auto spoilt = laid_out<double>({2, 2, 2, {2, 1, not_a_number, 2, /**/ 1, 2, 2, 1}});
+  CHECK(failure([&] { return cholesky(spoilt(slice(0, 1))); }) == "cholesky: the matrix is not positive definite");
+  const auto second_spoilt = laid_out<double>({2, 2, 2, {2, 1, 1, 2, /**/ 2, 1, not_a_number, 2}});
+  CHECK(failure([&] { return cholesky(second_spoilt); }) == "cholesky: matrix 1 of the batch is not positive definite");
   CHECK(failure([&] { return eigh(spoilt); }) == "eigh: matrix 0 of the batch holds NaN or infinity");
   CHECK(failure([&] { return svd(spoilt(slice(0, 1))); }) == "svd: the matrix holds NaN or infinity");
   const auto wide = indefinite(_, slice(0, 1));

@@ -81,6 +81,11 @@ TEST_CASE("lu_factor gives SciPy's factors and pivots") {
     const stack expected{1, 3, 3, {8, 8, 10, 0.125, 2, 1.75, 0.5, 0.5, 0.125}};
     CHECK_NUMBERS(double, numbers_of(lu), (identity(count, 3) * expected).all);
     CHECK(to_vector(pivots) == ints(static_cast<std::size_t>(3 * count), 2));
+    const auto [singular, swaps] =
+        lu_factor(laid_out<double>(identity(count, 3) * stack{1, 3, 3, {0, 1, 2, 0, 3, 4, 0, 5, 7}}));
+    CHECK_NUMBERS(double, numbers_of(singular),
+                  (identity(count, 3) * stack{1, 3, 3, {0, 1, 2, 0, 5, 7, 0, 0.6, -0.2}}).all);
+    CHECK(to_vector(swaps) == (count == 1 ? ints{0, 2, 2} : ints{0, 2, 2, 0, 2, 2}));
   }
   const auto [wide, wide_pivots] = lu_factor(laid_out<double>({1, 2, 3, {1, 2, 3, 4, 4, 8}}));
   CHECK_NUMBERS(double, numbers_of(wide), {4, 4, 8, 0.25, 1, 1});
@@ -218,6 +223,46 @@ TEST_CASE("solvers run in a graph, and report from it") {
     steps.launch();
     CHECK_NUMBERS(double, (a * stack_of(x)).all, b.all);
   }
+}
+
+TEST_CASE("in a loop or a child graph a small system is solved, and a large one solved or refused") {
+  for (const index_t n : {8, 513}) {
+    INFO("order " << n);
+    const stack a = regular<double>(1, n);
+    const stack b = random_stack<double>(1, n, 1);
+    const auto matrix = laid_out<double>(a);
+    const auto sides = laid_out<double>(b);
+    device_array<double, 3> x(1, n, 1);
+    auto again = device_array<bool, 0>::from(std::array{true}, shape<0>{});
+    const auto step = [&] { copy(x, solve(matrix, sides)); };
+    const auto check = [&](const auto& statements) {
+      copy(x, sides);
+      const std::string refusal = message_of<device_error>([&] { capture(statements).launch(); });
+      if (n == 8 || refusal.empty()) {
+        CHECK_NUMBERS(double, (a * stack_of(x)).all, b.all);
+      } else {
+        CHECK(refusal.find("cuSOLVER") != std::string::npos);
+      }
+    };
+    check([&] {
+      while_loop(again, [&] {
+        step();
+        again = false;
+      });
+    });
+    const graph child = capture(step);
+    check([&] { child.launch(); });
+  }
+}
+
+TEST_CASE("solvers leave the caller's error pending") {
+  const stack a = regular<double>(3, 40);
+  const auto matrix = laid_out<double>(a);
+  REQUIRE(cudaSetDevice(-1) == cudaErrorInvalidDevice);
+  const auto batch = inv(matrix);
+  const auto single = inv(matrix(slice(0, 1)));
+  CHECK(cudaGetLastError() == cudaErrorInvalidDevice);
+  CHECK_NUMBERS(double, (a * stack_of(batch)).all, identity(3, 40).all);
 }
 
 TEST_CASE("solvers follow the streams of several threads, after the writes of another") {

@@ -28,20 +28,14 @@ inline void check_cusolver(const char* operation, cusolverStatus_t status) {
 struct cusolver_handles {
   cusolverDnHandle_t handle = nullptr;
   cusolverDnParams_t params = nullptr;
-  syevjInfo_t eigen_settings = nullptr;
-  gesvdjInfo_t svd_settings = nullptr;
   cusolver_handles* next_idle = nullptr;
 
   /// Makes those that are missing, on the current device.
   void complete(const char* operation) {
+    if (params != nullptr) return;
     if (handle == nullptr) check_cusolver(operation, cusolverDnCreate(&handle));
-    if (params == nullptr) check_cusolver(operation, cusolverDnCreateParams(&params));
-    if (eigen_settings == nullptr) check_cusolver(operation, cusolverDnCreateSyevjInfo(&eigen_settings));
-    if (svd_settings != nullptr) return;
     check_cusolver(operation, cusolverDnSetDeterministicMode(handle, CUSOLVER_DETERMINISTIC_RESULTS));
-    check_cusolver(operation, cusolverDnXsyevjSetSortEig(eigen_settings, 1));
-    check_cusolver(operation, cusolverDnCreateGesvdjInfo(&svd_settings));
-    check_cusolver(operation, cusolverDnXgesvdjSetSortEig(svd_settings, 1));
+    check_cusolver(operation, cusolverDnCreateParams(&params));
   }
 };
 
@@ -76,31 +70,56 @@ class cusolver_loan {
   cusolver_handles* lent_;
 };
 
-/// A call's handles and workspaces. The routines with a type in their name count the workspace in elements.
+/// Calls `use(handles)`, with handles that queue on the current stream.
+template <class Backend, class Use>
+void with_cusolver(job<Backend>& work, const char* operation, const Use& use) {
+  const submission queue(work.device());
+  const outside_capture allowed;
+  const cusolver_loan loan(work.device());
+  loan.handles().complete(operation);
+  check_cusolver(operation, cusolverDnSetStream(loan.handles().handle, library_stream(queue.stream())));
+  use(std::as_const(loan.handles()));
+}
+
+/// A call's handles and workspaces.
 struct cusolver_call : cusolver_handles {
-  int elements = 0;
   std::size_t device_bytes = 0, host_bytes = 0;
   void* device = nullptr;
   void* host = nullptr;
 };
 
+/// Host memory that work queued on a stream may use. cuSOLVER does not promise to be done with it on return.
+class host_workspace {
+ public:
+  host_workspace(std::size_t bytes, cudaStream_t stream) : memory_(bytes), stream_(stream) {}
+  /// An error that this wait meets comes from a kernel, and so lasts until the next.
+  ~host_workspace() {
+    if (!memory_.empty()) succeeded(cudaStreamSynchronize(stream_));
+  }
+  host_workspace(const host_workspace&) = delete;
+  host_workspace& operator=(const host_workspace&) = delete;
+
+  void* data() { return memory_.data(); }
+
+ private:
+  std::vector<char> memory_;
+  cudaStream_t stream_;
+};
+
 /// Calls `measure(call)`, which returns a status, for the sizes of the workspaces. Then queues `run(call)` as one step.
-template <class T, class Backend, class Measure, class Run>
+template <class Backend, class Measure, class Run>
 void call_cusolver(job<Backend>& work, const char* operation, const Measure& measure, const Run& run) {
-  const submission queue(work.device());
-  const outside_capture allowed;
-  const cusolver_loan loan(work.device());
-  loan.handles().complete(operation);
-  cusolver_call call{loan.handles()};
-  check_cusolver(operation, cusolverDnSetStream(call.handle, library_stream(queue.stream())));
-  check_cusolver(operation, measure(call));
-  if (call.elements < 0) check_cusolver(operation, CUSOLVER_STATUS_INVALID_VALUE);
-  if (call.host_bytes != 0) work.will_wait(operation);  // A graph cannot hold work on the host.
-  std::vector<char> on_host(call.host_bytes);
-  call.host = on_host.data();
-  call.device =
-      detail::library_workspace(work, call.device_bytes + static_cast<std::size_t>(call.elements) * sizeof(T));
-  work.enqueue([&](cudaStream_t) { run(std::as_const(call)); });
+  solvers::with_cusolver(work, operation, [&](const cusolver_handles& handles) {
+    cusolver_call call{handles};
+    check_cusolver(operation, measure(call));
+    if (call.host_bytes != 0) work.will_wait(operation);
+    call.device = detail::library_workspace(work, call.device_bytes);
+    work.enqueue([&](cudaStream_t stream) {
+      host_workspace on_host(call.host_bytes, stream);
+      call.host = on_host.data();
+      run(std::as_const(call));
+    });
+  });
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::solvers

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tuple>
-#include <vector>
 
 #include "matrices.hpp"
 
@@ -17,7 +16,8 @@ struct finish_cholesky {
   matrix_alarm indefinite;
 
   INGOT_INLINE void operator()(index_t k, index_t i, index_t j) const {
-    if (i == 0 && j == 0 && info[k] != 0) indefinite.raise(k);
+    // The routine for batches lets NaN pass, but it always reaches the diagonal.
+    if (i == j && (info[k] != 0 || !scalar::is_finite(transposed.at(k, i, i)))) indefinite.raise(k);
     if (j >= i) return;
     transposed.at(k, j, i) = lower ? transposed.at(k, i, j) : T{};
     if (lower) transposed.at(k, i, j) = T{};
@@ -34,7 +34,7 @@ auto cholesky_factor(job<Backend>& work, const A& a, bool lower) {
   const auto m = column_major<T>::of(solvers::transposed(factor));
   int* info = work.template zeroed<int>(shape{m.count}).data;
   lapack<T, Backend>(work, "cholesky").potrf(true, m, info);
-  const auto indefinite = matrix_alarm::on(work.device(), "cholesky", "is not positive definite", m.count);
+  const auto indefinite = matrix_alarm::on(work, "cholesky", "is not positive definite", m.count);
   detail::for_each_cell(work, {m.count, m.rows, m.rows}, finish_cholesky<T>{m, lower, info, indefinite});
   return work.finish(factor);
 }
@@ -77,6 +77,8 @@ auto qr_factors(job<Backend>& work, const A& a, bool complete) {
   const index_t kept = complete ? m : smallest(m, n);
   const bool empty = a.size() == 0;
   const bool batched = empty || (count > 1 && count >= m / 16 && largest(m, n) <= largest_batched_order);
+  lapack<T, Backend> library(work, "qr");
+  if (!batched) library.require_countable_orgqr(m, kept, smallest(m, n));
 
   // cuSOLVER makes Q where the reflectors are, so they need room for all its columns.
   const index_t width = batched ? n : largest(n, kept);
@@ -85,10 +87,10 @@ auto qr_factors(job<Backend>& work, const A& a, bool complete) {
   auto factored = column_major<T>::of(room);
   room.extents[N - 1] = factored.columns = n;
   const auto tau = column_major<T>::of(work.template fresh<T>(shape{count, smallest(m, n), 1}));
-  lapack<T, Backend> library(work, "qr");
   if (!empty) {
     detail::write_elements(work, room, a);
-    batched ? library.geqrf_batched(factored, tau) : library.geqrf(factored, tau);
+    batched ? library.geqrf_batched(solvers::matrices_of<T>(work, a, a.shape()), factored, tau)
+            : library.geqrf(factored, tau);
   }
   const auto r = work.template fresh<T>(solvers::with_axes(batch, kept, n));
   detail::for_each_cell(work, {count, kept, n},
@@ -141,7 +143,7 @@ struct check_convergence {
 template <class Backend, class T, class Routine>
 void iterate(job<Backend>& work, const char* operation, const column_major<T>& a, defined_by part,
              const Routine& routine) {
-  const auto alarm = [&](const char* problem) { return matrix_alarm::on(work.device(), operation, problem, a.count); };
+  const auto alarm = [&](const char* problem) { return matrix_alarm::on(work, operation, problem, a.count); };
   detail::for_each_cell(work, {a.count, a.columns, a.rows},
                         prepare_iteration<T>{a, part, alarm("holds NaN or infinity")});
   const auto info = work.template zeroed<int>(shape{a.count});
@@ -171,18 +173,6 @@ struct write_identity {
   INGOT_INLINE void operator()(index_t k, index_t j, index_t i) const { m.at(k, i, j) = i == j ? T(1) : T(0); }
 };
 
-template <class T>
-struct adjoint_in_place {
-  column_major<T> m;
-
-  INGOT_INLINE void operator()(index_t k, index_t j, index_t i) const {
-    if (i < j) return;
-    const T below = m.at(k, i, j);
-    m.at(k, i, j) = scalar::conjugate(m.at(k, j, i));
-    m.at(k, j, i) = scalar::conjugate(below);
-  }
-};
-
 template <class T, class Backend, class A, int N = A::rank>
 auto singular_triples(job<Backend>& work, const char* operation, const A& a, bool complete) {
   work.will_wait(operation);
@@ -192,10 +182,9 @@ auto singular_triples(job<Backend>& work, const char* operation, const A& a, boo
   const index_t m = largest(a.extent(-2), a.extent(-1));
   const index_t n = smallest(a.extent(-2), a.extent(-1));
   const index_t kept = complete ? m : n;
-  const bool jacobi = a.size() != 0 && batch.elements() > 1 && m <= largest_jacobi_order;
 
   // The tall matrix is `left` times the values times `right`.
-  auto left = solvers::fresh_by_columns<T>(work, solvers::with_axes(batch, m, jacobi ? m : kept));
+  const auto left = solvers::fresh_by_columns<T>(work, solvers::with_axes(batch, m, kept));
   const auto right = solvers::fresh_by_columns<T>(work, solvers::with_axes(batch, n, n));
   const auto values = work.template fresh<real_t<T>>(solvers::with_axes(batch, n));
   const auto u = column_major<T>::of(left);
@@ -204,24 +193,12 @@ auto singular_triples(job<Backend>& work, const char* operation, const A& a, boo
     detail::for_each_cell(work, {u.count, u.columns, u.rows}, write_identity<T>{u});
   } else {
     const auto tall = solvers::fresh_by_columns<T>(work, solvers::with_axes(batch, m, n));
-    const auto load = [&] { detail::write_elements(work, wide ? solvers::transposed(tall) : tall, a); };
+    detail::write_elements(work, wide ? solvers::transposed(tall) : tall, a);
     const auto input = column_major<T>::of(tall);
-    lapack<T, Backend> library(work, operation);
-    load();
     solvers::iterate(work, operation, input, defined_by::all, [&](const strided<int, 1>& info) {
-      if (!jacobi) return library.gesvd(input, values.data, u, vh, info.data);
-      library.gesvdj_batched(input, values.data, u, vh, info.data);
-      detail::for_each_cell(work, {vh.count, n, n}, adjoint_in_place<T>{vh});
-      // Jacobi's method can stall on an ill-conditioned matrix, which then gets the other.
-      const std::vector<int> stalled = ingot::to_vector(work.finish(info));
-      if (stalled != std::vector<int>(stalled.size())) load();
-      for (index_t k = 0; k < input.count; ++k) {
-        if (stalled[static_cast<std::size_t>(k)] != 0)
-          library.gesvd(input.only(k), values.data + k * n, u.only(k), vh.only(k), info.data + k);
-      }
+      lapack<T, Backend>(work, operation).gesvd(input, values.data, u, vh, info.data);
     });
   }
-  left.extents[N - 1] = kept;
   return std::tuple(detail::row_major_result(work, wide ? solvers::transposed(right) : left), work.finish(values),
                     detail::row_major_result(work, wide ? solvers::transposed(left) : right));
 }

@@ -5,7 +5,10 @@
 
 #include "cublas.hpp"
 #include "cusolver.hpp"
+#include "jacobi.hpp"
 #include "matrices.hpp"
+#include "matrix_team.hpp"
+#include "refactor.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::solvers {
 
@@ -80,8 +83,9 @@ class lapack {
         });
   }
 
-  /// For square matrices.
-  void getrf_batched(const column_major<T>& a, int* pivots) {
+  /// For square matrices. `a` starts as a copy of `original`, here and below.
+  template <int B>
+  void getrf_batched(const matrices<T, B>& original, const column_major<T>& a, int* pivots) {
     const auto n = static_cast<int>(a.rows);
     int* info = work_.template temporary<int>(a.count);
     native** list = listed(a, a.count);
@@ -91,6 +95,7 @@ class lapack {
             handle, n, list + k, n, pivots + k * n, info + k, count));
       });
     });
+    solvers::for_each_matrix(work_, a.count, n, 0, refactor_lu<T, B>{{original, a}, pivots});
   }
 
   /// May spoil the other triangle.
@@ -132,7 +137,8 @@ class lapack {
         });
   }
 
-  void geqrf_batched(const column_major<T>& a, const column_major<T>& tau) {
+  template <int B>
+  void geqrf_batched(const matrices<T, B>& original, const column_major<T>& a, const column_major<T>& tau) {
     const auto m = static_cast<int>(a.rows);
     native** list = listed(a, a.count, tau);
     detail::call_cublas(work_, operation_, [&](cublasHandle_t handle) {
@@ -143,24 +149,43 @@ class lapack {
         if (bad_argument != 0) check(CUBLAS_STATUS_INVALID_VALUE);
       });
     });
+    solvers::for_each_matrix(work_, a.count, a.columns, 0, refactor_qr<T, B>{{original, a}, tau});
   }
 
-  /// Turns the reflectors in the first columns of `q` into all its columns.
+  /// Refuses a Q whose workspace overflows the `int` in which cuSOLVER counts it. That count may wrap round to any
+  /// value. But it at most doubles with the rows, so the first of the halves, quarters and so on to overflow is
+  /// negative.
+  void require_countable_orgqr(index_t rows, index_t columns, index_t reflectors) {
+    constexpr index_t plainly_countable = index_t{1} << 15;
+    for (index_t part = rows; part > plainly_countable && part >= columns; part /= 2) {
+      int elements = 0;
+      solvers::with_cusolver(work_, operation_, [&](const cusolver_handles& c) {
+        check_cusolver(operation_, measure_orgqr(c, {nullptr, 1, part, columns, 0}, reflectors, elements));
+      });
+      if (elements < 0) {
+        fail<shape_error>(operation_, ": a factor of ", rows, " by ", columns,
+                          " needs a workspace of 2^31 elements or more, which cuSOLVER cannot count; factor blocks of "
+                          "rows, and then their stacked triangles");
+      }
+    }
+  }
+
+  /// Turns the reflectors in the first columns of `q` into all its columns. Its shape has passed the check above.
   void orgqr(const column_major<T>& q, const column_major<T>& tau) {
     const auto m = static_cast<int>(q.rows);
-    const auto n = static_cast<int>(q.columns);
-    const auto reflectors = static_cast<int>(tau.rows);
     int* info = work_.template temporary<int>(1);
+    int elements = 0;
     call_for_each(
         q, 1,
         [&](cusolver_call& c) {
-          return pick(cusolverDnSorgqr_bufferSize, cusolverDnDorgqr_bufferSize, cusolverDnCungqr_bufferSize,
-                      cusolverDnZungqr_bufferSize)(c.handle, m, n, reflectors, cast(q.data), m, cast(tau.data),
-                                                   &c.elements);
+          const cusolverStatus_t status = measure_orgqr(c, q, tau.rows, elements);
+          c.device_bytes = static_cast<std::size_t>(elements) * sizeof(T);
+          return status;
         },
         [&](const cusolver_call& c, index_t k, int) {
           return pick(cusolverDnSorgqr, cusolverDnDorgqr, cusolverDnCungqr, cusolverDnZungqr)(
-              c.handle, m, n, reflectors, cast(q.start(k)), m, cast(tau.start(k)), cast(c.device), c.elements, info);
+              c.handle, m, static_cast<int>(q.columns), static_cast<int>(tau.rows), cast(q.start(k)), m,
+              cast(tau.start(k)), cast(c.device), elements, info);
         });
   }
 
@@ -169,21 +194,7 @@ class lapack {
     constexpr cusolverEigMode_t vectors = CUSOLVER_EIG_MODE_VECTOR;
     constexpr cublasFillMode_t part = CUBLAS_FILL_MODE_LOWER;
     const auto n = static_cast<int>(a.rows);
-    if (a.count > 1 && n <= largest_jacobi_order) {
-      const int most = most_at_once(a);
-      return call_for_each(
-          a, most,
-          [&](cusolver_call& c) {
-            return pick(cusolverDnSsyevjBatched_bufferSize, cusolverDnDsyevjBatched_bufferSize,
-                        cusolverDnCheevjBatched_bufferSize, cusolverDnZheevjBatched_bufferSize)(
-                c.handle, vectors, part, n, cast(a.data), n, values, &c.elements, c.eigen_settings, most);
-          },
-          [&](const cusolver_call& c, index_t k, int count) {
-            return pick(cusolverDnSsyevjBatched, cusolverDnDsyevjBatched, cusolverDnCheevjBatched,
-                        cusolverDnZheevjBatched)(c.handle, vectors, part, n, cast(a.start(k)), n, values + k * n,
-                                                 cast(c.device), c.elements, info + k, c.eigen_settings, count);
-          });
-    }
+    if (n <= largest_jacobi_order) return run_jacobi(jacobi<T, true>{a, a, {}, values, info});
 #if CUSOLVER_VERSION >= 11701
     if (!one_by_one(a.count, n)) {
       const int most = smallest(most_at_once(a), 1024);  // Its workspace is many times the size of its matrices.
@@ -224,6 +235,7 @@ class lapack {
 
   /// Spoils `a`, which has no more columns than rows. `u` is square or has the shape of `a`.
   void gesvd(const column_major<T>& a, real* values, const column_major<T>& u, const column_major<T>& vh, int* info) {
+    if (a.rows <= largest_jacobi_order) return run_jacobi(jacobi<T, false>{a, u, vh, values, info});
     const signed char mode = u.columns == a.columns ? 'S' : 'A';
     const index_t m = a.rows;
     const index_t n = a.columns;
@@ -237,29 +249,6 @@ class lapack {
           return cusolverDnXgesvd(c.handle, c.params, mode, mode, m, n, type, a.start(k), m, real_type, values + k * n,
                                   type, u.start(k), m, type, vh.start(k), n, type, c.device, c.device_bytes, c.host,
                                   c.host_bytes, info + k);
-        });
-  }
-
-  /// The same up to `largest_jacobi_order`, but `u` is always square, and `v` is not conjugated or transposed.
-  void gesvdj_batched(const column_major<T>& a, real* values, const column_major<T>& u, const column_major<T>& v,
-                      int* info) {
-    constexpr cusolverEigMode_t vectors = CUSOLVER_EIG_MODE_VECTOR;
-    const auto m = static_cast<int>(a.rows);
-    const auto n = static_cast<int>(a.columns);
-    const int most = most_at_once(u);
-    call_for_each(
-        a, most,
-        [&](cusolver_call& c) {
-          return pick(cusolverDnSgesvdjBatched_bufferSize, cusolverDnDgesvdjBatched_bufferSize,
-                      cusolverDnCgesvdjBatched_bufferSize, cusolverDnZgesvdjBatched_bufferSize)(
-              c.handle, vectors, m, n, cast(a.data), m, values, cast(u.data), m, cast(v.data), n, &c.elements,
-              c.svd_settings, most);
-        },
-        [&](const cusolver_call& c, index_t k, int count) {
-          return pick(cusolverDnSgesvdjBatched, cusolverDnDgesvdjBatched, cusolverDnCgesvdjBatched,
-                      cusolverDnZgesvdjBatched)(c.handle, vectors, m, n, cast(a.start(k)), m, values + k * n,
-                                                cast(u.start(k)), m, cast(v.start(k)), n, cast(c.device), c.elements,
-                                                info + k, c.svd_settings, count);
         });
   }
 
@@ -282,6 +271,19 @@ class lapack {
   static cublasFillMode_t fill(bool lower) { return lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER; }
   void check(cublasStatus_t status) const { check_cublas(operation_, status); }
 
+  template <bool Hermitian>
+  void run_jacobi(const jacobi<T, Hermitian>& routine) {
+    solvers::for_each_matrix(work_, routine.a.count, routine.threads(), routine.room_bytes(), routine);
+  }
+
+  static cusolverStatus_t measure_orgqr(const cusolver_handles& c, const column_major<T>& q, index_t reflectors,
+                                        int& elements) {
+    const auto m = static_cast<int>(q.rows);
+    return pick(cusolverDnSorgqr_bufferSize, cusolverDnDorgqr_bufferSize, cusolverDnCungqr_bufferSize,
+                cusolverDnZungqr_bufferSize)(c.handle, m, static_cast<int>(q.columns), static_cast<int>(reflectors),
+                                             cast(q.data), m, nullptr, &elements);
+  }
+
   /// The routines for batches count elements, those of their workspaces too, in 32 bits.
   static int most_at_once(const column_major<T>& m) {
     return static_cast<int>(smallest(m.count, index_t{1} << 18, largest(index_t{1}, (index_t{1} << 28) / m.step)));
@@ -296,7 +298,7 @@ class lapack {
   /// The same for a routine of cuSOLVER, whose pieces share one workspace.
   template <class Measure, class Piece>
   void call_for_each(const column_major<T>& m, int most, const Measure& measure, const Piece& piece) {
-    solvers::call_cusolver<T>(work_, operation_, measure, [&](const cusolver_call& c) {
+    solvers::call_cusolver(work_, operation_, measure, [&](const cusolver_call& c) {
       in_pieces(m, most, [&](index_t k, int count) { check_cusolver(operation_, piece(c, k, count)); });
     });
   }

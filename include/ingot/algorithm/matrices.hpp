@@ -1,9 +1,10 @@
-// Batches of matrices as the solvers see them, and how a kernel reports a bad one.
+// Batches of matrices as the solvers see them.
 #pragma once
 
 #include <limits>
 
 #include "library.hpp"
+#include "matrix_alarm.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::solvers {
 
@@ -57,9 +58,6 @@ shape<largest(N, M)> solution_shape(const char* operation, const shape<N>& a, co
 /// Whether a call for each matrix, which fills the GPU only if that is large, beats a routine for batches.
 inline bool one_by_one(index_t count, index_t order) { return count == 1 || count <= order / 128; }
 
-/// The most rows that cuSOLVER's Jacobi routines for batches take.
-inline constexpr index_t largest_jacobi_order = 32;
-
 template <class T, int N>
 strided<T, N> transposed(strided<T, N> m) {
   std::swap(m.extents[N - 2], m.extents[N - 1]);
@@ -89,8 +87,6 @@ struct column_major {
     return {m.data, solvers::batch_of(m.extents).elements(), height, width, height * width};
   }
 
-  column_major only(index_t k) const { return {start(k), 1, rows, columns, step}; }
-
   INGOT_INLINE T* start(index_t k) const { return data + k * step; }
   INGOT_INLINE T& at(index_t k, index_t i, index_t j) const { return start(k)[j * rows + i]; }
 };
@@ -113,32 +109,22 @@ struct matrices {
   INGOT_INLINE T& at(index_t k, index_t i, index_t j) const { return start(k)[i * row_stride + j * column_stride]; }
 };
 
+/// An operand as `T`s in memory, with any strides.
+template <class T, class Backend, class E>
+strided<T, E::rank> stored_input(job<Backend>& work, const E& e) {
+  return work.template in_memory<T>(e, [](const auto&) { return true; });
+}
+
+/// An operand's matrices, broadcast to the batch of some extents.
+template <class T, class Backend, class E, int M>
+matrices<T, M - 2> matrices_of(job<Backend>& work, const E& e, const shape<M>& extents) {
+  return matrices<T, M - 2>::of(solvers::stored_input<T>(work, e), solvers::batch_of(extents));
+}
+
 /// A triangular solve in the terms of BLAS, where every matrix is column-major.
 struct triangular_form {
   bool from_left, lower, transposed, unit_diagonal;
   index_t leading;
-};
-
-/// Has the next wait throw `linalg_error` about a matrix.
-struct matrix_alarm {
-  matrix_fault* note;
-  const char* operation;
-  const char* problem;
-  bool alone;
-
-  static matrix_alarm on(int device, const char* operation, const char* problem, index_t count) {
-    return {&fault_note(device)->solver, operation, problem, count == 1};
-  }
-
-  INGOT_INLINE void raise(index_t matrix) const {
-    note->operation = operation;
-    note->problem = problem;
-    note->matrix = alone ? -1 : matrix;
-#ifdef __CUDA_ARCH__
-    __threadfence_system();
-#endif
-    note->raised = 1;
-  }
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail::solvers

@@ -28,12 +28,6 @@ strided<T, E::rank> blas_input(job<Backend>& work, const E& e) {
   return work.template in_memory<T>(e, [](const auto& m) { return blas_layout::of(m).leading != 0; });
 }
 
-/// An operand as `T`s in memory, with any strides.
-template <class T, class Backend, class E>
-strided<T, E::rank> stored_input(job<Backend>& work, const E& e) {
-  return work.template in_memory<T>(e, [](const auto&) { return true; });
-}
-
 /// Which triangles of a matrix to divide by. With `lu`, first the lower one with ones on its diagonal, then the upper.
 enum class factor { lower, upper, lu };
 
@@ -66,7 +60,7 @@ struct check_diagonal {
   template <class Backend>
   static check_diagonal of(job<Backend>& work, const char* operation, const strided<T, B + 2>& m) {
     const shape<B> batch = solvers::batch_of(m.extents);
-    return {matrices<T, B>::of(m, batch), matrix_alarm::on(work.device(), operation, "is singular", batch.elements())};
+    return {matrices<T, B>::of(m, batch), matrix_alarm::on(work, operation, "is singular", batch.elements())};
   }
 
   INGOT_INLINE void operator()(index_t k, index_t, index_t i) const {
@@ -133,12 +127,13 @@ lu_parts<T, N> factor_lu(job<Backend>& work, const char* operation, const A& a) 
   bool* held_nan = work.template zeroed<bool>(shape{m.count}).data;
   detail::for_each_cell(work, {m.count, m.columns, m.rows}, find_nans<T>{m, held_nan});
   lapack<T, Backend> library(work, operation);
-  if (m.rows != m.columns || one_by_one(m.count, each)) {
+  constexpr index_t largest_batched_order = 1024;  // Past it, factoring a singular matrix again would take seconds.
+  if (m.rows != m.columns || each > largest_batched_order || one_by_one(m.count, each)) {
     auto* wide = work.template temporary<index_t>(m.count * each);
     library.getrf(m, wide);
     detail::for_each_cell(work, {m.count, 1, each}, finish_factors<T, index_t>{m, held_nan, wide, pivots.data});
   } else {
-    library.getrf_batched(m, pivots.data);
+    library.getrf_batched(solvers::matrices_of<T>(work, a, extents), m, pivots.data);
     detail::for_each_cell(work, {m.count, 1, each}, finish_factors<T, int>{m, held_nan, pivots.data, pivots.data});
   }
   return {lu, pivots};
@@ -195,17 +190,11 @@ void solve_factored(job<Backend>& work, const char* operation, const strided<T, 
   const auto sources = work.template fresh<int>(solvers::with_axes(own, n, 1));
   detail::for_each_cell(work, {own.elements(), 1, n},
                         trace_swaps<T, N - 2, Pivot>{check_diagonal<T, N - 2>::of(work, operation, lu), pivots,
-                                                     sources.data, static_cast<int>(n), fault_note(work.device())});
+                                                     sources.data, static_cast<int>(n), work.fault_note()});
   detail::for_each_cell(work, {batch.elements(), n, x.extents[M - 1]},
                         permute_rows<T, M - 2, Sides>{sides, matrices<int, M - 2>::of(sources, batch),
                                                       column_major<T>::of(solvers::transposed(x))});
   solvers::substitute(work, operation, lu, factor::lu, x);
-}
-
-/// An operand's matrices as the right sides of solutions with some extents.
-template <class T, class Backend, class B, int M>
-matrices<T, M - 2> right_sides(job<Backend>& work, const B& b, const shape<M>& extents) {
-  return matrices<T, M - 2>::of(solvers::stored_input<T>(work, b), solvers::batch_of(extents));
 }
 
 /// Multiplies the diagonal of each factor, with the exponents apart so that no partial product overflows.

@@ -68,9 +68,14 @@ class graph {
     }
     const detail::capture_point parent = detail::capture_point_of(stream);
     cudaGraphNode_t child = nullptr;
-    detail::check(
-        cudaGraphAddChildGraphNode(&child, parent.graph, parent.last.data(), parent.last.size(), body_->nodes),
-        "graph::launch");
+    const cudaError_t status =
+        cudaGraphAddChildGraphNode(&child, parent.graph, parent.last.data(), parent.last.size(), body_->nodes);
+    if (status == cudaErrorNotSupported && !detail::succeeded(status)) {
+      detail::fail<device_error>(
+          "graph::launch: CUDA cannot put a graph that allocates, as cuSOLVER does for a large matrix, inside another; "
+          "queue its statements in this capture");
+    }
+    detail::check(status, "graph::launch");
     detail::follow_nodes(stream, &child, 1, cudaStreamSetCaptureDependencies);
   }
 

@@ -73,8 +73,9 @@ void check_loop_body(cudaGraph_t body) {  // NOLINT(misc-no-recursion)
       fail<device_error>(
           "while_loop: CUDA allows only kernels, copies and fills in a loop on the GPU, but the body has ",
           type == cudaGraphNodeTypeHost ? "a host function"
-          : allocates                   ? "a stream-ordered allocation or free"
-                                        : "an event or another kind of node");
+          : allocates ? "a stream-ordered allocation or free, such as cuSOLVER makes for a large matrix; run the "
+                        "loop outside a capture"
+                      : "an event or another kind of node");
     }
   }
 }
