@@ -4,6 +4,9 @@
 
 #include "ingot.hpp"
 
+#include <algorithm>
+#include <optional>
+
 #include "algorithm/decompose.hpp"
 #include "algorithm/job.hpp"
 #include "algorithm/solve.hpp"

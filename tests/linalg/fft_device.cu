@@ -1,5 +1,6 @@
 #include <ingot/fft.hpp>
 #include <numbers>
+#include <thread>
 
 #include "linalg/reference.hpp"
 
@@ -221,6 +222,26 @@ TEST_CASE("that refusal leaves a loop's capture usable") {
   trim_memory();
   loop.launch();
   CHECK_SIGNAL(z, signal_of(a).resized(2, 260).rdft(2));
+}
+
+TEST_CASE("another thread that makes and drops plans spoils no capture") {
+  const stack a = random_stack<single>(1, 1, 163);
+  const auto v = laid_out<single>(a);
+  CHECK_SIGNAL(fft(v), signal_of(a).dft(2));
+  const auto on_own_stream = [&](index_t first, index_t last) {
+    const stream own;
+    const stream_guard use(own);
+    for (index_t n = first; n <= last; ++n) static_cast<void>(fft(v, n));
+  };
+  device_array<single, 3> z(1, 1, 163);
+  std::jthread waiting;
+  const graph steps = capture([&] {
+    std::jthread(on_own_stream, 1, detail::fourier::plan_cache::most_plans + 1).join();
+    waiting = std::jthread(on_own_stream, 167, 167);
+    for (int i = 0; i < 2000; ++i) copy(z, v);
+  });
+  steps.launch();
+  CHECK(numbers_of(z) == a.all);
 }
 
 TEST_CASE("plans go once their graphs have, to a limit in bytes or at trim_memory") {

@@ -1,4 +1,5 @@
 // The routines that a team of threads runs on each matrix of a batch, with one thread standing in for the team.
+#include <algorithm>
 #include <ingot/algorithm/jacobi.hpp>
 #include <ingot/algorithm/refactor.hpp>
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "../runtime/callers_graph.hpp"
 #include "fourier.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::fourier {
@@ -162,23 +163,11 @@ class plan_cache {
 
 /// Has the graph that `stream` is capturing share a plan, whose tables its kernels read.
 template <class Backend>
-void share_with_graph(job<Backend>& work, const char* operation, cudaStream_t stream, std::shared_ptr<plan> shared) {
-  if (this_thread().capture != nullptr) {  // Such a graph keeps whatever it reads.
-    char* address = reinterpret_cast<char*>(shared.get());
-    work.use(strided<char, 0>{std::make_shared<borrowed_buffer>(work.device(), std::move(shared)), address, {}, {}},
-             false);
-    return;
-  }
-  // CUDA lets go where no call of CUDA's is allowed. The cache outlasts every share, so none is made.
-  auto share = std::make_unique<std::shared_ptr<plan>>(std::move(shared));
-  const cudaHostFn_t let_go = [](void* own) { delete static_cast<std::shared_ptr<plan>*>(own); };
-  cudaGraph_t graph = capture_point_of(stream).graph;
-  cudaUserObject_t object = nullptr;
-  check(cudaUserObjectCreate(&object, share.get(), let_go, 1, cudaUserObjectNoDestructorSync), operation);
-  static_cast<void>(share.release());
-  const cudaError_t status = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
-  if (status != cudaSuccess) succeeded(cudaUserObjectRelease(object, 1));
-  check(status, operation);
+void share_with_graph(job<Backend>& work, cudaStream_t stream, const std::shared_ptr<plan>& shared) {
+  const std::shared_ptr<buffer> share = std::make_shared<borrowed_buffer>(work.device(), shared);
+  if (this_thread().capture == nullptr)
+    return detail::leave_with_callers_graph(std::vector{share}, *make_timeline(work.device()), stream);
+  work.use(strided<char, 0>{share, reinterpret_cast<char*>(shared.get()), {}, {}}, false);  // It keeps what it reads.
 }
 
 template <class Backend>
@@ -191,7 +180,7 @@ struct cufft {
     const outside_capture allowed;
     const std::shared_ptr<plan> chosen =
         plan_cache::of(work.device()).get(operation, task, state_of(work.device()), queue.capturing());
-    if (queue.capturing()) fourier::share_with_graph(work, operation, queue.stream(), chosen);
+    if (queue.capturing()) fourier::share_with_graph(work, queue.stream(), chosen);
     void* workspace = detail::library_workspace(work, chosen->workspace_bytes());
     work.enqueue([&](cudaStream_t stream) {
       for (index_t k = 0; k < repeats; ++k)
