@@ -110,6 +110,9 @@ TEST_CASE("tridiagonal systems pivot where they must, and report a singular one"
   CHECK_CLOSE(solved({0, 1, 1, 1, 1}, 1, {1, 1, 1, 2, 0}, {3, 6, 9, 17, 9}), {1, 2, 3, 4, 5}, 1e-15);
   CHECK_CLOSE(solved({0, 1}, 3, {1, 0}, {NAN, 1, 4, 4}), {NAN, NAN, 1, 1}, 1e-15);
   const auto failure = [&](const auto&... system) { return message_of<linalg_error>([&] { solved(system...); }); };
+  const auto sides = array<float, 1>::from({1, 2});
+  CHECK_CLOSE(values(solve_tridiagonal(1, 1e-8, 1, sides, axis<0>)), {2, 1}, 1e-6);
+  CHECK_THROWS_AS(values(solve_tridiagonal(1, 1, 1, sides, axis<0>)), linalg_error);
   CHECK(failure(doubles{0}, 0.0, doubles{0}, doubles{1}) == "solve_tridiagonal: the matrix is singular");
   CHECK(failure(doubles{0, 0, 1}, 0.0, doubles{1, 1, 0}, doubles{1, 2, 3}).ends_with("is singular"));
   CHECK(failure(doubles{0, 1, 1}, 0.0, doubles{1, 1, 0}, doubles{1, 2, 3}).ends_with("is singular"));

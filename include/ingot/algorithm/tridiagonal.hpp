@@ -2,6 +2,7 @@
 //
 // That algorithm does not pivot. Where it should have, the first recurrence turns the line's values into NaN. A kernel
 // between the two then solves only those lines again, with pivoting, and leaves rows that say `x[i] = value`.
+// Bands that are three numbers are judged on the host instead, for all the lines at once.
 #pragma once
 
 #include <limits>
@@ -26,7 +27,7 @@ struct eliminated {
 template <class T>
 struct tuple_parts<eliminated<T>> : std::type_identity<type_list<T, T>> {};
 
-template <class T>
+template <class T, bool Checked>
 struct elimination_scanner : scanner_base {
   using value_type = eliminated<T>;
   struct state {
@@ -52,10 +53,12 @@ struct elimination_scanner : scanner_base {
     const real size = solvers::magnitude(removed);
     const bool sound = size <= most_growth * solvers::magnitude(middle) && solvers::magnitude(pivot) >= rounding * size;
     const T left = scalar::subtract(detail::convert<T>(rhs), scalar::multiply(below, s.row.value));
-    s = {{scalar::divide(detail::convert<T>(upper), pivot), scalar::divide(left, pivot)}, true, s.spoilt || !sound};
+    s = {{scalar::divide(detail::convert<T>(upper), pivot), scalar::divide(left, pivot)},
+         true,
+         Checked && (s.spoilt || !sound)};
   }
   INGOT_INLINE eliminated<T> finish(const state& s) const {
-    return {s.row.upper, s.spoilt ? T(static_cast<real>(NAN)) : s.row.value};
+    return {s.row.upper, Checked && s.spoilt ? T(static_cast<real>(NAN)) : s.row.value};
   }
 };
 
@@ -77,7 +80,8 @@ struct substitution_scanner : scanner_base {
   INGOT_INLINE real finish(const state& s) const { return s.next; }
 };
 
-/// Gaussian elimination with partial pivoting, as in LAPACK's `gtsv`, of a line whose last value is not finite.
+/// Gaussian elimination with partial pivoting, as in LAPACK's `gtsv`, of every line or of those whose last
+/// value is not finite.
 template <class T, class Lower, class Diagonal, class Upper, class Rhs>
 struct solve_with_pivoting {
   converting_reader<T, Lower> lower;
@@ -85,6 +89,7 @@ struct solve_with_pivoting {
   converting_reader<T, Upper> upper;
   converting_reader<T, Rhs> rhs;
   lines along;
+  bool every_line;
   T* factors;
   T* values;
   solvers::matrix_alarm singular;
@@ -92,7 +97,7 @@ struct solve_with_pivoting {
   INGOT_INLINE void operator()(index_t line) const {
     const index_t first = along.position(line, 0);
     const index_t last = along.position(line, along.length - 1);
-    if (scalar::is_finite(values[last])) return;
+    if (!every_line && scalar::is_finite(values[last])) return;
     if (!eliminate(first, last)) return singular.raise(line);
     substitute(first, last);
   }
@@ -152,20 +157,15 @@ struct solve_with_pivoting {
   }
 };
 
-/// Whether the bands are three numbers, of a matrix that is certain to need no pivoting.
+/// Whether bands that are three numbers are certain to need no pivoting.
 template <class T, class L, class D, class U>
-bool is_plainly_dominant([[maybe_unused]] const L& lower, [[maybe_unused]] const D& diagonal,
-                         [[maybe_unused]] const U& upper) {
-  if constexpr (expression<L> || expression<D> || expression<U>) {
-    return false;
-  } else {
-    const auto size = [](auto x) { return scalar::absolute(detail::scalar_as<T>("solve_tridiagonal", x)); };
-    return size(diagonal) > 0 && size(diagonal) >= size(lower) + size(upper);
-  }
+bool is_dominant(L lower, D diagonal, U upper) {
+  const auto size = [](auto x) { return scalar::absolute(detail::convert<T>(x)); };
+  return size(diagonal) > 0 && size(diagonal) >= size(lower) + size(upper);
 }
 
 template <int Axis, class Array, class... Operands>
-void pivot_where_needed(const Array& factors, const Array& values, const Operands&... operands) {
+void solve_again(bool every_line, const Array& factors, const Array& values, const Operands&... operands) {
   using T = value_of<Array>;
   if (values.size() == 0) return;
   job_for<Array> work(values);
@@ -176,6 +176,7 @@ void pivot_where_needed(const Array& factors, const Array& values, const Operand
   const solve_with_pivoting<T, decltype(read(operands))...> solve{
       {read(operands)}...,
       along,
+      every_line,
       work.use(detail::node_of(factors).ref, true),
       work.use(detail::node_of(values).ref, true),
       solvers::matrix_alarm::on(work, "solve_tridiagonal", "is singular", along.count())};
@@ -192,13 +193,16 @@ template <class L, class D, class U, class R, int Axis>
   requires detail::operands<L, D, U, R>
 auto solve_tridiagonal(const L& lower, const D& diagonal, const U& upper, const R& rhs, axis_t<Axis>) {
   using result = detail::quotient_t<detail::common_t<L, D, U, R>>;
+  using computed = detail::compute_t<result>;
   constexpr const char* name = "solve_tridiagonal";
+  constexpr bool bands_vary = expression<L> || expression<D> || expression<U>;
   const auto [factors, values] = ingot::eval(detail::make_scan<Axis, false>(
-      name, detail::elimination_scanner<detail::compute_t<result>>{}, detail::operand_node<result>(name, lower),
+      name, detail::elimination_scanner<computed, bands_vary>{}, detail::operand_node<result>(name, lower),
       detail::operand_node<result>(name, diagonal), detail::operand_node<result>(name, upper),
       detail::operand_node<result>(name, rhs)));
-  if (!detail::is_plainly_dominant<result>(lower, diagonal, upper))
-    detail::pivot_where_needed<Axis>(factors, values, lower, diagonal, upper, rhs);
+  bool doubtful = true;
+  if constexpr (!bands_vary) doubtful = !detail::is_dominant<computed>(lower, diagonal, upper);
+  if (doubtful) detail::solve_again<Axis>(!bands_vary, factors, values, lower, diagonal, upper, rhs);
   return detail::make_scan<Axis, true>(name, detail::substitution_scanner<result>{}, detail::node_of(factors),
                                        detail::node_of(values));
 }
