@@ -28,6 +28,7 @@ target_link_libraries(ingot INTERFACE ingot::toolkit)
 include(cmake/ingot-linalg.cmake)
 include(cmake/ingot-fft.cmake)
 include(cmake/ingot-collectives.cmake)
+include(cmake/ingot-npz.cmake)
 
 if(INGOT_INSTALL)
   include(cmake/install.cmake)

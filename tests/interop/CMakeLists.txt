@@ -43,6 +43,17 @@ endforeach()
 set(python "${CMAKE_COMMAND}" -E env "INGOT_NPY_COPY=$<TARGET_FILE:ingot_npy_copy>"
            "INGOT_BRIDGE=$<TARGET_FILE:ingot_bridge>" python3 -B)
 ingot_add_integration_test("interop: NumPy" ${python} "${CMAKE_CURRENT_SOURCE_DIR}/numpy_test.py")
+if(TARGET ingot::npz)
+  target_sources(ingot_host_tests PRIVATE npz.cpp)
+  target_link_libraries(ingot_host_tests PRIVATE ingot::npz)
+  add_executable(ingot_npz_copy EXCLUDE_FROM_ALL npz_copy.cpp)
+  target_link_libraries(ingot_npz_copy PRIVATE ingot::npz)
+  ingot_warnings(ingot_npz_copy)
+  add_dependencies(ingot_integration ingot_npz_copy)
+  ingot_add_integration_test("interop: NumPy's archives" "${CMAKE_COMMAND}" -E env
+                             "INGOT_NPZ_COPY=$<TARGET_FILE:ingot_npz_copy>" python3 -B
+                             "${CMAKE_CURRENT_SOURCE_DIR}/npz_test.py")
+endif()
 ingot_add_integration_test("interop: PyTorch and CuPy" ${python} "${CMAKE_CURRENT_SOURCE_DIR}/frameworks_test.py")
 ingot_add_integration_test("interop: JAX" ${python} "${CMAKE_CURRENT_SOURCE_DIR}/jax_test.py")
 ingot_add_integration_test("interop: .npy files pass through 8 MiB" ingot_npy_memory)

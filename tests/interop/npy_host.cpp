@@ -1,11 +1,12 @@
 // Reading what other programs write, refusing what is damaged, and never losing the old file.
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <csignal>
 #include <ingot/npy.hpp>
+#include <numeric>
 
+#include "file_size_limit.hpp"
 #include "fuzz/npy_header_checks.hpp"
 #include "scratch.hpp"
 #include "support/arrays.hpp"
@@ -56,24 +57,6 @@ void check_round_trip(const std::string& type) {
   REQUIRE(loaded.size() == 5);
   CHECK(std::memcmp(loaded.data(), saved.data(), 5 * sizeof(T)) == 0);  // NOLINT(bugprone-suspicious-memory-comparison)
 }
-
-/// Makes writes past some size fail, as on a full disk.
-class file_size_limit {
- public:
-  explicit file_size_limit(rlim_t bytes) {
-    REQUIRE(getrlimit(RLIMIT_FSIZE, &before_) == 0);
-    const rlimit lower{bytes, before_.rlim_max};
-    REQUIRE(setrlimit(RLIMIT_FSIZE, &lower) == 0);
-  }
-  ~file_size_limit() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  rlimit before_{};
-  void (*handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
-};
 
 TEST_CASE("each element type is saved under NumPy's code and loads again") {
   check_round_trip<bool>("|b1");
@@ -153,12 +136,40 @@ TEST_CASE("rank 0 and empty shapes load") {
   CHECK(load_bytes<float, 2>(npy_bytes(dictionary("'<f4'", "(0, 3)", "True"))).shape() == shape{0, 3});
 }
 
-TEST_CASE("another element type or rank is refused with what the file holds") {
+TEST_CASE("elements are converted as an assignment would, and an integer that does not fit is refused") {
+  const auto file = [](const char* type, const auto& all) {
+    return npy_bytes(dictionary(type, detail::text("(", all.size(), ",)")), bytes_of(all));
+  };
+  CHECK(values(load_bytes<float, 1>(file("'<f8'", doubles{0.1, 1e300}))) == floats{0.1F, HUGE_VALF});
+  CHECK(values(load_bytes<float, 1>(file("'>i4'", ints{1 << 24, -1}))) == floats{1, -1});
+  CHECK(values(load_bytes<float, 1>(file("'|b1'", std::vector<std::uint8_t>{0, 7}))) == floats{0, 1});
+  longs many(5000);
+  std::iota(many.begin(), many.end(), 0);
+  CHECK((values(load_bytes<float, 1>(file("'<i8'", many))) == values(counting<float>(5000))));
+
+  const auto as_int8 = [](const std::string& bytes) { return values(load_bytes<std::int8_t, 1>(bytes)); };
+  CHECK(as_int8(file("'<i8'", longs{-128, 127})) == std::vector<std::int8_t>{-128, 127});
+  CHECK_THAT(message_of<io_error>([&] { as_int8(file("'<i8'", longs{0, -129})); }),
+             ContainsSubstring("holds the value -129, which does not fit int8; load it as int64"));
+  CHECK_THROWS_AS(as_int8(file("'<u8'", longs{-1})), io_error);
+  CHECK_THAT(message_of<io_error>([&] { as_int8(file("'<f8'", doubles{1})); }),
+             ContainsSubstring("holds float64, which an assignment would not convert to int8"));
+}
+
+TEST_CASE("npy_info gives a file's type and shape") {
+  const scratch_directory directory;
+  write_file(directory / "a.npy", npy_bytes(dictionary("'>f8'", "(2, 3)", "True"), std::string(48, '\0')));
+  const auto [dtype, extents] = npy_info(directory / "a.npy");
+  CHECK(dtype == "float64");
+  CHECK(extents == longs{2, 3});
+  CHECK_THROWS_AS(npy_info(directory / "missing.npy"), io_error);
+}
+
+TEST_CASE("a higher kind or another rank is refused with what the file holds") {
   const std::string elements(48, '\0');
-  CHECK_THAT(refusal(npy_bytes(dictionary("'<f8'", "(6,)"), elements)),
-             ContainsSubstring("a.npy holds float64 of rank 1 and shape (6,), not float32 of rank 1"));
+  CHECK_THAT(refusal(npy_bytes(dictionary("'<c8'", "(6,)"), elements)), ContainsSubstring("a.npy holds complex64"));
   CHECK_THAT(refusal(npy_bytes(dictionary("'<f4'", "(2, 3)"), elements)),
-             ContainsSubstring("holds float32 of rank 2 and shape (2, 3), not float32 of rank 1"));
+             ContainsSubstring("holds float32 of rank 2 and shape (2, 3), not an array of rank 1"));
   CHECK_THAT(refusal(npy_bytes(dictionary("'<U3'", "(1,)"), elements)), ContainsSubstring("holds dtype '<U3'"));
   CHECK_THAT(refusal(npy_bytes(dictionary("[('x', '<f4')]", "(1,)"), elements)), ContainsSubstring("structured"));
   CHECK_THAT(refusal(npy_bytes(dictionary("'|O'", "(1,)"), elements)), ContainsSubstring("pickled Python objects"));

@@ -1,5 +1,6 @@
 """Real NumPy against Ingot: .npy files through the program in INGOT_NPY_COPY, and DLPack through the bridge."""
 
+import itertools
 import os
 import pickle
 import subprocess
@@ -68,6 +69,19 @@ class Files(unittest.TestCase):
             self.check_round_trip(array)
             self.check_round_trip(array.astype(array.dtype.newbyteorder(">")))
 
+    def test_every_type_converts_to_every_other_or_is_refused(self) -> None:
+        kind = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+        for held, wanted in itertools.product(TYPES, TYPES):
+            for array in (sample(held, 300), np.arange(100).astype(held)):
+                with self.subTest(held=held, wanted=wanted), np.errstate(all="ignore"):
+                    np.save(self.theirs, array)
+                    goes = kind[array.dtype.kind] <= kind[np.dtype(wanted).kind]
+                    if goes and np.dtype(wanted).kind in "iu":
+                        goes = np.iinfo(wanted).min <= int(array.min()) and int(array.max()) <= np.iinfo(wanted).max
+                    self.assertEqual(self.copy(wanted, 1).returncode, 0 if goes else 1)
+                    if goes:
+                        np.testing.assert_array_equal(np.load(self.ours), array.astype(wanted), strict=True)
+
     def test_bfloat16_is_two_raw_bytes(self) -> None:
         bits = sample("uint16", 100)
         np.save(self.theirs, bits.view("V2"))
@@ -89,7 +103,7 @@ class Files(unittest.TestCase):
 
     def test_refusals_name_what_the_file_holds(self) -> None:
         for array, words in (
-            (np.zeros(3), "holds float64 of rank 1"),
+            (np.zeros(3, "complex64"), "holds complex64"),
             (np.zeros((2, 3), "float32"), "of rank 2 and shape (2, 3)"),
             (np.zeros(3, "datetime64[s]"), "holds dtype '<M8[s]'"),
             (np.zeros(3, [("x", "float32")]), "structured"),

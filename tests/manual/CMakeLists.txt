@@ -48,6 +48,10 @@ if(TARGET ingot::mpi)
   target_link_libraries(ingot_host_snippets PRIVATE ingot::mpi)
   target_compile_definitions(ingot_host_snippets PRIVATE WITH_MPI)
 endif()
+if(TARGET ingot::npz)
+  target_link_libraries(ingot_host_snippets PRIVATE ingot::npz)
+  target_compile_definitions(ingot_host_snippets PRIVATE WITH_NPZ)
+endif()
 
 if(INGOT_BUILD_DEVICE_TESTS)
   # PTX is as far as nvcc need go to check every line.

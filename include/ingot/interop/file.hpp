@@ -110,6 +110,11 @@ class replacing_file {
     check_io(std::fwrite(source, 1, bytes, file_.get()) == bytes, context_, " cannot be written");
   }
 
+  std::int64_t position() const { return ::ftello(file_.get()); }
+  void seek(std::int64_t offset, int whence) {
+    check_io(::fseeko(file_.get(), offset, whence) == 0, context_, " cannot be written");
+  }
+
   /// The data reach the disk before the name does, so that a crash too leaves one whole file or the other.
   void commit() {
     check_io(std::fflush(file_.get()) == 0 && ::fsync(::fileno(file_.get())) == 0, context_, " cannot be written");

@@ -170,7 +170,7 @@ npy_header read_npy_header(std::string_view context, File& file) {
 
   if (file.remaining() == 0) fail<io_error>(context, " is empty");
   const std::string magic = next(file.remaining() < npy_magic.size() ? file.remaining() : npy_magic.size());
-  if (magic.starts_with("PK")) fail<io_error>(context, " is an .npz archive; unzip it and load one of its .npy files");
+  if (magic.starts_with("PK")) fail<io_error>(context, " is an .npz archive; use load_npz, of ingot/npz.hpp");
   if (magic.starts_with('\x80')) fail<io_error>(context, " is a Python pickle; write it with numpy.save instead");
   if (!npy_magic.starts_with(magic)) fail<io_error>(context, " is not a .npy file: it does not start with \\x93NUMPY");
 

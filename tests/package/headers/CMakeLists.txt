@@ -2,7 +2,7 @@
 
 set(warnings -Wall -Wextra -Wconversion -Wshadow -Werror)
 set(cxx ${ingot_cxx} ${warnings})
-foreach(directory IN LISTS DLPACK_INCLUDE_DIR MPI_CXX_INCLUDE_DIRS NCCL_INCLUDE_DIR)
+foreach(directory IN LISTS DLPACK_INCLUDE_DIR MPI_CXX_INCLUDE_DIRS NCCL_INCLUDE_DIR LIBZIP_INCLUDE_DIR)
   list(APPEND cxx -idirafter "${directory}")
 endforeach()
 
@@ -23,6 +23,9 @@ foreach(optional mpi nccl)
     list(FILTER headers EXCLUDE REGEX ${optional})
   endif()
 endforeach()
+if(NOT TARGET ingot::npz)
+  list(FILTER headers EXCLUDE REGEX "npz|/zip_")
+endif()
 
 foreach(header IN LISTS headers)
   string(MAKE_C_IDENTIFIER ${header} name)
