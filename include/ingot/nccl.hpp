@@ -23,6 +23,7 @@ class nccl_communicator : public detail::communicator<detail::nccl_transport> {
   int device() const { return transport_.device; }
 
   /// Calls `ncclCommAbort`, once, from any thread. If that cuts a collective short, waits throw as for a failed peer.
+  /// NCCL does not return while a graph holds one of its collectives.
   void abort() const { transport_.abort(); }
 };
 

@@ -157,7 +157,7 @@ class communicator {
   template <expression E, class Compiler = this_compiler>
   [[nodiscard]] auto all_reduce(E&& source, reduce_op op = reduce_op::sum) const {
     const auto values = on_every_rank("all_reduce", [&] {
-      const auto dense = detail::dense(source);
+      auto dense = detail::dense(source);
       if constexpr (stored<E>) {
         if (dense.owner && dense.owner == internals::ref(source).owner) return detail::duplicate(dense, dense.device());
       }

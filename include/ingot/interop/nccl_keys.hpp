@@ -1,6 +1,7 @@
 // Floats as integers in the same order, since NCCL's own minimum and maximum drop a NaN.
 #pragma once
 
+#include "../core/dtype.hpp"
 #include "../storage/transfer.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

@@ -14,6 +14,7 @@
 #include <chrono>
 #include <deque>
 #include <thread>
+#include <tuple>
 #include <unordered_set>
 
 #include "communicator.hpp"
@@ -57,7 +58,7 @@ class nccl_watch : public std::enable_shared_from_this<nccl_watch> {
     cudaUserObject_t object = nullptr;
     const auto release = [](void* held) { delete static_cast<graph_hold*>(held); };
     detail::check(cudaUserObjectCreate(&object, hold.get(), release, 1, cudaUserObjectNoDestructorSync), "capture");
-    static_cast<void>(hold.release());
+    std::ignore = hold.release();
     const cudaError_t status =
         cudaGraphRetainUserObject(capture_point_of(stream).graph, object, 1, cudaGraphUserObjectMove);
     if (status != cudaSuccess) succeeded(cudaUserObjectRelease(object, 1));
@@ -211,7 +212,7 @@ class nccl_watch : public std::enable_shared_from_this<nccl_watch> {
       // An aborted kernel writes nothing, or takes what the peers sent for an earlier call.
       const std::uint64_t others = total.serial - place->own.serial;
       if (!complete || others <= std::exchange(others_serial_, others)) {
-        failure_ = cut_short;
+        failure_ = text(cut_short, ", or was used inside your own ncclGroupStart");
         return;
       }
       objection_ = objection(call, place->own, total, ranks_);
