@@ -52,6 +52,8 @@ struct fault_span;
 
 /// An array variable, as a graph knows it. It moves with the array, and a `swap` leaves it behind.
 struct variable_seat {
+  explicit variable_seat(const buffer* held) : memory(held) {}
+
   std::atomic<const buffer*> memory;
 };
 
