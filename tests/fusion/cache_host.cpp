@@ -107,7 +107,7 @@ TEST_CASE("a kept launch with terms and stages equals a planned one") {
 TEST_CASE("a kept launch with gathers equals a planned one") {
   compare_with_planning(3, [](auto to, auto x, auto y, float c) {
     to.template take<recording_backend>(nullptr, roll(x, static_cast<index_t>(c), axis<1>) +
-                                                     take(y, cast<int>(x(_, 0)), axis<0>) +
+                                                     take(y, cast<int>(x(_, 0)), axis<0>, index_mode::wrap) +
                                                      reshape(lazy(transpose(y)), x.shape()));
   });
   CHECK(recording_backend::opcodes.contains(detail::opcode::gather));
