@@ -101,12 +101,6 @@ struct call {
 #endif
 };
 
-#ifdef __CUDACC__
-void wait_for_device() { synchronize(); }
-#else
-void wait_for_device() {}
-#endif
-
 enum way { plain, on_stream, on_thread, in_graph, in_loop, in_graph_twice, in_loop_twice };
 #ifdef __CUDACC__
 __global__ void count_down(int* left, bool* flag) { *flag = --*left > 0; }
@@ -138,11 +132,9 @@ void take_way(void (*body)(call&), call& c, int how) {
 #endif
   if (how != on_thread) return body(c);
   std::exception_ptr thrown;
-  // An error in the data is reported to the thread that queued the statement.
   std::thread([&] {
     try {
       body(c);
-      wait_for_device();
     } catch (...) {
       thrown = std::current_exception();
     }
