@@ -282,6 +282,22 @@ TEST_CASE("choice picks in proportion to its weights") {
   CHECK_CLOSE(shares(seconds, 6), {0, 0.25, 0, 0.2976, 0.4524, 0}, 0.04);
 }
 
+TEST_CASE("choice never picks an item of weight 0") {
+  random_generator rng(3);
+  const auto tiny = array<double, 1>::from({0.0, std::numeric_limits<double>::denorm_min(), 0.0});
+  CHECK(values(rng.choice(3, 100, tiny)) == longs(100, 1));
+
+  // No number of draws would find a step of one rounding, so this looks at the totals that they search.
+  doubles weights(on_device ? 1'000'000 : 1000);
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = std::max(0.0, std::sin(static_cast<double>(i)));
+  const doubles totals = values(detail::running_weights(array<double, 1>::from(weights)));
+  int wrong = 0;
+  for (std::size_t i = 1; i < weights.size(); ++i)
+    wrong += (weights[i] == 0 ? totals[i] == totals[i - 1] : totals[i] >= totals[i - 1]) ? 0 : 1;
+  CHECK(wrong == 0);
+  CHECK_CLOSE(doubles{totals.back()}, {std::accumulate(weights.begin(), weights.end(), 0.0)}, 1e-10);
+}
+
 TEST_CASE("choice refuses a population or weights that cannot give the picks") {
   random_generator rng(3);
   CHECK(rng.choice<array>(0, 0).size() == 0);

@@ -71,6 +71,14 @@ struct checked_weights {
   }
 };
 
+/// Running totals that never fall, and never rise at a weight of 0. Those of `cumsum` may do either on a GPU, where
+/// neighbours are added up in different groups.
+template <class Weights>
+auto running_weights(const Weights& weights) {
+  const auto totals = ingot::where(weights == 0, 0.0, ingot::cumulative_sum(weights, axis<0>));
+  return ingot::eval(ingot::cumulative_max(totals, axis<0>));
+}
+
 /// The first member whose running total of weights is past a uniform share of the whole.
 template <class Uniform>
 struct weighted_picks {
@@ -79,8 +87,10 @@ struct weighted_picks {
 
   INGOT_INLINE index_t operator()(index_t i) const {
     const double whole = totals.sorted(totals.count - 1);
-    if (whole > 0 && scalar::is_finite(whole))
-      return smallest(totals.place_of(totals.values(i) * whole, true), totals.count - 1);
+    if (whole > 0 && scalar::is_finite(whole)) {
+      const double share = totals.values(i) * whole;  // That of a denormal whole can round up to it.
+      return totals.place_of(share, share < whole);
+    }
     fault->bad_weights = 1;
     return 0;
   }
@@ -116,7 +126,7 @@ auto pick_with_replacement(job<Backend>& work, random_generator& rng, index_t po
     return detail::written_out<index_t>(work, work.reader(picks), extents);
   } else {
     const checked_weights<decltype(work.reader(weights...))> checked{work.reader(weights...)};
-    const auto totals = ingot::cumsum(detail::written_out<double>(work, checked, shape{population}));
+    const auto totals = detail::running_weights(detail::written_out<double>(work, checked, shape{population}));
     auto uniform = work.reader(rng.uniform<double>(extents.elements()));
     const weighted_picks<decltype(uniform)> picks{{work.reader(totals), population, uniform}, work.fault_note()};
     return detail::written_out<index_t>(work, picks, extents);
