@@ -1,4 +1,6 @@
 // What each scan and recurrence gives, and when it shares a kernel with its neighbours.
+#include <algorithm>
+#include <ingot/complex.hpp>
 #include <limits>
 
 #include "support/arrays.hpp"
@@ -7,6 +9,10 @@ namespace test {
 namespace {
 
 using pair = cuda::std::tuple<double, double>;
+
+bool same(const doubles& a, const doubles& b) {
+  return std::ranges::equal(a, b, [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });
+}
 
 TEST_CASE("cumulative functions run along either axis, from either end") {
   const auto x = array<int, 2>::from(ints{3, 1, 4, -1, 5, -9}, 2, 3);
@@ -32,6 +38,50 @@ TEST_CASE("a growing linear recurrence stays finite while its values are 0") {
   b = where(arange<int>(n) == n - 3, 1.0, 0.0);
   const doubles y = values(linear_recurrence(2.0, b, axis<0>));
   CHECK(doubles(y.end() - 4, y.end()) == doubles{0, 1, 2, 4});
+}
+
+TEST_CASE("a linear recurrence is not spoilt where a stretch of its factors overflows or underflows") {
+  constexpr std::size_t n = 100'000;
+  const auto check = [](const auto& factor, const auto& term) {
+    doubles a(n), b(n), expected(n);
+    double y = 0;
+    for (std::size_t i = 0; i < n; ++i) expected[i] = y = (a[i] = factor(i)) * y + (b[i] = term(i));
+    CHECK(same(values(linear_recurrence(array<double, 1>::from(a), array<double, 1>::from(b), axis<0>)), expected));
+  };
+  const auto starting = [](double first) { return [=](std::size_t i) { return i == 0 ? first : 0; }; };
+  check([](auto) { return 0.5; }, starting(HUGE_VAL));
+  check([](auto) { return -1e-200; }, starting(HUGE_VAL));
+  check([](auto i) { return i == 70'000 ? 0 : 0.5; }, starting(HUGE_VAL));
+  check([](auto) { return 0.5; }, [](auto i) { return i == 0 ? HUGE_VAL : i == 70'000 ? -HUGE_VAL : 0; });
+  check([](auto i) { return i / 1900 % 2 == 0 ? 2 : 0.5; }, starting(0x1p-950));
+  check([](auto) { return 2.0; }, [](auto i) { return i == 0 ? 0x1p100 : i < 2000 ? 0 : -1; });
+
+  array<float, 1> b(n);
+  b = where(arange<int>(n) == 0, HUGE_VALF, 1.0F);
+  CHECK(values(linear_recurrence(0.5F, b, axis<0>)) == floats(n, HUGE_VALF));
+}
+
+TEST_CASE("a product overflows or underflows only if its result does") {
+  floats halves(100'000);
+  for (std::size_t i = 0; i < halves.size(); ++i) halves[i] = static_cast<float>(i) / 2;
+  const auto x = array<float, 1>::from(halves);
+  CHECK(values(prod(x(slice(0, 100)))) == floats{0});
+  CHECK(values(prod(x(slice(1, 100)))) == floats{HUGE_VALF});
+  CHECK(values(cumulative_prod(x, axis<0>)) == floats(halves.size(), 0));
+
+  // Neighbours cancel, and every other value does not.
+  doubles swings(100'001, 0x1p-1000), running(swings.size(), -0x3p-1000);
+  for (std::size_t i = 1; i < swings.size(); i += 2) std::tie(swings[i], running[i]) = std::pair(0x1p1000, -3);
+  swings[0] = running[0];
+  const auto y = array<double, 1>::from(swings);
+  CHECK(values(cumulative_prod(y, axis<0>)) == running);
+  CHECK(values(prod(y, segments(array<int, 1>::from(ints{0, 100'000, 100'001})))) == doubles{-3, 0x1p-1000});
+  CHECK(values(cumulative_prod(array<double, 1>::from(doubles{0x1p-1074, 0.25, 0x1p1023, 0x1p1023, 0x1p54, 0x1p-1000}),
+                               axis<0>)) == doubles{0x1p-1074, 0, 0x1p-53, 0x1p970, HUGE_VAL, 0x1p24});
+
+  using number = complex<double>;
+  const std::vector<number> turns{{0, 0x1p900}, {0, 0x1p900}, {0x1p-900, 0}, {0, 0x1p-900}};
+  CHECK(values(prod(array<number, 1>::from(turns))) == std::vector{number(0, -1)});
 }
 
 TEST_CASE("scans share a kernel with reductions along their axis") {

@@ -159,10 +159,11 @@ auto sum(E&& e, Options... options) {
                                          std::forward<E>(e), options...);
 }
 
-/// The product, which is 1 for no values. It has the type of `sum`.
+/// The product, which is 1 for no values. It has the type of `sum`, and overflows or underflows only if the result
+/// does.
 template <expression E, detail::fold_option... Options>
 auto prod(E&& e, Options... options) {
-  using reducer = detail::fold_reducer<detail::total_t<detail::value_of<E>>, detail::product_join>;
+  using reducer = detail::product_reducer<detail::total_t<detail::value_of<E>>>;
   return detail::reduce_with<Options...>(reducer{}, std::forward<E>(e), options...);
 }
 

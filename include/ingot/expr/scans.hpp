@@ -165,11 +165,11 @@ auto cumulative_sum(E&& e, axis_t<Axis>, Direction...) {
   return detail::scan_with<scanner, Axis, Direction...>("cumulative_sum", std::forward<E>(e));
 }
 
-/// Running products, with the type of `prod`. Floats multiply in double.
+/// Running products, with the type of `prod`. Floats multiply in double, and a result that overflows or underflows
+/// does not spoil those after it.
 template <expression E, int Axis, detail::direction... Direction>
 auto cumulative_prod(E&& e, axis_t<Axis>, Direction...) {
-  using result = detail::total_t<detail::value_of<E>>;
-  using scanner = detail::fold_scanner<result, detail::product_join, detail::running_t<result>>;
+  using scanner = detail::product_scanner<detail::total_t<detail::value_of<E>>>;
   return detail::scan_with<scanner, Axis, Direction...>("cumulative_prod", std::forward<E>(e));
 }
 

@@ -7,7 +7,7 @@
 //   finish(state)                     the result, in the type in which `value_type` computes
 #pragma once
 
-#include "math.hpp"
+#include "scaled.hpp"
 #include "user.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -174,6 +174,41 @@ struct product_join {
     return scalar::multiply(a, b);
   }
 };
+
+/// A floating-point product, which overflows or underflows only if its result does.
+template <class T>
+struct scaled_product_reducer {
+  using value_type = T;
+  using wide = running_t<T>;
+  struct state {
+    wide product;
+    scale_t scale;
+  };
+  static constexpr const char* name = "prod";
+
+  INGOT_INLINE state identity() const { return {wide{1}, 0}; }
+  template <class From, int C>
+  INGOT_INLINE void accumulate(state& s, const chunk<From, C>& values) const {
+    INGOT_UNROLL
+    for (int k = 0; k < C; ++k) {
+      if (values.valid[k]) detail::multiply_scaled(s.product, s.scale, values.value[k]);
+      if ((k + 1) % unscaled_factors == 0 || k + 1 == C) s.product = detail::rescaled(s.product, s.scale);
+    }
+  }
+  INGOT_INLINE state combine(const state& a, const state& b) const {
+    state both{scalar::multiply(a.product, b.product), a.scale + b.scale};
+    both.product = detail::rescaled(both.product, both.scale);
+    return both;
+  }
+  INGOT_INLINE compute_t<T> finish(const state& s) const {
+    return detail::convert<compute_t<T>>(detail::unscaled(s.product, s.scale));
+  }
+  bool operator==(const scaled_product_reducer&) const = default;
+};
+
+template <class T>
+using product_reducer =
+    std::conditional_t<std::is_integral_v<T>, fold_reducer<T, product_join>, scaled_product_reducer<T>>;
 
 /// On bool, the largest is `any` and the smallest is `all`.
 template <bool Larger>

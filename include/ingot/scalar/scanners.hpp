@@ -4,6 +4,8 @@
 //   identity()                        the state before a line
 //   step(state&, inputs...)           takes in one element
 //   combine(earlier, later)           if it is associative, joins the states of two pieces of a line
+//   summarise(state&, inputs...)      beside `step`, notes what only `combine` needs of a later piece
+//   settle(state&)                    follows every `unscaled_factors` steps, and a piece's last
 //   finish(state)                     the result, in the type in which `value_type` computes
 #pragma once
 
@@ -14,13 +16,12 @@ namespace ingot::inline INGOT_ABI::detail {
 struct scanner_base {
   bool single = false;  // Its lines have one element.
 
+  template <class State, class... Inputs>
+  INGOT_INLINE void summarise(State&, Inputs...) const {}
+  template <class State>
+  INGOT_INLINE void settle(State&) const {}
   bool operator==(const scanner_base&) const = default;
 };
-
-/// Floating-point values run in double, and are rounded as each is given out.
-template <class T>
-using running_t = typename std::conditional_t<std::is_integral_v<T>, std::type_identity<T>,
-                                              decltype(detail::promotion<T, double>())>::type;
 
 struct sum_join : plus_op {
   static constexpr const char* name = "cumulative_sum";
@@ -65,38 +66,96 @@ struct reducing_scanner : scanner_base {
   INGOT_INLINE compute_t<value_type> finish(const state& s) const { return Reducer{}.finish(s); }
 };
 
-/// A piece of a line sends `y` to `factor * y + value`.
 template <class T>
-struct linear_scanner : scanner_base {
+struct scaled_product_scanner : reducing_scanner<scaled_product_reducer<T>> {
+  using state = typename scaled_product_reducer<T>::state;
+
+  template <class From>
+  INGOT_INLINE void step(state& s, From x) const {
+    detail::multiply_scaled(s.product, s.scale, x);
+  }
+  INGOT_INLINE void settle(state& s) const { s.product = detail::rescaled(s.product, s.scale); }
+};
+
+template <class T>
+using product_scanner =
+    std::conditional_t<std::is_integral_v<T>, fold_scanner<T, product_join>, scaled_product_scanner<T>>;
+
+/// A piece of a line sends `y` to `factor * y + value`. Integers wrap, so their pieces join exactly.
+template <class T>
+struct integer_linear_scanner : scanner_base {
   using value_type = T;
-  using wide = running_t<T>;
   struct state {
-    wide factor, value;
+    T factor, value;
   };
   static constexpr const char* name = "linear_recurrence";
   static constexpr bool associative = true;
 
-  INGOT_INLINE state identity() const { return {wide{1}, wide{}}; }
+  INGOT_INLINE state identity() const { return {T{1}, T{}}; }
   template <class A, class B>
   INGOT_INLINE void step(state& s, A a, B b) const {
-    s = then(s, {detail::convert<wide>(a), detail::convert<wide>(b)});
+    s = combine(s, {detail::convert<T>(a), detail::convert<T>(b)});
   }
-  /// A factor may overflow over a stretch in which the values themselves are still 0.
   INGOT_INLINE state combine(const state& a, const state& b) const {
-    const state both = then(a, b);
-    return {both.factor, a.value == wide{} ? b.value : both.value};
+    return {scalar::multiply(a.factor, b.factor), scalar::add(scalar::multiply(b.factor, a.value), b.value)};
+  }
+  INGOT_INLINE T finish(const state& s) const { return s.value; }
+};
+
+/// The same in floating point. The factor of a long piece is far out of range while `y` is not, so it is scaled.
+template <class T>
+struct floating_linear_scanner : scanner_base {
+  using value_type = T;
+  using wide = running_t<T>;
+  struct state {
+    wide factor, value;
+    scale_t scale;
+    int infinities;  // Whether an operand had any. If not, an infinite value is an overflow.
+  };
+  static constexpr const char* name = "linear_recurrence";
+  static constexpr bool associative = true;
+
+  INGOT_INLINE state identity() const { return {wide{1}, wide{}, 0, 0}; }
+  template <class A, class B>
+  INGOT_INLINE void step(state& s, A a, B b) const {
+    s.value = multiply_add(detail::convert<wide>(a), s.value, detail::convert<wide>(b));
+  }
+  template <class A, class B>
+  INGOT_INLINE void summarise(state& s, A a, B b) const {
+    detail::multiply_scaled(s.factor, s.scale, a);
+    s.infinities |= int{!scalar::is_finite(a)} | int{!scalar::is_finite(b)};
+  }
+  INGOT_INLINE void settle(state& s) const { s.factor = detail::rescaled(s.factor, s.scale); }
+  INGOT_INLINE state combine(const state& a, const state& b) const {
+    state both{scalar::multiply(a.factor, b.factor), multiply_add(b.factor, a.value, b.value), a.scale + b.scale,
+               a.infinities | b.infinities};
+    if (b.scale != 0 || detail::needs_rescaling(both.factor) || !scalar::is_finite(both.value)) {
+      settle(both);
+      both.value = carried_through(a.value, b);
+    }
+    return both;
   }
   INGOT_INLINE compute_t<T> finish(const state& s) const { return detail::convert<compute_t<T>>(s.value); }
 
  private:
-  static INGOT_INLINE state then(const state& a, const state& b) {
-    if constexpr (std::is_floating_point_v<wide>) {
-      return {a.factor * b.factor, std::fma(b.factor, a.value, b.value)};
+  static INGOT_INLINE wide multiply_add(wide a, wide y, wide b) {
+    if constexpr (is_complex<wide>) {
+      return scalar::add(scalar::multiply(a, y), b);
     } else {
-      return {scalar::multiply(a.factor, b.factor), scalar::add(scalar::multiply(b.factor, a.value), b.value)};
+      return std::fma(a, y, b);
     }
   }
+
+  /// In a plain loop, a `y` that overflows stays infinite. It never meets the overflow of a later piece's own value.
+  static INGOT_INLINE wide carried_through(wide y, state piece) {
+    const wide product = scalar::multiply(piece.factor, detail::rescaled(y, piece.scale));
+    const wide scaled = detail::rescaled(product, piece.scale), carried = detail::unscaled(scaled, piece.scale);
+    return !scalar::is_finite(carried) && piece.infinities == 0 ? carried : scalar::add(carried, piece.value);
+  }
 };
+
+template <class T>
+using linear_scanner = std::conditional_t<std::is_integral_v<T>, integer_linear_scanner<T>, floating_linear_scanner<T>>;
 
 /// What the user's function is to a scan, and where its first state comes from.
 enum class user_step : std::uint8_t { associative, from_value, from_operand };
