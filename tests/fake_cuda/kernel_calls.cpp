@@ -37,14 +37,9 @@ cudaError_t launch(machine& m, const cudaLaunchConfig_t& config, const void* ker
   const std::size_t resident = occupancy(m, kernel, volume(config.blockDim), config.dynamicSmemBytes);
   if (resident == 0 || config.blockDim.z > 64) return cudaErrorInvalidValue;
   if (volume(grid) == 0 || grid.x > 0x7fffffff || grid.y > 65535 || grid.z > 65535) return cudaErrorInvalidValue;
-  const int share = m.context_of(config.stream)->share;
-  const auto multiprocessors = static_cast<std::size_t>(share != 0 ? share : fake::multiprocessors);
   for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     if (attribute.id == cudaLaunchAttributeClusterDimension) return cudaErrorInvalidClusterSize;
-    if (attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative != 0 &&
-        volume(grid) > resident * multiprocessors) {
-      return cudaErrorCooperativeLaunchTooLarge;
-    }
+    m.require(attribute.id != cudaLaunchAttributeCooperative, "a kernel needs all its blocks to run at once");
   }
   m.enqueue(s, {});
   return cudaSuccess;

@@ -7,12 +7,8 @@ namespace {
 
 constexpr char some_kernel = 0;
 
-cudaError_t try_launch(dim3 grid, dim3 block, std::size_t shared = 0, bool cooperative = false,
-                       cudaStream_t s = cudaStreamLegacy) {
-  cudaLaunchAttribute attribute{};
-  attribute.id = cudaLaunchAttributeCooperative;
-  attribute.val.cooperative = cooperative ? 1 : 0;
-  const cudaLaunchConfig_t config{grid, block, shared, s, &attribute, 1};
+cudaError_t try_launch(dim3 grid, dim3 block, std::size_t shared = 0) {
+  const cudaLaunchConfig_t config{grid, block, shared, cudaStreamLegacy, nullptr, 0};
   return cudaLaunchKernelExC(&config, &some_kernel, nullptr);
 }
 
@@ -73,19 +69,6 @@ TEST_CASE("the double refuses more shared memory than a kernel has asked for") {
   CHECK(try_launch(1, 32, 98 << 10) == cudaSuccess);
   const device_guard second(1);
   CHECK(try_launch(1, 32, 98 << 10) == cudaErrorInvalidValue);
-}
-
-TEST_CASE("the double refuses a cooperative grid that does not fit") {
-  constexpr unsigned all = fake::multiprocessors;
-  CHECK(try_launch(4 * all, 256, 0, true) == cudaSuccess);
-  CHECK(try_launch(4 * all + 1, 256, 0, true) == cudaErrorCooperativeLaunchTooLarge);
-  CHECK(try_launch(4 * all + 1, 256, 0, false) == cudaSuccess);
-  CHECK(try_launch(2 * all, 256, 40 << 10, true) == cudaSuccess);
-  CHECK(try_launch(2 * all + 1, 256, 40 << 10, true) == cudaErrorCooperativeLaunchTooLarge);
-  const fake::green_context part(2);
-  const raw_stream s;
-  CHECK(try_launch(8, 256, 0, true, s) == cudaSuccess);
-  CHECK(try_launch(9, 256, 0, true, s) == cudaErrorCooperativeLaunchTooLarge);
 }
 
 TEST_CASE("the double refuses access to a pool that has not granted it") {

@@ -32,7 +32,7 @@ class coverage {
 #else
     using backend = emulating_backend<>;
     emulated_gpu = gpus[trial % std::ssize(gpus)];
-    if (shrunk_) emulated_gpu = {gpu_model::capabilities[trial % 5], 1, true, true, 128};
+    if (shrunk_) emulated_gpu = {gpu_model::capabilities[trial % 5], 1, true, 128};
 #endif
     detail::dry_run dry;
     destinations.template take<backend>(&dry, e...);

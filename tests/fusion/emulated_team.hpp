@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <map>
 
 #include "fibers.hpp"
 #include "planner.hpp"
@@ -16,18 +17,19 @@ struct slot_commons {
   index_t team;
   int slot;
 
-  int cells = 1 << (plan.team.lane_bits + plan.team.helper_bits);  // In each block.
-  int last_block = static_cast<int>(team % plan.team.blocks);      // To take a ticket.
+  int cells = 1 << (plan.team.lane_bits + plan.team.helper_bits);           // In each block.
+  index_t last_turn = plan.scan_count != 0 ? turns() - 1 : team % turns();  // To arrive.
   std::vector<meeting> blocks{static_cast<std::size_t>(plan.team.blocks), meeting(cells)};
-  meeting everyone{waits() ? plan.team.blocks * cells : 0};
+  meeting everyone{is_cluster() ? plan.team.blocks * cells : 0};
   std::vector<meeting> lanes{
       plan.team.helper_bits == 0 ? 0 : static_cast<std::size_t>(plan.team.blocks) << plan.team.lane_bits,
       meeting(1 << plan.team.helper_bits)};
+  int opened = 0;                                            // Barriers.
+  std::map<std::pair<int, int>, std::vector<char>> lines{};  // The state of each pass and scan after the blocks so far.
 
-  /// Whether the blocks must run at once.
-  bool waits() const {
-    return plan.team.how == detail::exchange::cluster || plan.team.how == detail::exchange::barrier;
-  }
+  /// Only then do the blocks run at once.
+  bool is_cluster() const { return plan.team.how == detail::exchange::cluster; }
+  index_t turns() const { return plan.team.how == detail::exchange::barrier ? plan.team.turns : plan.team.blocks; }
 
   /// Where grid.hpp keeps a block's partial result. The one after the last block's holds the team's.
   char* partial(int block, int offset, std::size_t bytes) const {
@@ -50,16 +52,19 @@ struct slot_commons {
 /// One thread's view of its team.
 class emulated_team {
  public:
-  emulated_team(slot_commons& commons, int block, int thread)
+  emulated_team(slot_commons& commons, int phase, index_t turn, int thread)
       : commons_(commons),
         layout_(commons.plan.team),
         blocks_(layout_.blocks),
-        block_(block),
+        block_(static_cast<int>(turn % blocks_)),
+        turn_(turn),
+        phase_(phase),
+        behind_(phase),
         lane_((thread & static_cast<int>(layout_.lane_mask())) >> layout_.lane_shift),
         helper_(thread & (helpers() - 1)),
         seat_(lane_ << layout_.helper_bits | helper_),
         fellows_(helpers() > 1 ? &commons.lanes[lane()] : nullptr),
-        own_block_(commons.blocks[static_cast<std::size_t>(block)]) {}
+        own_block_(commons.blocks[static_cast<std::size_t>(block_)]) {}
 
   index_t outer_number() const { return (commons_.team << layout_.slot_bits) + commons_.slot; }
   unsigned lane() const { return static_cast<unsigned>((block_ << layout_.lane_bits) + lane_); }
@@ -69,6 +74,9 @@ class emulated_team {
   /// Only device code stores through shared memory.
   static detail::transpose_place cells() { return {}; }
   bool leads() const { return block_ == 0 && seat_ == 0; }
+  bool skips() const { return behind_ > 0; }
+  bool takes_one_trip() const { return blocks_ > 1; }
+  index_t first_trip() const { return takes_one_trip() ? turn_ / blocks_ : 0; }
 
   bool writes() const {
     if (fellows_ != nullptr) fellows_->attend(helper_);
@@ -81,18 +89,22 @@ class emulated_team {
   }
 
   template <class Scanner, class State>
-  State scan(const Scanner& scanner, State own, State& carried, detail::scan_trip) const {
+  State scan(const Scanner& scanner, State own, State& carried, detail::scan_id id) const {
     std::pair<State, State> mine{own, carried};
-    meeting& all = blocks_ > 1 ? commons_.everyone : own_block_;
-    if (all.attend(block_ * commons_.cells + seat_, &mine)) {
+    if (own_block_.attend(seat_, &mine)) {
       commons_.check_room(sizeof(State));
       if (blocks_ > 1 && static_cast<int>(sizeof(State)) > 4 * commons_.plan.state_words) FAIL_CHECK("totals overlap");
+      if (blocks_ > 1 && id.scan >= commons_.plan.scan_count) FAIL_CHECK("a scan has no messages");
+      std::vector<char>& line = commons_.lines[{id.pass, id.scan}];
       State running = carried;
-      for (void* other : all.brought()) {
+      if (blocks_ > 1 && turn_ > 0) std::memcpy(static_cast<void*>(&running), &line.at(0), sizeof(State));
+      for (void* other : own_block_.brought()) {
         State& piece = static_cast<std::pair<State, State>*>(other)->first;
         running = scanner.combine(running, std::exchange(piece, State(running)));
       }
-      for (void* other : all.brought()) static_cast<std::pair<State, State>*>(other)->second = running;
+      for (void* other : own_block_.brought()) static_cast<std::pair<State, State>*>(other)->second = running;
+      line.resize(sizeof(State));
+      std::memcpy(line.data(), &running, sizeof(State));
     }
     carried = mine.second;
     return mine.first;
@@ -100,17 +112,27 @@ class emulated_team {
 
   template <class Stage>
   bool combine(Stage& stage) {
-    const bool cluster = layout_.how == detail::exchange::cluster;
+    if (skips()) {
+      stage.for_each_reduction([&]<class States>(const auto&, States& states, const detail::task_control& control) {
+        states = partial<States>(blocks_, control.partials);
+      });
+      --behind_;
+      return true;
+    }
+    const bool in_grid = blocks_ > 1 && !commons_.is_cluster();
     stage.for_each_reduction([&](const auto& reducer, auto& states, const detail::task_control& control) {
-      combine_block(reducer, states, control.partials, blocks_ > 1 && !cluster);
+      combine_block(reducer, states, control.partials, in_grid);
     });
     if (blocks_ == 1) return true;
-    const bool ticket = layout_.how == detail::exchange::ticket;
-    if (ticket && block_ != commons_.last_block) return false;
+    if (in_grid && turn_ != commons_.last_turn) return false;
     stage.for_each_reduction([&](const auto& reducer, auto& states, const detail::task_control& control) {
       combine_blocks(reducer, states, control.partials);
     });
-    if (ticket) {
+    if (phase_ + 1 < layout_.phases) {
+      commons_.opened = phase_ + 1;
+      return false;
+    }
+    if (in_grid) {
       block_ = 0;
       blocks_ = 1;
     }
@@ -118,26 +140,33 @@ class emulated_team {
   }
 
  private:
+  template <class States>
+  States& partial(int block, int offset) const {
+    return *reinterpret_cast<States*>(commons_.partial(block, offset, sizeof(States)));
+  }
+
   template <class Reducer, class States>
   void combine_block(const Reducer& reducer, States& states, int offset, bool leaves_partial) const {
     if (!own_block_.attend(seat_, &states)) return;
     commons_.check_room(sizeof(typename Reducer::state));
     share<States>(reducer, own_block_, helpers());
-    if (leaves_partial) std::memcpy(commons_.partial(block_, offset, sizeof(States)), &states, sizeof(States));
+    if (!leaves_partial) return;
+    if (first_trip() > 0) add(reducer, states, partial<States>(block_, offset));
+    partial<States>(block_, offset) = states;
   }
 
   template <class Reducer, class States>
   void combine_blocks(const Reducer& reducer, States& states, int offset) const {
-    meeting& all = commons_.waits() ? commons_.everyone : own_block_;
-    if (!all.attend(commons_.waits() ? block_ * commons_.cells + seat_ : seat_, &states)) return;
-    if (layout_.how == detail::exchange::cluster) return share<States>(reducer, all, commons_.cells);
-    const auto partial = [&](int block) {
-      return reinterpret_cast<States*>(commons_.partial(block, offset, sizeof(States)));
-    };
-    States total = *partial(0);
-    for (int block = 1; block < blocks_; ++block) add(reducer, total, *partial(block));
-    if (commons_.waits()) *partial(blocks_) = total;
-    for (void* own : all.brought()) *static_cast<States*>(own) = total;
+    if (commons_.is_cluster()) {
+      if (commons_.everyone.attend(block_ * commons_.cells + seat_, &states))
+        share<States>(reducer, commons_.everyone, commons_.cells);
+      return;
+    }
+    if (!own_block_.attend(seat_, &states)) return;
+    States total = partial<States>(0, offset);
+    for (int block = 1; block < blocks_; ++block) add(reducer, total, partial<States>(block, offset));
+    partial<States>(blocks_, offset) = total;
+    for (void* own : own_block_.brought()) *static_cast<States*>(own) = total;
   }
 
   /// Combines in pairs the states that are `step` cells apart, and gives everyone the result.
@@ -163,13 +192,15 @@ class emulated_team {
   slot_commons& commons_;
   const detail::team_layout& layout_;
   int blocks_, block_;
+  index_t turn_;
+  int phase_, behind_;
   int lane_, helper_, seat_;
   meeting* fellows_;
   meeting& own_block_;
 };
 
 /// Calls `thread` for each thread of a launch. Odd slots start their threads from the last, and of the slots that
-/// have no work, which are all alike, only the first runs.
+/// have no work, which are all alike, only the first runs. Outside a cluster, each block ends before the next starts.
 inline void run_teams(const detail::launch_config& plan, index_t outer_packs,
                       const std::function<void(emulated_team&)>& thread) {
   const detail::launch_shape& shape = plan.shape;
@@ -180,17 +211,20 @@ inline void run_teams(const detail::launch_config& plan, index_t outer_packs,
     threads_of[static_cast<std::size_t>(t >> layout.slot_shift & (slots - 1))].push_back(t);
   std::vector<char> partials(plan.exchange_bytes(), '\xFF');
 
-  const index_t busy = std::min(shape.grid / layout.blocks * slots, outer_packs + 1);
+  const index_t busy = std::min(plan.teams() * slots, outer_packs + 1);
   for (index_t number = 0; number < busy; ++number) {
     slot_commons commons{plan, shape, partials, number / slots, static_cast<int>(number % slots)};
     const int* threads = threads_of[static_cast<std::size_t>(commons.slot)].data();
-    const int together = commons.waits() ? layout.blocks : 1;
-    for (int first = 1; first <= layout.blocks; first += together) {
-      fibers::all().run(together * commons.cells, number % 2 == 1, [&](int k) {
-        emulated_team team(commons, (commons.last_block + first + k / commons.cells) % layout.blocks,
-                           threads[k % commons.cells]);
-        thread(team);
-      });
+    const int together = commons.is_cluster() ? layout.blocks : 1;
+    for (int phase = 0; phase < layout.phases; ++phase) {
+      if (commons.opened != phase) FAIL("a phase waits for a barrier that never opens");
+      for (index_t first = 1; first <= commons.turns(); first += together) {
+        fibers::all().run(together * commons.cells, number % 2 == 1, [&](int k) {
+          emulated_team team(commons, phase, (commons.last_turn + first + k / commons.cells) % commons.turns(),
+                             threads[k % commons.cells]);
+          thread(team);
+        });
+      }
     }
   }
 }

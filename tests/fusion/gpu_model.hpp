@@ -19,14 +19,12 @@ struct gpu_model {
 
   capability kind = capabilities[4];
   int multiprocessors = 132;
-  bool whole = true;  // Otherwise they are a green context's.
-  bool cooperative = true;
+  bool whole = true;   // Otherwise they are a green context's.
   int registers = 64;  // What a thread would take, if its kernel's largest block let it.
 
   /// Different for each model.
   ingot::index_t number() const {
-    return ((ingot::index_t{kind.number} * 256 + multiprocessors) * 256 + registers) * 4 + int{whole} * 2 +
-           int{cooperative};
+    return ((ingot::index_t{kind.number} * 256 + multiprocessors) * 256 + registers) * 2 + int{whole};
   }
 
   int most_shared_on_request() const { return kind.shared_kib * 1024 - kind.reserved_bytes; }
@@ -42,8 +40,7 @@ struct gpu_model {
 /// A statement's kernels on such a GPU.
 class modelled_target final : public ingot::detail::launch_target {
  public:
-  explicit modelled_target(const gpu_model& gpu)
-      : launch_target(gpu.multiprocessors, gpu.whole, gpu.cooperative), gpu_(gpu) {}
+  explicit modelled_target(const gpu_model& gpu) : launch_target(gpu.multiprocessors, gpu.whole), gpu_(gpu) {}
 
   bool is_hopper(ingot::detail::variant) override { return gpu_.kind.number >= 90; }
   int resident_blocks(ingot::detail::variant kernel, int threads, int shared_bytes) override {

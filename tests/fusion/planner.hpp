@@ -29,9 +29,7 @@ inline void check_launches(const detail::launch_config& launch, int most_threads
   REQUIRE(shape.shared_bytes <= (launch.rounds.count != 0 ? gpu.most_shared_on_request() : 48 << 10));
   REQUIRE(shape.cluster <= (gpu.has_clusters() ? 8 : 1));
   REQUIRE(shape.grid % shape.cluster == 0);
-  const int resident = gpu.resident_blocks(most_threads, shape.threads, shape.shared_bytes);
-  REQUIRE(resident > 0);
-  if (shape.cooperative) REQUIRE((gpu.cooperative && shape.grid <= index_t{resident} * gpu.multiprocessors));
+  REQUIRE(gpu.resident_blocks(most_threads, shape.threads, shape.shared_bytes) > 0);
 }
 
 /// Neither threads nor prefetches may outnumber the elements by more than a constant factor, nor may a loop repeat.
@@ -59,7 +57,8 @@ inline void check_teams(const detail::launch_plan& plan, const detail::kernel_fa
   const auto kernel = family.members[plan.kernel];
   REQUIRE((plan.teams() * std::max(plan.rounds.count, 1)) << team.slot_bits >= plan.outer.total());
   if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.lane_bits);
-  if (plan.exchange_bytes() != 0) REQUIRE(plan.teams() <= scratch.counters);
+  if (plan.exchange_bytes() != 0)
+    REQUIRE(plan.teams() * (team.how == exchange::barrier ? 3 : 1) <= 2 * scratch.counters);
   REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
   for (const detail::pass_plan& pass : plan.passes) {
     if (!pass.spans) continue;

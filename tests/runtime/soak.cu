@@ -1,4 +1,4 @@
-// A seeded soak: 8 host threads on 32 streams mix statements, cooperative reductions, graphs, transfers, frees and
+// A seeded soak: 8 host threads on 32 streams mix statements, reductions with barriers, graphs, transfers, frees and
 // failed allocations. It fails on a wrong value, a stall, or memory that grows.
 //
 // Usage: ingot_soak [seconds = 2] [seed = 1]

@@ -180,7 +180,7 @@ class job {
               std::type_identity_t<Parameters>... arguments) {
     if (blocks == 0) return;
     void* addresses[] = {static_cast<void*>(&arguments)...};
-    const launch_shape shape{blocks, algorithm_threads, 1, false, static_cast<int>(shared_bytes)};
+    const launch_shape shape{blocks, algorithm_threads, 1, static_cast<int>(shared_bytes)};
     enqueue([&](cudaStream_t stream) {
       Backend::launch(reinterpret_cast<const void*>(kernel), shape, false, addresses, stream);
     });

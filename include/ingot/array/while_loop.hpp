@@ -27,8 +27,7 @@ void loop_in_graph([[maybe_unused]] const strided<Bool, 0>& flag, [[maybe_unused
     const void* address = goes_on ? flag.data : nullptr;
     void* arguments[] = {&condition, static_cast<void*>(&address)};
     // Not a dependent launch: it must see all that came before it.
-    launch_kernel(reinterpret_cast<const void*>(&loop_test_kernel<byte>), launch_shape{1, 1, 1, false, 0}, false,
-                  arguments, stream);
+    launch_kernel(reinterpret_cast<const void*>(&loop_test_kernel<byte>), launch_shape{1, 1}, false, arguments, stream);
   };
   detail::record_loop({flag.owner.get(), flag.span(), false}, test, body);
 #else

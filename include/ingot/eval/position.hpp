@@ -74,7 +74,8 @@ struct position {
   unsigned first_lane = 0;  // Moves it by this many lanes: to where a row is aligned, or to an element left over.
   bool as_hinted = false;   // Of the leaves that vary over the inner variables, only the hinted have components.
   bool diagonal = false;    // In what varies over both, a row's step is a lane's.
-  bool starts = false;      // It is a scan's first trip.
+  bool starts = false;      // It is the thread's first trip along a line,
+  int pass = 0;             // in this pass.
   int ahead = 0;            // The steps to the thread's next piece of a line, if that is worth fetching.
   transpose_place cells{};
 

@@ -1,15 +1,14 @@
 // The code of a scan: a thread takes its piece of a line on from the state that the pieces before it have left.
 #pragma once
 
+#include "../scalar/scaled.hpp"
 #include "instructions.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Which scan of a program asks its team, and how often it has before.
-struct scan_trip {
-  int scan;
-  unsigned number;
-  bool starts;  // It is the first of a pass.
+/// Which scan of a program asks its team, and in which pass.
+struct scan_id {
+  int scan, pass;
 };
 
 /// Only a piece of 4-byte values can have a wider form.
@@ -23,17 +22,13 @@ template <class Out, class Scanner, int Operation, int Number, bool Reversed, cl
 struct scan_code {
   using out = Out;
   using state = typename Scanner::state;
-  struct progress {
-    state carried;  // After the last trip of the thread's block.
-    unsigned trips;
-  };
-  /// It is among the thread's results.
-  using carry = variable<Out::id, progress, 0>;
+  /// The state after the last trip of the thread's block. It is among the thread's results.
+  using carry = variable<Out::id, state, 0>;
 
   template <class Values, class Frame, class Team>
   static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team& team) {
     const auto& scanner = detail::argument<Scanner>(arguments, Operation);
-    auto& [carried, trips] = detail::field_at<Out::id>(here.results).value[0][0];
+    state& carried = detail::field_at<Out::id>(here.results).value[0][0];
     if (here.at.starts) carried = scanner.identity();
     auto& results = INGOT_DETAIL_VALUE(Out, all);
     const int count = here.at.row_count;
@@ -47,11 +42,11 @@ struct scan_code {
     if constexpr (Scanner::associative) {
       if (team.lanes() > 1) {
         state own = scanner.identity();
-        take_rows(scanner, own, count, results, detail::disguised_piece(INGOT_DETAIL_VALUE(Args, all))...);
-        running = team.scan(scanner, own, carried, {Number, trips++, here.at.starts});
+        take_rows<true>(scanner, own, count, results, detail::disguised_piece(INGOT_DETAIL_VALUE(Args, all))...);
+        running = team.scan(scanner, own, carried, {Number, here.at.pass});
       }
     }
-    take_rows(scanner, running, count, results, INGOT_DETAIL_VALUE(Args, all)...);
+    take_rows<false>(scanner, running, count, results, INGOT_DETAIL_VALUE(Args, all)...);
     results = detail::disguised_piece(results);
     if (!Scanner::associative || team.lanes() == 1) carried = running;
   }
@@ -61,13 +56,17 @@ struct scan_code {
   /// user's.
   static constexpr bool skips = Reversed || !Scanner::associative || requires(Scanner own) { own.function; };
 
-  template <class Pack, class... Packs>
+  template <bool Summarises, class Pack, class... Packs>
   static INGOT_INLINE void take_rows(const Scanner& scanner, state& running, int count, Pack& results,
                                      const Packs&... inputs) {
     INGOT_UNROLL
     for (int k = 0; k < Pack::rows; ++k) {
       const int row = Reversed ? Pack::rows - 1 - k : k;
-      if (!skips || row < count) scanner.step(running, inputs.at(row, 0)...);
+      if (!skips || row < count) {
+        scanner.step(running, inputs.at(row, 0)...);
+        if constexpr (Summarises) scanner.summarise(running, inputs.at(row, 0)...);
+      }
+      if ((k + 1) % unscaled_factors == 0 || k + 1 == Pack::rows) scanner.settle(running);
       results.value[row][0] = scanner.finish(running);
     }
   }

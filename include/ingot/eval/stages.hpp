@@ -1,7 +1,8 @@
 // What one thread does for a program, on the GPU and on the host: a map's pack, or its share of a team's stages.
 //
 // A `Team` says which inner packs are the thread's (`lane` of `lanes`), whether it stores (`writes`, `leads`),
-// and joins the states of its threads (`combine`, `combine_helpers`, `scan`).
+// and joins the states of its threads (`combine`, `combine_helpers`, `scan`). Its blocks may hand over to others
+// between stages (`skips`) and between the trips of a scan (`first_trip`, `takes_one_trip`).
 #pragma once
 
 #include "code.hpp"
@@ -17,10 +18,13 @@ struct lone_team {
   INGOT_INLINE int helpers() const { return 1; }
   INGOT_INLINE bool writes() const { return true; }
   INGOT_INLINE bool leads() const { return true; }
+  INGOT_INLINE bool skips() const { return false; }
+  INGOT_INLINE index_t first_trip() const { return 0; }
+  INGOT_INLINE bool takes_one_trip() const { return false; }
   template <class Reducer, class States>
   INGOT_INLINE void combine_helpers(const Reducer&, States&) const {}
   template <class Scanner, class State>
-  INGOT_INLINE State scan(const Scanner&, const State&, State& carried, scan_trip) const {
+  INGOT_INLINE State scan(const Scanner&, const State&, State& carried, scan_id) const {
     return carried;
   }
   template <class Reductions>
@@ -241,17 +245,19 @@ INGOT_INLINE void visit_pieces(const Code& program, Tasks& tasks, int pass, Posi
   const walk<Code::inner_rank>& inner = program.inner(pass);
   const auto lanes = static_cast<int>(team.lanes());
   const int ahead = lanes * program.passes().trips_ahead;
+  at.pass = pass;
+  at.starts = true;
   INGOT_NO_UNROLL
-  for (index_t first = 0; first < inner.total; first += lanes) {
+  for (index_t first = team.first_trip() * lanes; first < inner.total; first += lanes, at.starts = false) {
     const index_t turn = first + team.lane();
     const bool used = has_work && turn < inner.total;
     inner.split(!used ? 0 : Code::reversed ? inner.total - 1 - turn : turn, at.coordinate + Code::outer_rank);
     at.row_count = used ? inner.template valid_at<index_t>(at.coordinate + Code::outer_rank) : 0;
-    at.starts = first == 0;
     if constexpr (requires { team.keep_step(); }) team.keep_step();
     at.ahead = used && inner.rank == 1 && turn + ahead < inner.total - 1 ? (Code::reversed ? -ahead : ahead) : 0;
     tasks.visit(pass, at, results, team);
     tasks.end_runs(at);
+    if (team.takes_one_trip()) break;
   }
 }
 
@@ -298,7 +304,7 @@ INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_wo
 
   INGOT_NO_UNROLL
   for (int pass = Stage == 0 ? 0 : program.stage_end(Stage == 0 ? 0 : Stage - 1);
-       (has_work || own_style::scans) && pass < program.stage_end(Stage); ++pass) {
+       (has_work || own_style::scans) && !team.skips() && pass < program.stage_end(Stage); ++pass) {
     const auto at = detail::inner_position<own_style>(program, outer, team);
     if constexpr (own_style::scans) {
       detail::visit_pieces(program, tasks, pass, at, has_work, results, team);

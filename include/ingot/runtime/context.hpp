@@ -69,12 +69,10 @@ struct device_state {
   explicit device_state(int id)
       : device(id),
         multiprocessors(device_attribute(cudaDevAttrMultiProcessorCount, id)),
-        cooperative(device_attribute(cudaDevAttrCooperativeLaunch, id) != 0),
         legacy(borrow_timeline(id, cudaStreamLegacy)) {}
 
   const int device;
   const int multiprocessors;
-  const bool cooperative;
   queue legacy;
   std::atomic<std::size_t> bytes_in_use = 0;
   std::atomic<abandoned_memory*> abandoned = nullptr;

@@ -40,7 +40,7 @@ enum class exchange : std::uint8_t {
   none,     // A team is at most one block.
   cluster,  // Through each other's shared memory.
   ticket,   // The last block to finish combines them and carries on alone.
-  barrier,  // The last block combines them and the others wait for it, so all must be resident.
+  barrier,  // The last block combines them, and other blocks, which have waited for that, carry on. See grid.hpp.
 };
 
 /// The bits of a thread's index are, from the lowest: its helper, then its lane and its slot in either order. A slot is
@@ -53,8 +53,16 @@ struct team_layout {
   exchange how = exchange::none;
   int group_bits = 0;  // The blocks of a scan hear of each other in groups of this size.
 
+  // With barriers, a team is launched as `clearers` blocks that clear its messages, and `turns` blocks for each phase.
+  int clearers = 0, phases = 1;
+  index_t turns = 0;  // One for each of its `blocks`, and in a scan for each of their trips.
+
   INGOT_FN int threads() const { return 1 << (helper_bits + lane_bits + slot_bits); }
   unsigned lane_mask() const { return low_bits(lane_bits) << lane_shift; }
+  index_t launched_blocks() const { return how == exchange::barrier ? clearers + phases * turns : blocks; }
+  INGOT_FN int groups() const { return ((blocks - 1) >> group_bits) + 1; }
+  /// Of one scan in one pass, as scan.hpp lays them out.
+  INGOT_FN int scan_messages() const { return blocks + 3 * (blocks + groups()); }
 };
 
 /// The blocks of a map whose operands' fastest axes differ, or of a stencil. Each is `2^width_bits` threads wide along
@@ -86,8 +94,7 @@ struct prefetch_plan {
 struct launch_shape {
   index_t grid = 1;
   int threads = 0;
-  int cluster = 1;           // Blocks.
-  bool cooperative = false;  // All the blocks must be resident at once.
+  int cluster = 1;  // Blocks.
   int shared_bytes = 0;
 
   int room_bytes = 0;        // A state for every thread.
@@ -107,16 +114,17 @@ struct launch_config {
   index_t interleaved = 1;              // Consecutive blocks of a map lie in this many parts of it in turn.
   int partial_bytes = 0;                // The size of one block's partial results for one slot.
   int scan_count = 0, state_words = 0;  // Of the scans whose totals its blocks exchange.
+  int word_step = 0;                    // From one word of a message to the next: a team's messages, for all its slots.
   prefetch_plan ahead;
 
-  index_t teams() const { return shape.grid / team.blocks; }
+  index_t teams() const { return shape.grid / team.launched_blocks(); }
+  int message_words() const { return word_step * state_words; }
 
   /// Room for each block's partial results, and one more set for the combined ones. The messages of scans follow.
   index_t partials_end() const { return (teams() * (team.blocks + 1) * partial_bytes) << team.slot_bits; }
   std::size_t exchange_bytes() const {
     if (team.how != exchange::ticket && team.how != exchange::barrier) return 0;
-    return static_cast<std::size_t>(partials_end() +
-                                    ((shape.grid * scan_count * state_words * 6 * 8) << team.slot_bits));
+    return static_cast<std::size_t>(partials_end() + teams() * message_words() * 8);
   }
 };
 

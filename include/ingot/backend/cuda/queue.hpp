@@ -15,8 +15,7 @@ namespace ingot::inline INGOT_ABI::detail {
 class loaded_kernels final : public launch_target {
  public:
   loaded_kernels(int device, int share)
-      : launch_target(share, share == state_of(device).multiprocessors, state_of(device).cooperative),
-        device_(device) {}
+      : launch_target(share, share == state_of(device).multiprocessors), device_(device) {}
 
   kernel_entry& entry_of(variant kernel) const { return static_cast<kernel_entry*>(kernels->entries())[kernel]; }
 
@@ -69,10 +68,7 @@ INGOT_ENTRY void launch_kernel(const void* function, const launch_shape& shape, 
     fail<shape_error>("a kernel needs more than 2^31 blocks; work on the arrays in pieces");
   cudaLaunchAttribute attributes[2]{};
   unsigned count = 0;
-  if (shape.cooperative) {
-    attributes[count].id = cudaLaunchAttributeCooperative;
-    attributes[count++].val.cooperative = 1;
-  } else if (dependent) {
+  if (dependent) {
     attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attributes[count++].val.programmaticStreamSerializationAllowed = 1;
   }
@@ -147,7 +143,9 @@ INGOT_ENTRY void start_on_gpu(const launch_config& config, char* program, access
                       shape.transpose_buffer,
                       config.partial_bytes,
                       config.scan_count,
-                      config.state_words,
+                      static_cast<unsigned>(config.teams()),
+                      static_cast<unsigned>(config.word_step),
+                      static_cast<unsigned>(config.message_words()),
                       nullptr,
                       nullptr,
                       nullptr,

@@ -12,8 +12,8 @@ template <class Backend, class... Parameters>
 void launch_for_segments(void (*kernel)(Parameters...), index_t blocks, cudaStream_t stream,
                          std::type_identity_t<Parameters>... arguments) {
   void* addresses[] = {static_cast<void*>(&arguments)...};
-  Backend::launch(reinterpret_cast<const void*>(kernel), launch_shape{blocks, segment_threads, 1, false, 0}, false,
-                  addresses, stream);
+  Backend::launch(reinterpret_cast<const void*>(kernel), launch_shape{blocks, segment_threads}, false, addresses,
+                  stream);
 }
 
 template <class Backend, class Values, class Results>

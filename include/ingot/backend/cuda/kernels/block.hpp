@@ -13,10 +13,11 @@ struct team_arguments {
   team_layout layout;
   unsigned in_warp, across_warps;                 // The bits of a thread's index that number its lane.
   int room_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
-  int partial_bytes, scans, state_words;
+  int partial_bytes, scans;
+  unsigned teams, word_step, message_words;  // As in `launch_config`.
   char* partials;
   std::uint64_t* totals;  // The messages of scan.hpp.
-  unsigned* counters;     // For each team: the blocks that have arrived, and the barriers that have opened.
+  unsigned* counters;     // Those of grid.hpp, which every launch leaves at 0.
   prefetch_plan ahead;
   round_plan rounds;
 

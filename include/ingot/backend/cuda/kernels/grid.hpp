@@ -1,5 +1,12 @@
 // How blocks anywhere in a grid come to one result: each leaves its own in global memory, and the last to arrive
 // combines them in the order of their numbers. This is rare work, so it stays out of line, where kernels share it.
+//
+// Other kernels may hold any part of the GPU for any time, so a block only ever waits for blocks that started before
+// it. A team that needs a result in all its blocks is therefore launched once for each *phase*, and a block learns its
+// work from a ticket that it draws as it starts. For `y = x / sum(x)` and a team of three blocks:
+//
+//   tickets 0, 1, 2   phase 0: add up a share of x, leave the partial sum, and end. The last one opens the barrier
+//   tickets 3, 4, 5   phase 1: wait for that, take the sum in place of the first stage, and write a share of y
 #pragma once
 
 #include "block.hpp"
@@ -8,22 +15,24 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// A block's partial result for this thread's slot. The one after the last block's holds the team's.
 template <class States>
-__device__ __forceinline__ States& partial(const team_arguments& team, int offset, unsigned block) {
-  const unsigned set = blockIdx.x / team.layout.blocks * (team.layout.blocks + 1) + block;
+__device__ __forceinline__ States& partial(const team_arguments& team, unsigned number, int offset, unsigned block) {
+  const unsigned set = number * (team.layout.blocks + 1) + block;
   const index_t cell = (set << team.layout.slot_bits) + team.slot();
   return *reinterpret_cast<States*>(team.partials + cell * team.partial_bytes + offset);
 }
 
 template <class States>
-INGOT_OUT_OF_LINE void leave_partial(const team_arguments& team, int offset, unsigned block, States states) {
-  detail::partial<States>(team, offset, block) = states;
+INGOT_OUT_OF_LINE void leave_partial(const team_arguments& team, unsigned number, int offset, unsigned block,
+                                     States states) {
+  detail::partial<States>(team, number, offset, block) = states;
 }
 
-/// The team's result. The `last` block makes it, and at a barrier leaves it where the others then find it.
+/// The team's result. The `last` block makes it, and at a barrier leaves it where later phases find it.
 template <class States, class Reducer>
-INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, int offset, Reducer reducer, bool last) {
+INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, unsigned number, int offset, Reducer reducer,
+                                         bool last) {
   const auto blocks = static_cast<unsigned>(team.layout.blocks);
-  if (!last) return detail::partial<States>(team, offset, blocks);
+  if (!last) return detail::partial<States>(team, number, offset, blocks);
   States states;
   detail::reset(reducer, states);
   // The whole grid may be waiting, so several loads are in flight at once.
@@ -34,7 +43,7 @@ INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, int offset,
     States next[batch];
     INGOT_UNROLL
     for (unsigned j = 0; j < batch; ++j)
-      next[j] = detail::partial<States>(team, offset, smallest(block + j * lanes, blocks - 1));
+      next[j] = detail::partial<States>(team, number, offset, smallest(block + j * lanes, blocks - 1));
     INGOT_UNROLL
     for (unsigned j = 0; j < batch; ++j) {
       if (block + j * lanes >= blocks) break;
@@ -46,33 +55,72 @@ INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, int offset,
   int turn = 0;
   __syncwarp();
   detail::combine_block<false>(team, turn, reducer, states);
-  if (team.layout.how == exchange::barrier && team.lane() == 0) detail::partial<States>(team, offset, blocks) = states;
+  if (team.layout.how == exchange::barrier && team.lane() == 0)
+    detail::partial<States>(team, number, offset, blocks) = states;
   __syncthreads();  // The rooms are free again, whichever has the next turn.
   return states;
 }
 
-/// Says whether this block is the last of its team to arrive. At a barrier, the others return once it has opened.
-__device__ __forceinline__ bool arrive_last(const team_arguments& team, unsigned number) {
-  const bool waits = team.layout.how == exchange::barrier;
-  const auto final_ticket = static_cast<unsigned>(team.layout.blocks - 1);
+/// Says whether this block is the last of `count` in its team to arrive.
+__device__ __forceinline__ bool arrive_last(const team_arguments& team, unsigned number, unsigned count) {
   __syncthreads();
   bool last = false;
   if (threadIdx.x == 0) {
-    unsigned* arrived = team.counters + 2 * index_t{number};
-    const volatile unsigned* opened = arrived + 1;
-    const unsigned before = waits ? *opened : 0;
     __threadfence();
-    last = atomicInc(arrived, final_ticket) == final_ticket;  // It wraps to 0, ready for the next launch.
-    while (!last && waits && *opened == before) __nanosleep(100);
-    if (last || waits) __threadfence();
+    last = atomicInc(team.counters + number, count - 1) == count - 1;  // It wraps to 0, ready for the next use.
+    if (last) __threadfence();
   }
   return __syncthreads_or(static_cast<int>(last)) != 0;
+}
+
+__device__ __forceinline__ unsigned* opened_barriers(const team_arguments& team, unsigned number) {
+  return team.counters + team.teams + number;
 }
 
 __device__ __forceinline__ void open_barrier(const team_arguments& team, unsigned number) {
   if (threadIdx.x != 0) return;
   __threadfence();
-  atomicAdd(team.counters + 2 * index_t{number} + 1, 1U);
+  atomicAdd(detail::opened_barriers(team, number), 1U);
+}
+
+/// What a ticket tells a block to do: one trip of one of a team's blocks, or all its trips if it has no scans.
+struct alignas(16) block_turn {
+  static constexpr int clearing = -1;
+
+  unsigned number;
+  int phase;
+  unsigned trip, block;
+};
+static_assert(sizeof(block_turn) <= barriers_bytes);
+
+/// It lies where a cluster would have its barriers.
+__device__ __forceinline__ block_turn& own_turn() { return *detail::shared_at<block_turn>(0); }
+
+/// Draws a ticket, and returns once the phases before it are over.
+template <bool Scans>
+__device__ __forceinline__ block_turn take_turn(const team_arguments& team) {
+  if (threadIdx.x == 0) {
+    const team_layout& layout = team.layout;
+    const unsigned number = blockIdx.x % team.teams, clearers = Scans ? layout.clearers : 0;
+    const auto turns = static_cast<unsigned>(layout.turns), blocks = static_cast<unsigned>(layout.blocks);
+    unsigned* barriers = detail::opened_barriers(team, number);
+    const volatile unsigned* watched = barriers;
+    unsigned opened = *watched;
+    const unsigned ticket = atomicInc(barriers + team.teams, clearers + layout.phases * turns - 1);
+    block_turn own{number, block_turn::clearing, 0, ticket};
+    if (!Scans || ticket >= clearers) {
+      const unsigned phase = (ticket - clearers) / turns, turn = (ticket - clearers) % turns;
+      own = {number, static_cast<int>(phase), Scans ? turn / blocks : 0, Scans ? turn % blocks : turn};
+      const unsigned needed = phase + (Scans ? 1 : 0);
+      for (; opened < needed; opened = *watched) __nanosleep(100);
+      if (phase != 0) __threadfence();  // Messages need none, since they pass by the L1 cache.
+      // The blocks of the last phase count on, so that the last of them leaves 0.
+      if (own.phase + 1 == layout.phases) atomicInc(barriers, needed + turns - 1);
+    }
+    detail::own_turn() = own;
+  }
+  __syncthreads();
+  return detail::own_turn();
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
     detail::run_rounds<Style>(
         code{arguments.bytes}, team, teams.rounds, detail::shared_at<sum_cell>(teams.rounds.first_cell) + threadIdx.x,
         blockDim.x, [&](int round) { detail::fetch_ahead(teams.ahead, index_t{round} * gridDim.x + blockIdx.x); });
-  } else {
+  } else if (!team.clears()) {
     detail::run_stages<Style>(code{arguments.bytes}, team.outer_number(), team, indices_below<code::stages>{});
   }
 }

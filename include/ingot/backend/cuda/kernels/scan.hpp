@@ -1,5 +1,8 @@
 // How each thread of a team learns the state that the pieces before its own leave. The layout fixes every order of
 // combining, so results repeat.
+//
+// Where several blocks share a line, each trip of each is a block of the launch, and they start in the line's order
+// (see grid.hpp). So all that one waits for comes from blocks that have started.
 #pragma once
 
 #include "../../../eval/scans.hpp"
@@ -28,20 +31,26 @@ __device__ __forceinline__ State state_of(unsigned thread, State own) {
 /// The state of a warp's threads up to and including this one, among each `Count` of them.
 template <unsigned Count, class Scanner, class State>
 __device__ __forceinline__ State scan_warp(const Scanner& scanner, State own) {
-  INGOT_UNROLL
-  for (unsigned distance = 1; distance < Count; distance *= 2) {
+  const auto take = [&](unsigned distance) {
     const State other = detail::state_of(threadIdx.x - distance, own);
     if (threadIdx.x % Count >= distance) own = scanner.combine(other, own);
+  };
+  if constexpr (sizeof(State) <= 8) {
+    INGOT_UNROLL
+    for (unsigned distance = 1; distance < Count; distance *= 2) take(distance);
+  } else {  // Unrolled, it would be too much code.
+    INGOT_NO_UNROLL
+    for (unsigned distance = 1; distance < Count; distance *= 2) take(distance);
   }
   return own;
 }
 
 /// Among the lanes of a slot in one warp, and in those whose numbers differ in `warps`. `turn` is as in
-/// `combine_block`. Whole warps take a shorter way, for which a wide state would need too much code.
+/// `combine_block`. Whole warps take a shorter way.
 template <class Scanner, class State>
 __device__ __forceinline__ prefix<State> scan_block(const team_arguments& team, unsigned warps, int& turn,
                                                     const Scanner& scanner, State own) {
-  const bool quick = sizeof(State) <= 8 && team.in_warp == 31;
+  const bool quick = team.in_warp == 31;
   prefix<State> so_far{scanner.identity(), own};
   __syncwarp();
   if (quick) {
@@ -51,10 +60,14 @@ __device__ __forceinline__ prefix<State> scan_block(const team_arguments& team, 
   }
   INGOT_NO_UNROLL
   for (unsigned distance = team.in_warp & -team.in_warp; !quick && (distance & team.in_warp) != 0; distance *= 2) {
-    const State other = detail::state_of(threadIdx.x ^ distance, so_far.total);
-    const bool later = (threadIdx.x & distance) != 0;
-    if (later) so_far.before = scanner.combine(other, so_far.before);
-    so_far.total = scanner.combine(later ? other : so_far.total, later ? so_far.total : other);
+    // Copies, since a choice between references would put the states in local memory.
+    State earlier = so_far.total, later = detail::state_of(threadIdx.x ^ distance, so_far.total);
+    if ((threadIdx.x & distance) != 0) {
+      earlier = later;
+      later = so_far.total;
+      so_far.before = scanner.combine(earlier, so_far.before);
+    }
+    so_far.total = scanner.combine(earlier, later);
   }
   if (warps == 0) return so_far;
   turn = team.room_bytes - turn;
@@ -78,34 +91,38 @@ __device__ __forceinline__ prefix<State> scan_block(const team_arguments& team, 
   return so_far;
 }
 
-/// Totals travel as messages: each word beside its trip's number, so that it needs no fence. A scan has three sets of
-/// them, since a block may be two trips ahead of one that still reads. A set has a message from each block of a team,
-/// and then one from each group of blocks.
+/// States travel as messages: each word beside its trip's number, so that it needs no fence. A team first has a message
+/// from each block for each 16 bytes of its partial results, and then the `scan_messages` of each scan in each pass.
+/// The same word of all of them lies together, since every block reads them, and each sector more would queue.
 class mailbox {
  public:
-  __device__ __forceinline__ mailbox(const team_arguments& team, scan_trip trip)
-      : team_(team), first_((index_t{blockIdx.x / team.layout.blocks} * team.scans + trip.scan) * 3) {}
+  __device__ __forceinline__ mailbox(const team_arguments& team, unsigned number) : team_(team), number_(number) {}
+
+  __device__ __forceinline__ unsigned of_partial(int offset) const { return offset / 16 * team_.layout.blocks; }
+  __device__ __forceinline__ unsigned of_scan(scan_id id) const {
+    return of_partial(team_.partial_bytes) + (id.pass * team_.scans + id.scan) * team_.layout.scan_messages();
+  }
 
   template <class State>
-  __device__ __forceinline__ void send(unsigned trip, unsigned sender, State total) const {
+  __device__ __forceinline__ void send(unsigned trip, unsigned message, State total) const {
     unsigned word[(sizeof(State) + 3) / 4]{};
     std::memcpy(word, &total, sizeof(State));
-    volatile std::uint64_t* to = at(trip, sender);
+    volatile std::uint64_t* to = at(message);
     INGOT_UNROLL
     for (unsigned w = 0; w < sizeof(word) / 4 && team_.lane() == 0; ++w)
-      to[w << team_.layout.slot_bits] = std::uint64_t{trip + 1} << 32U | word[w];
+      to[w * team_.word_step] = std::uint64_t{trip + 1} << 32U | word[w];
   }
 
   /// Waits until the message is there.
   template <class State>
-  __device__ __forceinline__ State receive(unsigned trip, unsigned sender, State total) const {
+  __device__ __forceinline__ State receive(unsigned trip, unsigned message, State total) const {
     unsigned word[(sizeof(State) + 3) / 4];
-    const volatile std::uint64_t* from = at(trip, sender);
+    const volatile std::uint64_t* from = at(message);
     for (bool missing = true; missing;) {
       missing = false;
       INGOT_UNROLL
       for (unsigned w = 0; w < sizeof(word) / 4; ++w) {
-        const std::uint64_t got = from[w << team_.layout.slot_bits];
+        const std::uint64_t got = from[w * team_.word_step];
         word[w] = static_cast<unsigned>(got);
         missing |= static_cast<unsigned>(got >> 32U) != trip + 1;
       }
@@ -114,61 +131,70 @@ class mailbox {
     return total;
   }
 
+  /// One clearer's share. The last of them opens the team's first barrier.
+  __device__ __forceinline__ void clear(unsigned clearer) const {
+    const auto clearers = static_cast<unsigned>(team_.layout.clearers),
+               words = static_cast<unsigned>(team_.message_words);
+    INGOT_NO_UNROLL
+    for (unsigned k = clearer * blockDim.x + threadIdx.x; k < words; k += clearers * blockDim.x)
+      team_.totals[number_ * words + k] = 0;
+    if (detail::arrive_last(team_, number_, clearers)) detail::open_barrier(team_, number_);
+  }
+
  private:
-  __device__ __forceinline__ std::uint64_t* at(unsigned trip, unsigned sender) const {
-    const index_t message = (first_ + trip % 3) * 2 * team_.layout.blocks + sender;
-    std::uint64_t* own = team_.totals + (message * team_.state_words << team_.layout.slot_bits) + team_.slot();
+  __device__ __forceinline__ std::uint64_t* at(unsigned message) const {
+    std::uint64_t* own =
+        team_.totals + (number_ * team_.message_words + (message << team_.layout.slot_bits) + team_.slot());
     __builtin_assume(__isGlobal(own));
     return own;
   }
 
   const team_arguments& team_;
-  index_t first_;
+  unsigned number_;
 };
 
-/// Clears a team's messages, and returns once all its blocks have.
-__device__ __forceinline__ void open_messages(const team_arguments& team, unsigned number) {
-  const index_t share = index_t{team.scans} * 3 * 2 * team.state_words << team.layout.slot_bits;
-  for (index_t k = threadIdx.x; k < share; k += blockDim.x) team.totals[blockIdx.x * share + k] = 0;
-  if (detail::arrive_last(team, number)) detail::open_barrier(team, number);
-}
-
-/// Tells the team a block's total, and returns the state of the pieces since its last ones. In order, those are of the
-/// later blocks of its group and the later groups in the trip before, and of the earlier groups and the earlier blocks
-/// of its group in this one. A group's last block first adds up the group. The readers are as in `scan_block`.
+/// Tells the team a block's total, and returns the state of all the pieces before its own. In order, that is the state
+/// which its trip before left, the totals of the later blocks of its group and of the later groups in that trip, and
+/// those of the earlier groups and of the earlier blocks of its group in this one. A group's last block first adds up
+/// the group. The readers are as in `scan_block`.
+///
+/// A scan's messages are those states, and then three sets with a total for each block and each group. A block sends
+/// only once its trip before has read, by when all have read the set that it overwrites.
 template <class Scanner, class State>
 __device__ __forceinline__ State read_totals(const team_arguments& team, unsigned warps, int& turn,
-                                             const Scanner& scanner, State own, scan_trip trip) {
+                                             const Scanner& scanner, State own, scan_id id, const block_turn& where) {
   const int reader_bits = __popc(team.in_warp | warps);
-  const mailbox mail(team, trip);
-  const auto blocks = static_cast<unsigned>(team.layout.blocks), block = blockIdx.x % blocks;
+  const mailbox mail(team, where.number);
+  const auto blocks = static_cast<unsigned>(team.layout.blocks), groups = static_cast<unsigned>(team.layout.groups());
   const int bits = team.layout.group_bits;
-  const unsigned group = block >> bits, groups = ((blocks - 1) >> bits) + 1;
+  const unsigned trip = where.trip, block = where.block, group = block >> bits;
   const unsigned first = group << bits, end = smallest(first + (1U << bits), blocks);
-  // Where each of the four kinds ends, among the places in that order.
-  const unsigned later_blocks = end - 1 - block, later_groups = later_blocks + groups - 1 - group;
+  // Where each of the four kinds of total ends, among the places in that order. The state has place 0.
+  const unsigned later_blocks = end - block, later_groups = later_blocks + groups - 1 - group;
   const unsigned earlier_groups = later_groups + group, places = earlier_groups + block - first;
-  mail.send(trip.number, block, own);
+  const unsigned states = mail.of_scan(id);
+  const auto set_of = [&](unsigned number) { return states + blocks + number % 3 * (blocks + groups); };
+  if (trip != 0) mail.receive(trip - 1, states + block, 0U);
+  mail.send(trip, set_of(trip) + block, own);
 
   State since = own;
   INGOT_NO_UNROLL
   for (int round = block + 1 == end && groups > 1 ? 0 : 1; round < 2; ++round) {
-    const unsigned from = round == 0 ? earlier_groups : trip.number == 0 ? later_groups : 0;
+    const unsigned from = round == 0 ? earlier_groups : trip == 0 ? later_groups : 0;
     const unsigned share = (places - from + low_bits(reader_bits)) >> reader_bits;
     since = scanner.identity();
     INGOT_NO_UNROLL
     for (unsigned k = 0, place = from + team.lane() * share; k < share && place < places; ++k, ++place) {
       const bool old = place < later_groups;
-      const unsigned sender = place < later_blocks     ? block + 1 + place
+      const unsigned sender = place < later_blocks     ? block + place
                               : old                    ? blocks + group + 1 + place - later_blocks
                               : place < earlier_groups ? blocks + place - later_groups
                                                        : first + place - earlier_groups;
-      // A first trip waits for the one before all the same, so as not to overwrite what is unread.
-      const State other = mail.receive(trip.number - (old ? 1 : 0), sender, own);
-      if (!(old && trip.starts)) since = scanner.combine(since, other);
+      const unsigned sent = trip - (old ? 1 : 0);
+      since = scanner.combine(since, mail.receive(sent, (place == 0 ? states : set_of(sent)) + sender, own));
     }
     since = detail::scan_block(team, warps, turn, scanner, since).total;
-    if (round == 0) mail.send(trip.number, blocks + group, scanner.combine(since, own));
+    mail.send(trip, round == 0 ? set_of(trip) + blocks + group : states + block, scanner.combine(since, own));
   }
   return since;
 }
@@ -176,15 +202,28 @@ __device__ __forceinline__ State read_totals(const team_arguments& team, unsigne
 /// The same for every thread. A whole warp of lanes reads for the others, which spares them the work.
 template <class Scanner, class State>
 __device__ __forceinline__ State look_back(const team_arguments& team, int& turn, const Scanner& scanner, State own,
-                                           scan_trip trip) {
+                                           scan_id id) {
   const unsigned idle = team.in_warp == 31 ? team.across_warps : 0;
-  if ((threadIdx.x & idle) == 0) own = detail::read_totals(team, team.across_warps & ~idle, turn, scanner, own, trip);
+  if ((threadIdx.x & idle) == 0)
+    own = detail::read_totals(team, team.across_warps & ~idle, turn, scanner, own, id, block_turn(detail::own_turn()));
   if (idle == 0) return own;
   turn = team.room_bytes - turn;
   State* room = detail::shared_at<State>(barriers_bytes + turn);
   room[threadIdx.x] = own;
   __syncthreads();
   return room[threadIdx.x & ~idle];
+}
+
+/// Adds to a block's partial result that of its earlier trips, and unless it is the `last`, leaves it for the next.
+template <class Reducer, class State>
+__device__ __forceinline__ State relay_partial(const team_arguments& team, int offset, const Reducer& reducer,
+                                               State own, bool last) {
+  const block_turn where = detail::own_turn();
+  const mailbox mail(team, where.number);
+  const unsigned message = mail.of_partial(offset) + where.block;
+  if (where.trip != 0) own = reducer.combine(mail.receive(where.trip - 1, message, own), own);
+  if (!last) mail.send(where.trip, message, own);
+  return own;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -9,6 +9,8 @@ namespace ingot::inline INGOT_ABI::detail {
 /// The team of a resident kernel is one block or one cluster. Only a kernel that sweeps twice has `Clusters`.
 template <class Style, bool HasLoops, bool Clusters, bool OneBlock>
 class gpu_team {
+  static constexpr bool has_phases = Style::scans || (Clusters && !Style::resident && !OneBlock);
+
  public:
   __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)
       : arguments_(arguments),
@@ -17,12 +19,28 @@ class gpu_team {
     if (blocks_ == 1 || (Style::resident && !Clusters)) return;
     if (Clusters && (Style::resident || layout_.how == exchange::cluster)) {
       detail::open_cluster(number_, block_);
+    } else if (has_phases && (Style::scans || layout_.how == exchange::barrier)) {
+      const block_turn own = detail::take_turn<Style::scans>(arguments_);
+      number_ = own.number;
+      block_ = own.block;
+      behind_ = own.phase;
     } else {
       number_ = blockIdx.x / blocks_;
       block_ = blockIdx.x - number_ * blocks_;
-      if constexpr (Style::scans) detail::open_messages(arguments_, number_);
     }
   }
+
+  /// Clears the team's messages and returns true, if that is all this block is for.
+  __device__ __forceinline__ bool clears() const {
+    if (!Style::scans || behind_ != block_turn::clearing) return false;
+    mailbox(arguments_, number_).clear(block_);
+    return true;
+  }
+
+  /// Whether the stage belongs to an earlier phase, so that only its results are wanted.
+  __device__ __forceinline__ bool skips() const { return has_phases && behind_ > 0; }
+  __device__ __forceinline__ bool takes_one_trip() const { return blocks_ > 1; }
+  __device__ __forceinline__ index_t first_trip() const { return takes_one_trip() ? detail::own_turn().trip : 0; }
 
   __device__ __forceinline__ index_t outer_number() const {
     return (index_t{number_} << layout_.slot_bits) + arguments_.slot();
@@ -63,11 +81,9 @@ class gpu_team {
 
   /// Returns the state before the thread's own piece, and moves `carried` past those of its block.
   template <class Scanner, class State>
-  __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried,
-                                        scan_trip trip) const {
+  __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried, scan_id id) const {
     const prefix<State> lanes = detail::scan_block(arguments_, arguments_.across_warps, room_, scanner, own);
-    if (blocks_ > 1)
-      carried = scanner.combine(carried, detail::look_back(arguments_, room_, scanner, lanes.total, trip));
+    if (blocks_ > 1) carried = detail::look_back(arguments_, room_, scanner, lanes.total, id);
     const State before = scanner.combine(carried, lanes.before);
     carried = scanner.combine(carried, lanes.total);
     return before;
@@ -78,7 +94,8 @@ class gpu_team {
   __device__ __forceinline__ bool combine(Stage& stage) {
     __syncwarp();
     stage.for_each_reduction([&](const auto& reducer, auto& states, const task_control&) {
-      detail::combine_block<Style::lane_level == 1>(arguments_, room_, reducer, states, blocks_ > 1);
+      if (!skips())
+        detail::combine_block<Style::lane_level == 1 || Style::scans>(arguments_, room_, reducer, states, blocks_ > 1);
     });
     if (blocks_ == 1) return true;
     if constexpr (!Style::resident) {
@@ -107,22 +124,34 @@ class gpu_team {
     return ~0U >> (32 - helpers()) << (threadIdx.x % 32 - helper());
   }
 
+  /// Leaves the block's partial results, and says whether it is the last of its phase to do so.
+  template <class Stage>
+  __device__ __forceinline__ bool hand_in(Stage& stage) {
+    const bool last_trip = !Style::scans || (first_trip() + 1) * blocks_ + block_ >= layout_.turns;
+    stage.for_each_reduction([&]([[maybe_unused]] const auto& reducer, auto& states, const task_control& control) {
+      if (!leads_block()) return;
+      if constexpr (Style::scans)
+        states.value[0][0] =
+            detail::relay_partial(arguments_, control.partials, reducer, states.value[0][0], last_trip);
+      if (last_trip) detail::leave_partial(arguments_, number_, control.partials, block_, states);
+    });
+    return last_trip && detail::arrive_last(arguments_, number_, blocks_);
+  }
+
   template <class Stage>
   __device__ __forceinline__ bool combine_in_grid(Stage& stage) {
-    stage.for_each_reduction([&](const auto&, auto& states, const task_control& control) {
-      if (leads_block()) detail::leave_partial(arguments_, control.partials, block_, states);
-    });
-    const bool last = detail::arrive_last(arguments_, number_);
-    const bool ticket = layout_.how == exchange::ticket;
-    if (ticket && !last) return false;
+    if (!skips() && !hand_in(stage)) return false;
     stage.for_each_reduction([&]<class States>(const auto& reducer, States& states, const task_control& control) {
-      states = detail::gather_partials<States>(arguments_, control.partials, reducer, last);
+      states = detail::gather_partials<States>(arguments_, number_, control.partials, reducer, !skips());
     });
-    if (ticket) {
+    if (skips()) {
+      --behind_;
+    } else if (has_phases && layout_.how == exchange::barrier && detail::own_turn().phase + 1 < layout_.phases) {
+      detail::open_barrier(arguments_, number_);
+      return false;
+    } else {
       block_ = 0;
       blocks_ = 1;
-    } else if (last) {
-      detail::open_barrier(arguments_, number_);
     }
     return true;
   }
@@ -133,6 +162,7 @@ class gpu_team {
   unsigned number_ = blockIdx.x;
   unsigned block_ = 0;
   unsigned round_ = 0;
+  int behind_ = 0;  // The earlier phases whose results it has yet to take.
   mutable int room_ = 0;
 };
 

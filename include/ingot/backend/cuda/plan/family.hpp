@@ -62,9 +62,11 @@ struct kernel_set {
 struct kernel_limits {
   int resident_blocks;  // Of `tuning::block_threads` threads.
   bool clusters;
-  bool cooperative;
   int counters;       // The most teams that can have several blocks.
   int partial_bytes;  // Partial results of up to this size need no allocation.
+
+  /// There is room for two counters a team, and barriers take three.
+  bool allows_barriers(index_t teams) const { return 3 * teams <= 2 * index_t{counters}; }
 };
 
 /// The numbers by which the planner decides. tuning.hpp gives their values and reasons.
@@ -82,7 +84,7 @@ struct tuning {
   int values_per_helper, loop_lanes, brief_loop;
   int solo_threads;
   int least_rounds, most_rounds, summing_trips, round_bytes;
-  int split_slots, ungrouped_totals, direct_bytes, most_trips_ahead;
+  int split_slots, scanning_percent, ungrouped_totals, direct_bytes, most_trips_ahead, cleared_words;
   int tile_width, stencil_width, brick_width, brick_operands;
   int reused_bytes, ahead_bytes, fetched_bytes;
 };

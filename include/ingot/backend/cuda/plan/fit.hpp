@@ -21,7 +21,7 @@ inline launch_shape shape_of(const launch_plan& plan, const kernel_family& famil
   if (!family.staged) return {plan.shape.grid, family.members[plan.kernel].threads};
   const team_layout& team = plan.team;
   const bool cluster = team.how == exchange::cluster;
-  launch_shape out{plan.shape.grid, team.threads(), cluster ? team.blocks : 1, team.how == exchange::barrier};
+  launch_shape out{plan.shape.grid, team.threads(), cluster ? team.blocks : 1};
   if (team.lane_mask() > 31) out.room_bytes = out.threads * family.state_bytes;
   if (cluster) out.table_bytes = (team.blocks << team.slot_bits) * ((family.state_bytes + 3) & ~3);
   const int pair_bytes = out.room_bytes + out.table_bytes;
@@ -29,7 +29,9 @@ inline launch_shape shape_of(const launch_plan& plan, const kernel_family& famil
   const int cells_end = cells_start + out.threads * cell_bytes(plan.scans);
   if (plan.transposing && (plan.scans || packs_inner(plan.kernel)) && cells_end <= most_shared_bytes)
     out.transpose_buffer = cells_start;
-  out.shared_bytes = out.transpose_buffer != 0 ? cells_end : pair_bytes != 0 ? cells_start : 0;
+  out.shared_bytes = out.transpose_buffer != 0                          ? cells_end
+                     : pair_bytes != 0 || team.how == exchange::barrier ? cells_start
+                                                                        : 0;
   return out;
 }
 
@@ -37,7 +39,6 @@ inline launch_shape shape_of(const launch_plan& plan, const kernel_family& famil
 struct launch_target {
   int multiprocessors;  // Those that the stream may use.
   bool whole_device;    // Part of one may have no room for a cluster.
-  bool cooperative;
   const kernel_set* kernels = nullptr;
 
   bool has(variant kernel) const { return kernels->programs[kernel] != nullptr; }
@@ -49,16 +50,12 @@ struct launch_target {
   virtual int most_shared_on_request() = 0;
 
  protected:
-  launch_target(int share, bool whole, bool can_cooperate)
-      : multiprocessors(share), whole_device(whole), cooperative(can_cooperate) {}
+  launch_target(int share, bool whole) : multiprocessors(share), whole_device(whole) {}
   ~launch_target() = default;
 };
 
-inline bool fits(const launch_shape& shape, variant kernel, const kernel_family& family, launch_target& target) {
-  if (shape.threads > family.members[kernel].threads || shape.shared_bytes > most_shared_bytes) return false;
-  return !shape.cooperative ||
-         shape.grid <=
-             index_t{target.resident_blocks(kernel, shape.threads, shape.shared_bytes)} * target.multiprocessors;
+inline bool fits(const launch_plan& plan, const kernel_family& family) {
+  return plan.shape.threads <= family.members[plan.kernel].threads && plan.shape.shared_bytes <= most_shared_bytes;
 }
 
 [[gnu::cold]] INGOT_ENTRY launch_plan fit_map(const launch_plan& blank, const statement_tables& tables,
@@ -74,47 +71,36 @@ inline bool fits(const launch_shape& shape, variant kernel, const kernel_family&
   return plan;
 }
 
-/// Plans a statement with scans. If the plan does not fit, it gives up blocks that wait for each other, and then half
-/// its threads.
+/// Plans a statement with scans. While the plan does not fit, it gives up half its threads.
 [[gnu::cold]] INGOT_ENTRY launch_plan fit_scan(const launch_plan& blank, const statement_tables& tables,
                                                const kernel_family& family, launch_target& target,
                                                scratch_limits scratch, const tuning& preferred) {
   tuning tune = preferred;
-  int resident =
+  const int resident =
       target.resident_blocks(outer_strided, tune.block_threads, shared_bytes_of_rooms(tune.block_threads, family));
-  kernel_limits limits{0, false, target.cooperative, scratch.counters, scratch.partial_bytes};
-  for (;;) {
+  const kernel_limits limits{resident * target.multiprocessors, false, scratch.counters, scratch.partial_bytes};
+  for (;; tune.block_threads /= 2) {
     launch_plan plan = blank;
-    limits.resident_blocks = resident * target.multiprocessors;
     lay_lines(plan, tables, family.members[outer_strided].rows, tune);
-    size_scan_teams(plan, family, limits, tune);
+    place_partials(plan, tables, 1);
+    size_scan_teams(plan, tables, family, limits, tune);
     plan.trips_ahead = trips_ahead(plan, tables, family.members[outer_strided].rows,
                                    index_t{limits.resident_blocks} * tune.block_threads, tune);
-    place_partials(plan, tables, 1);
     plan.shape = shape_of(plan, family);
-    if (fits(plan.shape, plan.kernel, family, target)) return plan;
-    if (plan.shape.cooperative && resident > 1) {
-      --resident;
-    } else if (plan.shape.cooperative) {
-      limits.cooperative = false;
-    } else {
-      tune.block_threads /= 2;
-    }
+    if (fits(plan, family)) return plan;
   }
 }
 
-/// Plans a statement with reductions. Whenever the plan does not fit, it gives up what the plan had too much of: blocks
-/// that wait for each other, the specialised kernel, wide blocks, clusters, and then half its threads. A block of one
-/// warp needs no shared memory, so the search ends.
+/// Plans a statement with reductions. Whenever the plan does not fit, it gives up what the plan had too much of: the
+/// specialised kernel, wide blocks, clusters, and then half its threads. A block of one warp needs no shared memory, so
+/// the search ends.
 [[gnu::cold]] INGOT_ENTRY launch_plan fit_staged(const launch_plan& blank, const statement_tables& tables,
                                                  const kernel_family& offered, launch_target& target,
                                                  scratch_limits scratch, const tuning& preferred) {
   kernel_family family = offered;
   tuning tune = preferred;
   const int usual_threads = tune.block_threads;
-  kernel_limits limits{0, target.whole_device && family.sweeps_twice, target.cooperative, scratch.counters,
-                       scratch.partial_bytes};
-  int most_resident = std::numeric_limits<int>::max();
+  kernel_limits limits{0, target.whole_device && family.sweeps_twice, scratch.counters, scratch.partial_bytes};
   for (;;) {
     launch_plan plan = blank;
     // Only a loaded kernel says whether it has clusters, and one that will not run is not worth loading.
@@ -125,21 +111,16 @@ inline bool fits(const launch_shape& shape, variant kernel, const kernel_family&
       continue;
     }
     const int rooms = shared_bytes_of_rooms(usual_threads, family);
-    const int resident = smallest(most_resident, target.resident_blocks(plan.kernel, usual_threads, rooms));
-    limits.resident_blocks = resident * target.multiprocessors;
+    limits.resident_blocks = target.resident_blocks(plan.kernel, usual_threads, rooms) * target.multiprocessors;
     plan_teams(plan, tables, family, limits, tune);
 
     plan.shape = shape_of(plan, family);
-    if (fits(plan.shape, plan.kernel, family, target)) {
+    if (fits(plan, family)) {
       if (hopper)
         plan.ahead = plan_prefetch(plan, tables, limits.resident_blocks * usual_threads / plan.shape.threads, tune);
       return plan;
     }
-    if (plan.shape.cooperative && resident > 1) {
-      most_resident = resident - 1;
-    } else if (plan.shape.cooperative) {
-      limits.cooperative = false;
-    } else if (is_specialised(plan.kernel)) {
+    if (is_specialised(plan.kernel)) {
       family.members[plan.kernel].lanes = 0;
     } else if (tune.wide_block_threads > tune.block_threads) {
       tune.wide_block_threads = tune.block_threads;

@@ -31,8 +31,28 @@ INGOT_COMPACT inline void lay_lines(launch_plan& plan, const statement_tables& t
   }
 }
 
+/// Lets `blocks` blocks at a time share each line of a team.
+inline void share_lines(launch_plan& plan, const statement_tables& tables, const kernel_family& family, int blocks,
+                        const tuning& tune) {
+  team_layout& team = plan.team;
+  const workload work(tables, plan, tune);
+  team.how = exchange::barrier;
+  team.blocks = blocks;
+  team.phases = work.phases;
+  team.turns = divide_up(work.steps, index_t{1} << team.lane_bits);
+  const bool grouped = blocks << team.slot_bits > tune.ungrouped_totals;
+  team.group_bits = grouped ? (bits_for(blocks) + 1) / 2 : bits_for(blocks);
+
+  plan.scan_count = family.scans;
+  plan.state_words = (family.state_bytes + 3) / 4;
+  const int messages = plan.partial_bytes / 16 * blocks + plan.passes.size() * family.scans * team.scan_messages();
+  plan.word_step = messages << team.slot_bits;
+  team.clearers = static_cast<int>(divide_up(plan.message_words(), index_t{tune.cleared_words} * team.threads()));
+}
+
 /// A line gets the fewest threads that fill the GPU, since each more has states to exchange, but along memory a warp.
-INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family& family, const kernel_limits& limits,
+INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const statement_tables& tables,
+                                          const kernel_family& family, const kernel_limits& limits,
                                           const tuning& tune) {
   team_layout& team = plan.team;
   const index_t lines = plan.outer.total(), pieces = family.serial ? 1 : plan.passes[longest_pass(plan)].inner.total();
@@ -51,16 +71,12 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const kernel_family
 
   const index_t teams = divide_up(lines, index_t{1} << team.slot_bits);
   const index_t trips = divide_up(pieces, index_t{1} << team.lane_bits);
-  const index_t blocks = smallest(trips, limits.resident_blocks / teams);
-  if (limits.cooperative && teams <= limits.counters && blocks > 1 && trips > tune.trips_to_split) {
-    team.blocks = static_cast<int>(blocks);
-    team.how = exchange::barrier;
-    const bool grouped = blocks << team.slot_bits > tune.ungrouped_totals;
-    team.group_bits = grouped ? (bits_for(blocks) + 1) / 2 : bits_for(blocks);
-    plan.scan_count = family.scans;
-    plan.state_words = (family.state_bytes + 3) / 4;
+  const index_t resident = limits.resident_blocks / teams;
+  if (resident > 1 && trips > tune.trips_to_split && limits.allows_barriers(teams)) {
+    const index_t blocks = smallest(trips, divide_up(resident * tune.scanning_percent, 100));
+    share_lines(plan, tables, family, static_cast<int>(blocks), tune);
   }
-  plan.shape.grid = teams * team.blocks;
+  plan.shape.grid = teams * team.launched_blocks();
 }
 
 /// How far a scan fetches ahead: not at all if what it reads stays in the L2 cache, if a trip would fill that, or if
@@ -73,7 +89,7 @@ inline int trips_ahead(const launch_plan& plan, const statement_tables& tables, 
     all_bytes += operand.span.end - operand.span.begin;
     piece_bytes += index_t{rows} * operand.element_bytes;
   }
-  const index_t threads = smallest(resident_threads, plan.shape.grid * plan.team.threads());
+  const index_t threads = smallest(resident_threads, plan.teams() * plan.team.blocks * plan.team.threads());
   if (plan.team.lane_bits == 0 && 3 * threads > resident_threads) return 0;
   if (all_bytes < tune.fetched_bytes || threads * piece_bytes > tune.fetched_bytes) return 0;
   return static_cast<int>(smallest<index_t>(resident_threads / threads, tune.most_trips_ahead));

@@ -50,6 +50,7 @@ INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const 
   const arrangement& outer = plan.outer;
   if (outer.rank == 0 || plan.interleaved > 1 || plan.has_regions() || plan.shape.grid < 3 * resident_blocks)
     return out;
+  if (plan.team.how == exchange::barrier) return out;  // Tickets, not numbers, say what its blocks read.
   // These store a line in pieces, which the cache must keep until they meet.
   if (plan.kernel == inner_packed_specialised && plan.team.lane_bits < 2) return out;
 

@@ -37,7 +37,7 @@ inline index_t place_sums(launch_plan& plan, const statement_tables& tables, ker
   if (plan.passes[longest_pass(plan)].inner.total() > index_t{tune.long_trips} * tune.block_threads)
     tune.block_threads = tune.wide_block_threads;
   tune.wide_block_threads = tune.block_threads;
-  plan_teams(plan, tables, family, {target.multiprocessors, false, false, 0, 0}, tune);
+  plan_teams(plan, tables, family, {target.multiprocessors, false, 0, 0}, tune);
   plan.shape = shape_of(plan, family);
   const index_t cells = place_sums(plan, tables, kernel);
   const int first_cell = (plan.shape.shared_bytes + 15) & ~15;

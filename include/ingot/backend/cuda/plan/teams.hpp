@@ -30,25 +30,27 @@ inline int choose_helper_bits(const statement_tables& tables, const tuning& tune
 
 /// What a launch has to do, in the terms that size its teams.
 struct workload {
-  index_t steps = 1;          // How often one thread alone would go round the longest pass.
-  index_t loop = 1;           // The longest loop at each of those steps.
-  bool sweeps_again = false;  // A large pass follows a reduction, so the whole team is needed after it.
+  index_t steps = 1;  // How often one thread alone would go round the longest pass.
+  index_t loop = 1;   // The longest loop at each of those steps.
+  int phases = 1;     // One more for each stage of reductions that a large pass follows, which needs the whole team.
+  bool sweeps_again = false;
   bool combines = false;
 
   workload(const statement_tables& tables, const launch_plan& plan, const tuning& tune) {
-    int first = std::numeric_limits<int>::max();
+    unsigned combining = 0;  // The stages with reductions.
     for (int s = 0; s < tables.scopes.size(); ++s) {
       const scope_entry& scope = tables.scopes[s];
       if (!tables.runs(s)) continue;
-      if (scope.is_staged()) first = smallest(first, scope.stage);
+      if (scope.is_staged()) combining |= 1U << scope.stage;
       if (scope.is_loop()) loop = largest(loop, scope.own_size());
-      combines = combines || scope.is_staged();
     }
     for (const pass_plan& pass : plan.passes) steps = largest(steps, pass.inner.total());
     for (const pass_plan& pass : plan.passes) {
       const bool large = pass.inner.size > tune.small_pass / loop || 2 * pass.inner.total() > steps;
-      sweeps_again = sweeps_again || (pass.stage > first && pass.inner.size > 1 && large);
+      if (pass.inner.size > 1 && large) phases = 1 + std::popcount(combining & low_bits(pass.stage));
     }
+    sweeps_again = phases > 1;
+    combines = combining != 0;
   }
 };
 
@@ -130,11 +132,13 @@ inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::m
                       (teams * (in_waves + 1) * plan.partial_bytes << team.slot_bits) <= limits.partial_bytes;
     if (worth_splitting)
       set(exchange::ticket, largest<index_t>(1, to_fill <= 1 ? to_balance : even ? in_waves : to_fill));
-  } else if (worth_splitting && limits.cooperative &&
+  } else if (worth_splitting && limits.allows_barriers(teams) &&
              to_fill > (!limits.clusters   ? 2
                         : plan.transposing ? tune.transposing_blocks
                                            : 2 * tune.cluster_blocks)) {
     set(exchange::barrier, to_fill);
+    team.phases = work.phases;
+    team.turns = team.blocks;
   } else if (trips > 1) {
     // Where there are teams enough, each keeps more in its cache before it takes more threads.
     const int kept = wide_states              ? tune.kept_wide_trips
@@ -149,7 +153,7 @@ inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::m
     const index_t most = limits.clusters ? smallest(tune.cluster_blocks, 1 << team.lane_bits) : 1;
     set(exchange::cluster, smallest(most, divide_up(blocks, index_t{1} << more_bits)));
   }
-  plan.shape.grid = teams * team.blocks;
+  plan.shape.grid = teams * team.launched_blocks();
 }
 
 /// A lane for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can hold.

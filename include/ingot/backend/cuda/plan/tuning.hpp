@@ -70,9 +70,11 @@ inline constexpr tuning gpu_tuning{
 
     // scan_sweep.
     .split_slots = 32,        // The fewest lines side by side. More use whole cache lines, and have more to exchange.
+    .scanning_percent = 75,   // A trip has this share of the resident blocks. More have more totals to read.
     .ungrouped_totals = 256,  // A block reads more than this many in groups, which takes a second wait.
     .direct_bytes = 16,       // A thread stores a line of this size itself, and trades a longer one with its warp.
     .most_trips_ahead = 4,    // A few threads take this many while memory answers. Many would fill the L2 cache.
+    .cleared_words = 8,  // A thread clears this much of the messages. Less takes more blocks, which must all arrive.
 
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
     // neighbours.
