@@ -63,7 +63,7 @@ void for_each_matrix(job<Backend>& work, index_t count, index_t width, index_t r
   // The smaller the blocks, the more of them fit a multiprocessor's shared memory.
   const int threads = team.size > 32 ? team.size : room == 0 ? algorithm_threads : 32;
   const int teams = threads / team.size;
-  const launch_shape blocks{smallest(divide_up(count, teams), most_blocks), threads, 1, false, teams * room};
+  const launch_shape blocks{smallest(divide_up(count, teams), most_blocks), threads, 1, teams * room};
   const auto* kernel = reinterpret_cast<const void*>(&each_matrix_kernel<Routine>);
   void* arguments[] = {&count, &team, &room, &routine};
   work.enqueue([&](cudaStream_t stream) {
