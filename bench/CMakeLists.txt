@@ -9,7 +9,7 @@ ingot_find_or_fetch(benchmark VERSION 1.9.5 TARGET benchmark::benchmark CONDA be
 file(GLOB sources CONFIGURE_DEPENDS *.cu *.cpp)
 add_executable(ingot_bench ${sources})
 target_include_directories(ingot_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(ingot_bench PRIVATE ingot::ingot benchmark::benchmark)
+target_link_libraries(ingot_bench PRIVATE ingot::prebuilt benchmark::benchmark)
 target_compile_options(ingot_bench PRIVATE "$<$<CONFIG:>:-O3>")
 ingot_warnings(ingot_bench)
 

@@ -13,6 +13,7 @@ if(DEFINED ingot_missing)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/ingot-prebuilt.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-linalg.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-fft.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ingot-collectives.cmake")

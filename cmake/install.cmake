@@ -10,6 +10,7 @@ write_basic_package_version_file(ingot-config-version.cmake COMPATIBILITY AnyNew
 install(DIRECTORY include/ingot TYPE INCLUDE)
 install(TARGETS ingot EXPORT ingot-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT ingot-targets NAMESPACE ingot:: DESTINATION "${package_dir}")
+install(FILES cmake/ingot-prebuilt.cmake cmake/ingot-prebuilt.cpp DESTINATION "${package_dir}")
 install(FILES cmake/ingot-config.cmake cmake/ingot-toolkit.cmake cmake/ingot-linalg.cmake cmake/ingot-fft.cmake
               cmake/ingot-collectives.cmake cmake/ingot-npz.cmake "${PROJECT_BINARY_DIR}/ingot-config-version.cmake"
         DESTINATION "${package_dir}")

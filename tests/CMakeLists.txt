@@ -9,20 +9,28 @@ endif()
 include(Catch)
 include("${PROJECT_SOURCE_DIR}/cmake/integration.cmake")
 
+# As ingot::prebuilt, under AddressSanitizer and UndefinedBehaviorSanitizer.
+add_library(ingot_sanitized STATIC "${PROJECT_SOURCE_DIR}/cmake/ingot-prebuilt.cpp")
+target_link_libraries(ingot_sanitized PUBLIC ingot::ingot)
+target_compile_definitions(ingot_sanitized PUBLIC INGOT_PREBUILT)
+set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
+# Checks as calls, and none for bad pointers, which AddressSanitizer catches too, halve the time to compile.
+target_compile_options(ingot_sanitized PUBLIC ${sanitize} -fno-sanitize=null,vptr,pointer-overflow
+                       $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+target_link_options(ingot_sanitized PUBLIC ${sanitize})
+ingot_warnings(ingot_sanitized)
+
 # ingot_add_catch_tests(<target> host|device <source>...)
 # Builds a Catch2 program, and registers each of its cases with CTest.
 function(ingot_add_catch_tests target place)
   add_executable(${target} "${PROJECT_SOURCE_DIR}/tests/support/main.cpp" ${ARGN})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(${target} PRIVATE ingot::ingot Catch2::Catch2)
+  target_link_libraries(${target} PRIVATE Catch2::Catch2)
   ingot_warnings(${target})
   if(place STREQUAL "host")
-    set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
-    # Checks as calls, and none for bad pointers, which AddressSanitizer catches too, halve the time to compile.
-    target_compile_options(${target} PRIVATE ${sanitize} -fno-sanitize=null,vptr,pointer-overflow
-                           $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
-    target_link_options(${target} PRIVATE ${sanitize})
+    target_link_libraries(${target} PRIVATE ingot_sanitized)
   else()
+    target_link_libraries(${target} PRIVATE ingot::prebuilt)
     target_compile_definitions(${target} PRIVATE INGOT_DEVICE_TESTS)
   endif()
   # Discovery at build time would drop the space that ends the prefix.

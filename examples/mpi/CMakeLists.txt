@@ -1,7 +1,7 @@
 if(TARGET ingot::mpi)
   add_executable(ingot_example_heat heat.cu)
   set_target_properties(ingot_example_heat PROPERTIES OUTPUT_NAME heat)
-  target_link_libraries(ingot_example_heat PRIVATE ingot::mpi)
+  target_link_libraries(ingot_example_heat PRIVATE ingot::prebuilt ingot::mpi)
   if(TARGET ingot::nccl)
     target_link_libraries(ingot_example_heat PRIVATE ingot::nccl)
     target_compile_definitions(ingot_example_heat PRIVATE HEAT_WITH_NCCL)

@@ -37,3 +37,8 @@
 #include "runtime/memory.hpp"
 #include "runtime/report.hpp"
 #include "runtime/stream.hpp"
+
+// nvcc reads a file once more for each architecture, and needs no host code then.
+#if !defined(INGOT_PREBUILT) && !defined(__CUDA_ARCH__)
+#include "bodies.ipp"
+#endif

@@ -1,7 +1,7 @@
 if(TARGET ingot::mpi)
   add_executable(ingot_mpi_tests mpi.cpp)
   target_include_directories(ingot_mpi_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(ingot_mpi_tests PRIVATE ingot::mpi Catch2::Catch2)
+  target_link_libraries(ingot_mpi_tests PRIVATE ingot::prebuilt ingot::mpi Catch2::Catch2)
   ingot_warnings(ingot_mpi_tests)
   ingot_add_mpi_tests("mpi: collectives" ingot_mpi_tests RANKS 1 2 3)
   set_property(TEST "mpi: collectives, 3 ranks" APPEND PROPERTY ENVIRONMENT INGOT_TEST_ANY_THREAD=1)
@@ -17,7 +17,7 @@ if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::nccl)
   # It forks its ranks, so unlike a device test it must not start CUDA in main.
   add_executable(ingot_nccl_ranks_tests ../support/main.cpp nccl_ranks.cu)
   target_include_directories(ingot_nccl_ranks_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(ingot_nccl_ranks_tests PRIVATE ingot::nccl Catch2::Catch2)
+  target_link_libraries(ingot_nccl_ranks_tests PRIVATE ingot::prebuilt ingot::nccl Catch2::Catch2)
   ingot_warnings(ingot_nccl_ranks_tests)
   catch_discover_tests(ingot_nccl_ranks_tests TEST_PREFIX "device: " DISCOVERY_MODE PRE_TEST
                        PROPERTIES SKIP_RETURN_CODE 77)

@@ -25,7 +25,7 @@ endif()
 
 if(INGOT_BUILD_DEVICE_TESTS)
   add_executable(ingot_soak soak.cu)
-  target_link_libraries(ingot_soak PRIVATE ingot::ingot)
+  target_link_libraries(ingot_soak PRIVATE ingot::prebuilt)
   ingot_warnings(ingot_soak)
   add_test(NAME "device: a short soak" COMMAND ingot_soak)
   set_tests_properties("device: a short soak" PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)

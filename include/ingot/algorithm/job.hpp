@@ -5,6 +5,8 @@
 
 #include "../array/transfer.hpp"
 #include "../expr/generators.hpp"
+#include "../runtime/pinned.hpp"
+#include "../runtime/submission.hpp"
 #include "iterator.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

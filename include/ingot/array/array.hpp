@@ -2,7 +2,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <iterator>
 
 #include "../runtime/seats.hpp"
 #include "view.hpp"
@@ -156,7 +155,7 @@ class array : public stored_base<T, N, Space> {
       const elements borrowed = detail::borrow(std::data(values), taken, detail::row_major_strides(taken), host_device);
       derived made = detail::as_array<Space>(detail::duplicate(borrowed, detail::default_device<Space>()));
       // The range may die at once, and if it is page-locked the copy is still in flight.
-      if (made.device() != host_device) submission(made.device()).wait("from");
+      if (made.device() != host_device) wait_for_current_stream(made.device(), "from");
       return made;
     } else {
       const elements staged = elements::allocate(taken, host_device);
@@ -284,7 +283,7 @@ template <class T, int N>
 host_array<T, N> pinned(const shape<N>& extents) {
   using elements = detail::strided<T, N>;
   return detail::as_array<detail::host_space>(
-      elements::over(std::make_shared<detail::pinned_buffer>(elements::bytes_for(extents)), extents));
+      elements::over(detail::allocate_pinned(elements::bytes_for(extents)), extents));
 }
 template <class T, std::integral... Extents>
 host_array<T, sizeof...(Extents)> pinned(Extents... extents) {

@@ -5,6 +5,7 @@
 #include "../backend/segments.hpp"
 #include "../expr/elementwise.hpp"
 #include "../expr/operators.hpp"
+#include "../runtime/profiler.hpp"
 #include "stacked.hpp"
 #ifdef __CUDACC__
 #include "../backend/cuda/launch.hpp"

@@ -1,8 +1,6 @@
 // Joining a list whose length is known only at run time: one statement for each part, all of one type.
 #pragma once
 
-#include <iterator>
-
 #include "../expr/join.hpp"
 #include "eval.hpp"
 

@@ -26,7 +26,7 @@ void fetch_shown(const strided<T, N>& from, const T* first, buffer& room, T*& ou
 
 template <class T, int N>
 std::string printed(const strided<T, N>& values) {
-  if (values.device() != host_device) forbid_capture("printing", current_stream(values.device()));
+  forbid_capture_on(values.device(), "printing");
   const std::span<const index_t> extents(values.extents.data(), N);
   const bool whole = values.contiguous() && values.extents.elements() <= print_threshold;
   const auto shown = strided<T, 1>::allocate(shape{print_layout(extents).shown_size()}, host_device);

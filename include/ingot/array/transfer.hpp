@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "../runtime/stream.hpp"
 #include "eval.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -92,7 +91,7 @@ strided<value_of<E>, rank_of<E>> dense_on_host(const char* operation, E&& e) {
   if constexpr (on_device_side<E>) {
     int device = host_device;
     detail::find_device(internals::node(e), device);
-    if (device != host_device) forbid_capture(operation, current_queue(device).line->stream());
+    forbid_capture_on(device, operation);
     return detail::duplicate(detail::dense(std::forward<E>(e)), host_device);
   } else {
     const auto values = detail::dense(std::forward<E>(e));
@@ -110,16 +109,14 @@ typename Node::value_type read_item(const Node& node) {
     if constexpr (!std::is_same_v<typename Node::space, host_space>) {
       int device = host_device;
       detail::find_device(node, device);
-      forbid_capture("item", device == host_device ? current_stream() : current_stream(device));
+      forbid_capture_on(device == host_device ? current_device() : device, "item");
     }
     return ingot::eval(detail::as_expression(node)).item();
   } else {
     if (!node.ref.owner) fail<value_error>("item: a rank-0 operand is empty or was moved from");
-    if (node.ref.device() != host_device) forbid_capture("item", current_stream(node.ref.device()));
+    forbid_capture_on(node.ref.device(), "item");
     value result{};
-    buffer local;
-    local.data = &result;
-    copy_bytes(local, &result, *node.ref.owner, node.ref.data, sizeof(value));
+    read_bytes(&result, *node.ref.owner, node.ref.data, sizeof(value));
     detail::normalise_bools(&result, 1);
     return result;
   }

@@ -47,7 +47,7 @@ class stored_base : public expression_base<leaf_node<T, N, Space>> {
     ((found += normal_index(detail::to_index(index), ref().extents[a], a) * ref().strides[a], ++a), ...);
     if (ref().owner->ordered) {
       const auto address = reinterpret_cast<index_t>(found);
-      wait_for_host_access(*ref().owner, {address, address + index_t{sizeof(T)}}, write);
+      hand_to_caller({ref().owner.get(), {address, address + index_t{sizeof(T)}}, write});
     }
     if (write && ref().owner->watch.has_readers()) note_lending(*ref().owner, found, sizeof(T));
     return *found;
@@ -77,7 +77,7 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   view(const view& other) : base(other.ref()) {}
   view& operator=(const view& other) & { return rebind(other.ref()); }  // NOLINT(bugprone-unhandled-self-assignment)
   ~view() {
-    if (rebound_ && this_thread().capture != nullptr) this_thread().capture->forget_view(this);
+    if (rebound_) forget_view(this);
   }
 
   /// A view of all of an array, or of another view. It may add const.
@@ -128,8 +128,8 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   view(typename base::node_type node, internals) : base(std::move(node.ref)) {}
 
   view& rebind(const strided<std::remove_const_t<T>, N>& next) {
-    if (recording* const capture = this_thread().capture) {
-      capture->note_rebinding(this, this->ref().owner.get(), this->ref().hash(), next.hash());
+    if (this_thread().capture != nullptr) {
+      note_rebinding(this, this->ref().owner.get(), this->ref().hash(), next.hash());
       rebound_ = true;
     }
     this->node_.ref = next;

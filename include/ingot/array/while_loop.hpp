@@ -29,7 +29,7 @@ void loop_in_graph([[maybe_unused]] const strided<Bool, 0>& flag, [[maybe_unused
     // Not a dependent launch: it must see all that came before it.
     launch_kernel(reinterpret_cast<const void*>(&loop_test_kernel<byte>), launch_shape{1, 1}, false, arguments, stream);
   };
-  detail::record_loop({flag.owner.get(), flag.span(), false}, test, body);
+  detail::record_loop({flag.owner.get(), flag.span(), false}, test, [&] { body(); });
 #else
   fail<device_error>("while_loop: a loop on the GPU needs nvcc; move this call to a .cu file");
 #endif
@@ -63,7 +63,7 @@ void while_loop(const Flag& flag, Body&& body) {
   } else if constexpr (is_flag && can_change) {
     if constexpr (detail::on_device_side<Flag>) {
       const auto elements = detail::node_of(flag).ref;
-      if (detail::submission(elements.device()).capturing()) return detail::loop_in_graph(elements, body);
+      if (detail::is_recording_on(elements.device())) return detail::loop_in_graph(elements, body);
     }
     while (flag.item()) body();
   }

@@ -49,11 +49,12 @@
 // it compiles in half the time.
 #define INGOT_COMPACT [[gnu::noinline, gnu::cold]]
 
-// A way into that code. A file built with INGOT_PREBUILT sees only its declaration, and prebuilt.hpp compiles it.
+// Starts the definition, in an .ipp file, of a function that a header only declares. It stays inline in prebuilt.hpp,
+// so that files built with and without INGOT_PREBUILT link together.
 #ifdef INGOT_DETAIL_PREBUILDING
-#define INGOT_ENTRY [[gnu::noinline, gnu::used]] inline
+#define INGOT_BODY [[gnu::used]] inline
 #else
-#define INGOT_ENTRY [[gnu::noinline]] inline
+#define INGOT_BODY inline
 #endif
 
 // State that all the shared libraries of a process must agree on, and code that each must keep to itself.

@@ -119,6 +119,22 @@ INGOT_FN constexpr int sum_of_first([[maybe_unused]] int count, Values... values
   return sum;
 }
 
+/// A reference to a function object, for code that is compiled once.
+template <class... Args>
+class callback {
+ public:
+  template <class Function>
+  callback(const Function& function)
+      : function_(&function),
+        call_([](const void* own, Args... args) { (*static_cast<const Function*>(own))(args...); }) {}
+
+  void operator()(Args... args) const { call_(function_, args...); }
+
+ private:
+  const void* function_;
+  void (*call_)(const void*, Args...);
+};
+
 /// Adds a word to a hash, of which the high bits are the best.
 inline std::uint64_t mix(std::uint64_t hash, index_t word) {
   return (hash + static_cast<std::uint64_t>(word)) * 0x9E3779B97F4A7C15U;

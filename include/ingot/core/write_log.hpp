@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "assert.hpp"
+#include "meta.hpp"
 #include "overlap.hpp"
+#include "tick.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
-
-/// A time on the clock that orders writes, and the making of expressions, across the process.
-using tick = index_t;
 
 /// Some elements, as a `footprint` that has its own extents and strides. There is room for one axis more than an
 /// array's.

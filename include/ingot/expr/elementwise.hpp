@@ -1,11 +1,6 @@
 // The user's own scalar functions in expressions.
 #pragma once
 
-// A host compiler sees libcu++ only when told where it is, and needs it only for functions that return its tuple.
-#if __has_include(<cuda/std/tuple>)
-#include <cuda/std/tuple>
-#endif
-
 #include "../scalar/user.hpp"
 #include "function.hpp"
 
@@ -67,8 +62,8 @@ auto apply_user(Function function, Nodes... nodes) {
 }  // namespace detail
 
 /// Applies a scalar function to operands that broadcast together. It receives `float` for `half` and `bfloat16`, and
-/// host scalars as they are. For device arrays it must be marked `INGOT_FN`. If it returns a `cuda::std::tuple`, assign
-/// the result to `outputs(...)` or pass it to `eval`.
+/// host scalars as they are. For device arrays it must be marked `INGOT_FN`. If it returns a `cuda::std::tuple`, from
+/// `<cuda/std/tuple>`, assign the result to `outputs(...)` or pass it to `eval`.
 template <class Function, class... X>
   requires detail::operands<X...>
 auto elementwise(Function function, X&&... x) {

@@ -54,18 +54,12 @@ struct tape_head {
   void meet(int own) { (device == host_device || device == own ? device : other_device) = own; }
 };
 
-[[gnu::noinline]] inline void copy_keepers(keeper* to, const keeper* from, int count) {
-  for (int k = 0; k < count; ++k) new (to + k) keeper(from[k]);
-}
+void copy_keepers(keeper* to, const keeper* from, int count);
 
 /// What it leaves behind needs no destructor.
-[[gnu::noinline]] inline void move_keepers(keeper* to, keeper* from, int count) {
-  for (int k = 0; k < count; ++k) new (to + k) keeper(std::move(from[k]));
-}
+void move_keepers(keeper* to, keeper* from, int count);
 
-[[gnu::noinline]] inline void drop_keepers(keeper* all, int count) {
-  for (int k = 0; k < count; ++k) all[k].~keeper();
-}
+void drop_keepers(keeper* all, int count);
 
 template <int Words, int Keepers>
 struct tape : tape_head {
@@ -129,17 +123,7 @@ class tape_writer {
       : head_(out), at_(out.words), keepers_(out.keepers), kept_(&out.kept) {}
 
   /// Writes to a new box of some size instead.
-  [[gnu::noinline]] tape_writer(boxed_tape& out, int words, int keepers) : tape_writer(out) {
-    const auto keeper_bytes = sizeof(keeper) * static_cast<unsigned>(keepers);
-    void* memory = ::operator new(sizeof(box) + keeper_bytes + sizeof(index_t) * static_cast<unsigned>(words));
-    box* own = new (memory) box{};
-    keep(keeper(own, &box::destroy));
-    keepers_ = own->keepers();
-    kept_ = &own->kept;
-    at_ = reinterpret_cast<index_t*>(keepers_ + keepers);
-    out.words[0] = 0;
-    out.words[1] = reinterpret_cast<index_t>(at_);
-  }
+  tape_writer(boxed_tape& out, int words, int keepers);
 
   void begin(const step_facts& step) { *at_++ = reinterpret_cast<index_t>(&step); }
 
@@ -163,20 +147,8 @@ class tape_writer {
     copy_keepers(keepers_ + (*kept_)++, &op.kept, 1);
   }
 
-  [[gnu::noinline]] void put_leaf(const step_facts& step, const std::shared_ptr<buffer>& owner, const void* data,
-                                  const index_t* extents, const index_t* strides) {
-    begin(step);
-    *at_++ = reinterpret_cast<index_t>(owner.get());
-    *at_++ = reinterpret_cast<index_t>(data);
-    for (int a = 0; a < step.rank; ++a) {
-      at_[a] = extents[a];
-      at_[step.rank + a] = strides[a];
-    }
-    at_ += 2 * index_t{step.rank};
-    keep(keeper(owner));
-    *at_++ = write_clock.load(std::memory_order_relaxed);
-    if (owner && owner->device != host_device) head_.meet(owner->device);
-  }
+  void put_leaf(const step_facts& step, const std::shared_ptr<buffer>& owner, const void* data, const index_t* extents,
+                const index_t* strides);
 
   template <int Words, int Keepers>
   void put_tape(const tape<Words, Keepers>& from) {
@@ -203,13 +175,7 @@ class tape_writer {
   void keep(keeper owner) { new (keepers_ + (*kept_)++) keeper(std::move(owner)); }
 
   /// Returns where the keepers go.
-  [[gnu::noinline]] keeper* put_words(const tape_head& from, const index_t* words, int count) {
-    std::memcpy(at_, words, sizeof(index_t) * static_cast<unsigned>(count));
-    at_ += count;
-    if (from.device != host_device) head_.meet(from.device);
-    if (from.other_device != host_device) head_.meet(from.other_device);
-    return keepers_ + std::exchange(*kept_, *kept_ + from.kept);
-  }
+  keeper* put_words(const tape_head& from, const index_t* words, int count);
 
   tape_head& head_;
   index_t* at_;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "../core/write_log.hpp"
+#include "../core/tick.hpp"
 #include "history.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -13,23 +13,7 @@ namespace ingot::inline INGOT_ABI::detail {
 /// The device of memory that the CPU addresses.
 inline constexpr int host_device = -1;
 
-/// It advances with each write to memory that an expression reads, and at the start of each capture.
-INGOT_PROCESS_WIDE inline constinit std::atomic<tick> write_clock = 1;
-
-/// An element that `at` has handed out, which shows a write only by a change of its value.
-struct lent_element {
-  const void* address = nullptr;
-  std::size_t bytes = 0;
-  tick at = 0;
-  unsigned char value[16]{};
-};
-
-/// Guarded by the ordering mutex.
-struct partial_writes {
-  write_log log;
-  lent_element lent[4];
-  unsigned next_lent = 0;
-};
+struct partial_writes;
 
 /// The writes that the expressions which read an allocation have to know of. With no such expression, none is kept.
 struct write_watch {
@@ -47,6 +31,14 @@ struct write_watch {
   bool has_readers() const { return readers.load(std::memory_order_relaxed) != 0; }
 };
 
+/// The streams that have used memory of the caller's graph. Guarded by the ordering mutex.
+struct graph_users {
+  std::vector<std::shared_ptr<timeline>> lines;  // The first made the allocation.
+  bool unknown = false;  // The pointer was taken with no guard, so any stream of the capture may have used it.
+
+  void add(const std::shared_ptr<timeline>& line);
+};
+
 struct buffer;
 struct fault_span;
 
@@ -59,10 +51,10 @@ struct variable_seat {
 
 /// Memory that arrays, views, expressions and graphs share. A derived type gives it back.
 struct buffer : std::enable_shared_from_this<buffer> {
-  buffer() = default;
+  buffer();
   buffer(const buffer&) = delete;
   buffer& operator=(const buffer&) = delete;
-  [[gnu::noinline]] ~buffer() = default;
+  ~buffer();
 
   void* data = nullptr;
   std::size_t bytes = 0;

@@ -6,28 +6,9 @@
 #include <cstdlib>
 #include <string>
 
-#include "../core/error.hpp"
+#include "cuda_error.hpp"
 
-namespace ingot::inline INGOT_ABI {
-
-/// A call to the CUDA runtime failed.
-class INGOT_PROCESS_WIDE cuda_error : public error {
- public:
-  cuda_error(cudaError_t code, const std::string& message) : error(message), code_(code) {}
-  /// The status that the call returned.
-  cudaError_t code() const noexcept { return code_; }
-
- private:
-  cudaError_t code_;
-};
-
-/// An allocation failed even after the pool was trimmed. The program can go on.
-class INGOT_PROCESS_WIDE out_of_memory : public cuda_error {
- public:
-  explicit out_of_memory(const std::string& message) : cuda_error(cudaErrorMemoryAllocation, message) {}
-};
-
-namespace detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 [[gnu::noinline, gnu::cold]] inline void clear_error(cudaError_t status) noexcept {
   if (cudaPeekAtLastError() == status) cudaGetLastError();
@@ -149,5 +130,4 @@ void quietly(Action&& action) noexcept {
   }
 }
 
-}  // namespace detail
-}  // namespace ingot::inline INGOT_ABI
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -8,22 +8,12 @@
 #include <shared_mutex>
 #include <vector>
 
-#include "buffer.hpp"
+#include "../core/write_log.hpp"
+#include "follower.hpp"
+#include "memory.hpp"
+#include "thread.hpp"
 
-namespace ingot::inline INGOT_ABI {
-
-/// An allocator of device memory for `set_memory_resource`. Both calls are ordered on `stream`, as `cudaMallocAsync`
-/// and `cudaFreeAsync` are, and are made with the resource's device current, from any thread.
-class INGOT_PROCESS_WIDE memory_resource {
- public:
-  virtual ~memory_resource() = default;
-  /// Returns memory aligned to 16 bytes or more. When there is none, returns null or throws `std::bad_alloc`.
-  virtual void* allocate(std::size_t bytes, cudaStream_t stream) = 0;
-  /// Takes back what `allocate` gave for that many bytes. The stream may be another.
-  virtual void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) = 0;
-};
-
-namespace detail {
+namespace ingot::inline INGOT_ABI::detail {
 
 /// A stream with the scratch memory that its reductions share.
 struct queue {
@@ -120,7 +110,6 @@ inline int multiprocessors_of(cudaStream_t stream, int device) {
 enum class purpose { array, internal };
 
 struct fault_channel;
-struct thread_faults;
 
 /// Where a graph's kernels note a bad index.
 struct graph_faults {
@@ -165,23 +154,6 @@ class recording {
   const std::shared_ptr<timeline> outer;  // The stream that was current, on which the capture's allocations are made.
 };
 
-struct guard_frame {
-  std::shared_ptr<queue> chosen;
-  guard_frame* outer;
-};
-
-/// Plain pointers, so that it is still valid when global arrays are destroyed.
-struct thread_state {
-  guard_frame* guards = nullptr;
-  recording* capture = nullptr;
-  thread_faults* faults = nullptr;
-};
-
-INGOT_PROCESS_WIDE inline thread_state& this_thread() {
-  static thread_local thread_state state;
-  return state;
-}
-
 [[gnu::noinline, gnu::cold]] inline queue& green_legacy_queue(device_state& state, void* green) {
   const std::lock_guard lock(state.green_mutex);
   for (green_queue* known = state.green_queues; known != nullptr; known = known->next) {
@@ -222,11 +194,4 @@ inline queue& current_queue(int device) {
   }
 }
 
-/// Whether this thread's work is only being recorded, by `capture` or by the caller's own.
-inline bool is_recording() {
-  const thread_state& own = this_thread();
-  return own.capture != nullptr || (own.guards != nullptr && is_capturing(own.guards->chosen->line->stream()));
-}
-
-}  // namespace detail
-}  // namespace ingot::inline INGOT_ABI
+}  // namespace ingot::inline INGOT_ABI::detail

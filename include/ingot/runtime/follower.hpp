@@ -6,24 +6,10 @@
 #include <memory>
 #include <vector>
 
+#include "buffer.hpp"
 #include "timeline.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
-
-/// The streams that have used memory of the caller's graph. Guarded by the ordering mutex.
-struct graph_users {
-  std::vector<std::shared_ptr<timeline>> lines;  // The first made the allocation.
-  bool unknown = false;  // The pointer was taken with no guard, so any stream of the capture may have used it.
-
-  [[gnu::noinline, gnu::cold]] void add(const std::shared_ptr<timeline>& line) {
-    constexpr std::size_t recent = 8;
-    for (std::size_t i = lines.size() > recent ? lines.size() - recent : 0; i < lines.size(); ++i) {
-      if (lines[i].get() == line.get()) return;
-    }
-    line->keep_capture_point();
-    lines.push_back(line);
-  }
-};
 
 /// A stream of Ingot's that takes part in one of the caller's captures at a time, and makes its frees. On a stream of
 /// the caller's, a free might come after that stream's join, or after the stream has been given back. The follower lets

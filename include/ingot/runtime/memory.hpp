@@ -1,10 +1,24 @@
 // Asking about device memory, giving it back, and plugging in another allocator.
 #pragma once
 
-#include "pinned.hpp"
-#include "pool.hpp"
+#include <concepts>
+#include <memory>
+
+#include "device.hpp"
 
 namespace ingot::inline INGOT_ABI {
+
+/// An allocator of device memory for `set_memory_resource`. Both calls are ordered on `stream`, as `cudaMallocAsync`
+/// and `cudaFreeAsync` are, and are made with the resource's device current, from any thread.
+class INGOT_PROCESS_WIDE memory_resource {
+ public:
+  virtual ~memory_resource() = default;
+  /// Returns memory aligned to 16 bytes or more. When there is none, returns null or throws `std::bad_alloc`.
+  virtual void* allocate(std::size_t bytes, cudaStream_t stream) = 0;
+  /// Takes back what `allocate` gave for that many bytes. The stream may be another.
+  virtual void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) = 0;
+};
+
 namespace detail {
 
 // What `cuda::mr` asks of a stream-ordered resource: from CCCL 3.1 on, and before it.
@@ -56,49 +70,17 @@ struct memory_usage {
 };
 
 /// The use of a device's memory now. Does not wait.
-inline memory_usage memory_info(int device = current_device()) {
-  const detail::on_device here(detail::checked_device("memory_info", device));
-  const detail::outside_capture allowed;
-  detail::device_state& state = detail::state_of(device);
-  memory_usage usage{.in_use = state.bytes_in_use, .pooled = detail::pooled_bytes(state)};
-  detail::check(cudaMemGetInfo(&usage.free, &usage.total), "memory_info");
-  return usage;
-}
+memory_usage memory_info(int device = current_device());
 
 /// Returns a device's pooled memory to the driver. Waits for the device.
-inline void trim_memory(int device) {
-  const detail::on_device here(detail::checked_device("trim_memory", device));
-  detail::queue& current = detail::current_queue(device);
-  detail::forbid_capture("trim_memory", current.line->stream());
-  detail::device_state& state = detail::state_of(device);
-  for (detail::queue* owner : {&current, &state.legacy}) {
-    std::shared_ptr<detail::buffer> scratch;  // Dies after the lock, which freeing it takes again.
-    const std::lock_guard lock(detail::ordering().mutex);
-    scratch.swap(owner->scratch);
-  }
-  detail::retire_deferred(state);
-  detail::wait_for_device("trim_memory", state);
-  if (const auto drop = state.drop_library_caches.load()) drop(device);
-  detail::release_pooled(state);
-}
+void trim_memory(int device);
 
 /// Trims every device that Ingot has used, and the spare page-locked memory.
-inline void trim_memory() {
-  for (const std::atomic<detail::device_state*>& slot : detail::device_states()) {
-    const detail::device_state* state = slot.load();
-    if (state != nullptr && !detail::lacks_context(state->device)) trim_memory(state->device);
-  }
-  detail::trim_pinned(0);
-}
+void trim_memory();
 
 /// Takes a device's later arrays and temporaries from `resource`, or from Ingot's pool again if it is null, and returns
 /// the resource before it. Existing memory goes back to where it came from. A resource must not call Ingot.
-inline std::shared_ptr<memory_resource> set_memory_resource(int device, std::shared_ptr<memory_resource> resource) {
-  detail::device_state& state = detail::state_of(detail::checked_device("set_memory_resource", device));
-  const std::lock_guard lock(detail::ordering().mutex);
-  state.resource.swap(resource);
-  return resource;
-}
+std::shared_ptr<memory_resource> set_memory_resource(int device, std::shared_ptr<memory_resource> resource);
 
 /// The same for a stream-ordered `cuda::mr` resource of device memory. Ingot keeps `resource` until the last of its
 /// memory is back. To lend one that lives long enough, pass a reference such as `cuda::mr::async_resource_ref`.

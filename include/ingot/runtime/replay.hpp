@@ -4,7 +4,7 @@
 #include <map>
 
 #include "seats.hpp"
-#include "writes.hpp"
+#include "watch.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 

@@ -7,7 +7,8 @@
 #include <mutex>
 
 #include "capture_point.hpp"
-#include "device.hpp"
+#include "history.hpp"
+#include "on_device.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -54,12 +55,6 @@ class in_primary_context {
  private:
   device_guard restores_;
 };
-
-/// A moment on a timeline: the number of the first event that is recorded after it.
-using moment = std::uint64_t;
-
-/// The moment of work that the caller has yet to queue. It is fixed when another stream takes over.
-inline constexpr moment open_moment = ~moment{0};
 
 /// A stream and its latest events. Apart from construction, every member function needs the ordering mutex.
 class timeline {

@@ -1,10 +1,24 @@
 // Fills in a program's arguments from its binding and a plan.
 #pragma once
 
+#include "../runtime/submission.hpp"
+#include "launch_plan.hpp"
 #include "match.hpp"
 #include "statement.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
+
+/// The memory that the scheduled launch touches.
+INGOT_COMPACT inline void list_accesses(access_list& accesses, const statement_tables& tables) {
+  accesses.extend(tables.operands.size());
+  std::size_t count = 0;
+  for (const operand_entry& operand : tables.operands) {
+    if (!operand.used) continue;
+    const bool write = operand.role != operand_entry::use::read && tables.runs(operand.scope);
+    count = merge_access(accesses.begin(), count, {operand.owner, operand.span, write});
+  }
+  accesses.truncate(static_cast<int>(count));
+}
 
 /// Room for the arguments of any program.
 struct argument_buffer {

@@ -3,18 +3,21 @@
 
 #include "../compile/two_way.hpp"
 #include "statement.hpp"
-#ifndef INGOT_PREBUILT
-#include "two_way.hpp"
-#endif
 
 namespace ingot::inline INGOT_ABI::detail {
 
-#ifdef INGOT_PREBUILT
-void run_compiled(const compiled_statement&, int device, dry_run*, const index_t* const* tapes, const destination*);
-void bind_reader(statement&, const compiled_statement&, const program_view&, const index_t* tape,
-                 const index_t* extents, index_t spacing, char* arguments, access_list&);
-bool run_two_way(statement&, const two_way_form&, const int* values, const destination*);
-#endif
+/// Writes the values on some tapes, one for each output.
+void run_compiled(const compiled_statement& code, int device, dry_run* dry, const index_t* const* tapes,
+                  const destination* to);
+
+/// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
+/// it are evaluated now. `accesses` then lists what reading it will touch. A pack's lanes lie `spacing` apart along
+/// axis 0.
+void bind_reader(statement& run, const compiled_statement& code, const program_view& program, const index_t* tape,
+                 const index_t* extents, index_t spacing, char* arguments, access_list& accesses);
+
+/// False means that nothing has been done.
+bool run_two_way(statement& run, const two_way_form& form, const int* values, const destination* to);
 
 template <class Backend, class Statement>
 const compiled_statement& compiled();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "../storage/buffer.hpp"
 #include "plan.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -38,98 +39,24 @@ namespace detail {
 /// An explanation in the making, with the plans behind it. Its notes are virtual, so that only a file which explains
 /// something compiles them.
 struct dry_run {
-  dry_run() = default;
+  dry_run();
   dry_run(const dry_run&) = delete;
   dry_run& operator=(const dry_run&) = delete;
-  virtual ~dry_run() = default;
+  virtual ~dry_run();
 
   explanation told;
   std::vector<launch_plan> plans;
   std::uintptr_t next_address = std::uintptr_t{1} << 60;
 
   /// Memory at an aligned address that is nobody's.
-  virtual std::shared_ptr<buffer> imaginary(std::size_t bytes, int device) {
-    auto memory = std::make_shared<borrowed_buffer>(device, nullptr);
-    memory->data = reinterpret_cast<void*>(next_address);  // NOLINT(performance-no-int-to-ptr)
-    next_address += (bytes / 256 + 1) * 256;
-    return memory;
-  }
+  virtual std::shared_ptr<buffer> imaginary(std::size_t bytes, int device);
 
-  virtual void note_temporary(std::size_t bytes, const char* what, const char* reason) {
-    ++told.temporaries;
-    told.temporary_bytes += bytes;
-    told.steps += text("temporary of ", bytes, " bytes: ", what, " ", reason, "\n");
-  }
+  virtual void note_temporary(std::size_t bytes, const char* what, const char* reason);
 
   /// A kernel that has no plan.
-  virtual void note_kernel(const char* operation, const char* what, bool sweeps) {
-    told.passes += sweeps ? 1 : 0;
-    told.steps += text("kernel ", ++told.kernels, ": ", operation, what, "\n");
-  }
+  virtual void note_kernel(const char* operation, const char* what, bool sweeps);
 
-  virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device,
-                           const char* reason) {
-    const bool staged = plan.staged;
-    plans.push_back(plan);
-    told.steps +=
-        text("kernel ", ++told.kernels, ": ", staged ? "staged, " : "map, ", outer_indices(tables, plan),
-             staged ? " outer indices" : " elements", on_device ? describe_threads(plan, staged) : ", on the host",
-             *reason != 0 ? "; " : "", reason, "\n");
-    for (int p = 0; p < tables.passes.size(); ++p) {
-      const bool sweeps = !staged || tables.passes[p].spans;
-      told.passes += sweeps ? 1 : 0;
-      const index_t size = plan.passes[p].inner.size;
-      told.steps += plan.has_regions() ? text("  region of ", size, ": ")
-                    : !staged          ? "  "
-                    : sweeps           ? text("  pass over ", size, ": ")
-                                       : "  then: ";
-      told.steps += describe_tasks(tables, p);
-      if (staged && sweeps && p > 0)
-        told.steps +=
-            tables.passes[p].stage > tables.passes[p - 1].stage ? " (needs the pass before)" : " (other extents)";
-      told.steps += "\n";
-    }
-    if (tables.reused > 0) told.steps += text("  terms reused: ", tables.reused, "\n");
-    if (plan.terms == sharing::copies) told.steps += "  terms of one structure differ, and take copies of their code\n";
-    if (plan.terms == sharing::rolled) told.steps += "  terms are kept in memory, since many have one structure\n";
-  }
-
- private:
-  static index_t outer_indices(const statement_tables& tables, const launch_plan& plan) {
-    index_t size = plan.outer.size;
-    for (int p = 1; p < plan.passes.size() && plan.has_regions(); ++p) size += plan.passes[p].inner.size;
-    return size * (plan.components ? tables.scopes[plan.root].extent[tables.outer_rank - 1] : 1);
-  }
-
-  static std::string describe_threads(const launch_plan& plan, bool staged) {
-    std::string out = is_packed(plan.kernel)  ? ", packed accesses"
-                      : plan.tiles.width != 0 ? ", single accesses in tiles"
-                                              : ", single accesses (strided, unaligned or indexed)";
-    if (plan.kernel == outer_tiled) out = plan.diagonal ? ", tiles of sliding windows" : ", tiles that share loads";
-    if (plan.scans) out = ", scanning";
-    if (is_specialised(plan.kernel)) out += ", specialised";
-    if (!staged) return out;
-
-    out += text(", teams of ", (index_t{plan.team.blocks} << plan.team.lane_bits) << plan.team.helper_bits, " threads");
-    if (plan.rounds.count != 0) out += text(" that take ", plan.rounds.count, " rounds");
-    if (plan.team.how == exchange::none) return out;
-    return out + text(" in ", plan.team.blocks, " blocks, joined by ",
-                      plan.team.how == exchange::cluster  ? "a cluster"
-                      : plan.team.how == exchange::ticket ? "the last to finish"
-                                                          : "a barrier");
-  }
-
-  static std::string describe_tasks(const statement_tables& tables, int pass) {
-    std::string out;
-    for (int s = 0; s < tables.scopes.size(); ++s) {
-      const scope_entry& scope = tables.scopes[s];
-      if (!tables.runs(s) || scope.what == scope_entry::kind::gather || tables.scopes[scope.task].pass != pass)
-        continue;
-      out +=
-          text(out.empty() ? "" : ", ", scope.name, scope.is_loop() ? text(" as a loop over ", scope.own_size()) : "");
-    }
-    return out;
-  }
+  virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device, const char* reason);
 };
 
 }  // namespace detail

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
-#include <vector>
 
 #include "../expr/age.hpp"
 #include "../storage/operation_context.hpp"
@@ -51,16 +49,9 @@ struct statement : operation_context {
   }
 
   /// Memory that lasts as long as the statement.
-  [[gnu::cold, gnu::noinline]] buffer* temporary(index_t size, const char* what, const char* reason) {
-    const auto bytes = static_cast<std::size_t>(size);
-    if (dry != nullptr) dry->note_temporary(bytes, what, reason);
-    temporaries.push_back(dry == nullptr ? allocate(bytes, device) : dry->imaginary(bytes, device));
-    return temporaries.back().get();
-  }
+  buffer* temporary(index_t size, const char* what, const char* reason);
 
-  index_fault* fault_note() {
-    return device == host_device || dry != nullptr ? &host_fault : detail::fault_note(device);
-  }
+  index_fault* fault_note();
 };
 
 /// An array that a statement writes.
@@ -154,17 +145,5 @@ struct two_way_form {
   compiled_statement::getter sweep;
   const compiled_statement::getter* finishers;  // For each output that has partial sums.
 };
-
-/// The memory that the scheduled launch touches.
-INGOT_COMPACT inline void list_accesses(access_list& accesses, const statement_tables& tables) {
-  accesses.extend(tables.operands.size());
-  std::size_t count = 0;
-  for (const operand_entry& operand : tables.operands) {
-    if (!operand.used) continue;
-    const bool write = operand.role != operand_entry::use::read && tables.runs(operand.scope);
-    count = merge_access(accesses.begin(), count, {operand.owner, operand.span, write});
-  }
-  accesses.truncate(static_cast<int>(count));
-}
 
 }  // namespace ingot::inline INGOT_ABI::detail

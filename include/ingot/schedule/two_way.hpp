@@ -1,4 +1,4 @@
-// Runs a statement in its two-way form, if its values allow.
+// The parts of running a statement in its two-way form.
 #pragma once
 
 #include "execute.hpp"
@@ -47,50 +47,6 @@ struct partial_sums {
     if (operand.role == operand_entry::use::write && needs_temporary(tables, operand)) return false;
   }
   return taken.size() == 0;
-}
-
-/// False means that nothing has been done.
-[[gnu::cold]] INGOT_ENTRY bool run_two_way(statement& run, const two_way_form& form, const int* values,
-                                           const destination* to) {
-  const compiled_statement& code = form.sweep();
-  statement_tables tables;
-  request_list requests;
-  table<partial_sums, 4> sums;
-  sums.extend(code.output_count);
-  lowering target(run, code, tables, requests);
-  for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations) {
-    if (!code.outputs[o].partial) {
-      target.add_output(code.outputs[o], values[o], to + d);
-      continue;
-    }
-    const value_graph::value reduction = run.values[values[o]];
-    sums[o].row_size = 1;
-    for (int a = reduction.step->rank; a-- > 0;) {
-      sums[o].strides[a] = has_bit(reduction.step->axes, a) ? 0 : sums[o].row_size;
-      if (sums[o].strides[a] != 0) sums[o].row_size *= reduction.payload[a];
-    }
-    const destination nowhere{nullptr, nullptr, reduction.payload, sums[o].strides, reduction.step->element_bytes};
-    target.add_output(code.outputs[o], run.values.arg(values[o], 0), &nowhere);
-  }
-  if (requests.size() != 0 || !runs_alone(code, tables)) return false;
-  binding matched;
-  const launch_plan plan = plan_launch(run, code, tables, tables.outputs[0], matched);
-  if (plan.rounds.count == 0) return false;
-
-  const index_t rows = smallest<index_t>(plan.rounds.teams, plan.outer.size);
-  for (int o = 0; o < code.output_count; ++o) {
-    if (!code.outputs[o].partial) continue;
-    operand_entry& own = tables.operands[tables.scopes[tables.outputs[o]].first_operand];
-    const index_t bytes = rows * sums[o].row_size * own.element_bytes;
-    own.owner = sums[o].memory = run.temporary(bytes, run.values[values[o]].step->name, because::two_way);
-    own.base = own.owner->whole().begin;
-    own.span = {own.base, own.base + bytes};
-  }
-  start_launch(run, code, tables, plan, matched, "");
-  for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations) {
-    if (code.outputs[o].partial) finish_sums(run, form.finishers[o](), values[o], sums[o], rows, to[d]);
-  }
-  return true;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "../core/fault.hpp"
 #include "../core/table.hpp"
 #include "strided.hpp"
 

@@ -3,8 +3,11 @@
 
 #include <memory>
 
+#include "../core/assert.hpp"
 #include "../core/axis_map.hpp"
-#include "../runtime/submission.hpp"
+#include "../core/divider.hpp"
+#include "../core/overlap.hpp"
+#include "../runtime/thread.hpp"
 #include "../runtime/writes.hpp"
 #include "buffer.hpp"
 
@@ -94,9 +97,7 @@ struct strided {
 
   /// Clears the way for code outside Ingot to use the elements: on the current stream, or on the host right now.
   void expose(bool write) const {
-    if (!owner || !owner->ordered || extents.elements() == 0) return;
-    if (owner->device == host_device) return wait_for_host_access(*owner, span(), write);
-    submission(owner->device).hand_over({owner.get(), span(), write});
+    if (owner && owner->ordered && extents.elements() != 0) hand_to_caller({owner.get(), span(), write});
   }
 
   /// Tells the expressions that read these elements, and a capture, that they have been written.

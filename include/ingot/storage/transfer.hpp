@@ -1,8 +1,7 @@
 // Copies of contiguous bytes between any two places, ordered like any other statement.
 #pragma once
 
-#include <cstring>
-
+#include "../runtime/profiler.hpp"
 #include "strided.hpp"
 
 // Without nvcc only contiguous device memory can move. The two versions must not share a name, or the linker picks one.
@@ -19,56 +18,19 @@ inline namespace INGOT_DETAIL_COMPILER {
 struct this_compiler {};
 }  // namespace INGOT_DETAIL_COMPILER
 
-/// Whether a copy with host memory can stay in flight after the call. Wrapped memory that is page-locked can, as its
-/// owner orders it.
-inline bool is_page_locked(const buffer& memory, const void* pointer) {
-  if (memory.ordered || memory.data != nullptr) return memory.ordered;
-  const outside_capture allowed;
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, pointer), "copy");
-  return attributes.type == cudaMemoryTypeHost;
-}
-
 /// Runs on the current stream of the destination's device, or else of the source's. Waits if one side is pageable. On a
 /// device the two ranges must not overlap.
-[[gnu::noinline]] inline void copy_bytes(buffer& to, void* destination, buffer& from, const void* source,
-                                         std::size_t bytes) {
-  const auto range = [&](const void* start) {
-    return byte_range{reinterpret_cast<index_t>(start), reinterpret_cast<index_t>(start) + static_cast<index_t>(bytes)};
-  };
-  const access uses[] = {{&to, range(destination), true}, {&from, range(source), false}};
-  const auto note_written = [&](bool queued) {
-    const auto count = static_cast<index_t>(bytes);
-    const index_t stride = 1;
-    note_write(&to, destination, 1, 1, &count, &stride, queued);
-  };
-  if (to.device == host_device && from.device == host_device) {
-    for (const access& use : uses) {
-      if (use.memory->ordered) wait_for_host_access(*use.memory, use.bytes, use.write);
-    }
-    std::memmove(destination, source, bytes);
-    return note_written(false);
-  }
+void move_bytes(buffer& to, void* destination, buffer& from, const void* source, std::size_t bytes);
 
+/// The same, as a range in a profiler.
+inline void copy_bytes(buffer& to, void* destination, buffer& from, const void* source, std::size_t bytes) {
+  if (to.device == host_device && from.device == host_device) return move_bytes(to, destination, from, source, bytes);
   [[maybe_unused]] const profiler_range name("ingot copy of ", bytes, " bytes");
-  const int device = to.device != host_device ? to.device : from.device;
-  submission queue(device);
-  const bool waits = (to.device == host_device && !is_page_locked(to, destination)) ||
-                     (from.device == host_device && !is_page_locked(from, source));
-  const bool peers = to.device != from.device && to.device != host_device && from.device != host_device;
-  if (waits) forbid_capture("a copy with pageable host memory", queue.stream());
-  if (peers) open_peer_access(from.device, to.device);
-  queue.run(uses, [&](cudaStream_t stream) {
-    // A copy with pageable memory blocks inside CUDA, where nothing could poll.
-    if (waits) const watched_wait watched("copy", {.device = device, .stream = stream});
-    // Only the peer form can stage pool memory between devices that cannot reach each other, but no graph can hold it.
-    check(peers && !queue.capturing() ? cudaMemcpyPeerAsync(destination, to.device, source, from.device, bytes, stream)
-                                      : cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream),
-          "copy");
-  });
-  note_written(true);
-  if (waits) queue.wait("copy");
+  move_bytes(to, destination, from, source, bytes);
 }
+
+/// The same into a variable.
+void read_bytes(void* value, buffer& from, const void* source, std::size_t bytes);
 
 /// Other programs take any byte but 0 as true, while a C++ `bool` must be 0 or 1. Leaves other types alone.
 template <class T>
@@ -102,7 +64,7 @@ strided<T, N> duplicate(const strided<T, N>& from, int device) {
 template <class T, int N>
 strided<T, N> borrow(const T* data, const shape<N>& extents, const shape<N>& strides, int device,
                      std::shared_ptr<void> lender = nullptr) {
-  return {std::make_shared<borrowed_buffer>(device, std::move(lender)), const_cast<T*>(data), extents, strides};
+  return {borrow_buffer(device, std::move(lender)), const_cast<T*>(data), extents, strides};
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

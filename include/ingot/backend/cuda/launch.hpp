@@ -5,20 +5,9 @@
 #include "kernel_entry.hpp"
 #include "kernels/kernels.hpp"
 #include "plan/styles.hpp"
-#ifndef INGOT_PREBUILT
 #include "queue.hpp"
-#endif
 
 namespace ingot::inline INGOT_ABI::detail {
-
-#ifdef INGOT_PREBUILT
-#pragma GCC visibility push(hidden)
-void launch_kernel(const void* function, const launch_shape&, bool dependent, void** arguments, cudaStream_t);
-index_t multiprocessors_for(int device, bool staged);
-launch_plan plan_for_gpu(const launch_plan& blank, const statement_tables&, const void* kernels, int device, binding&);
-void start_on_gpu(const launch_config&, char* program, access_list&, int device);
-#pragma GCC visibility pop
-#endif
 
 #ifdef INGOT_QUICK_BUILD
 constexpr bool quick_build = true;

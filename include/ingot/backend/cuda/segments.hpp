@@ -1,9 +1,8 @@
 // Queues the kernels of a reduction over segments.
 #pragma once
 
-#include "../../runtime/submission.hpp"
-#include "../../schedule/statement.hpp"
 #include "kernels/segments.hpp"
+#include "queue.hpp"
 
 #ifdef __CUDACC__
 namespace ingot::inline INGOT_ABI::detail {
@@ -33,8 +32,8 @@ void fold_segments_on_gpu(statement& run, const Values& values, const Results& r
   plan.place(room->data, state_bytes);
   accesses.add() = {room, room->whole(), true};
   index_fault* fault = run.fault_note();
-  submission(run.device).run({accesses.begin(), accesses.end()}, [&](cudaStream_t stream) {
-    check(cudaMemsetAsync(plan.spoilt, 0, sizeof(int), stream), "cudaMemsetAsync");
+  queue_in_order(run.device, accesses, [&](cudaStream_t stream) {
+    queue_zeroing(plan.spoilt, sizeof(int), stream);
     detail::launch_for_segments<Backend>(cut_path_kernel<offsets_type>,
                                          divide_up(largest(offsets.segments, plan.tiles) + 1, segment_threads), stream,
                                          offsets, plan, fault);

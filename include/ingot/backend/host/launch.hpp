@@ -40,27 +40,11 @@ struct host_routines {
   bool scans;
 };
 
-#ifdef INGOT_PREBUILT
-launch_plan plan_for_host(const launch_plan& blank, const statement_tables&, const void* kernels, int device, binding&);
-#else
-[[gnu::cold]] INGOT_ENTRY launch_plan plan_for_host(const launch_plan& blank, const statement_tables& tables,
-                                                    const void* kernels, int, binding& matched) {
-  const auto& all = *static_cast<const host_routines*>(kernels);
-  const host_routine& chosen = match(matched, all.merged.program, tables, blank.root) ? all.merged : all.sure;
-  match(matched, chosen.program, tables, blank.root);
-  launch_plan plan = blank;
-  plan.function = &chosen;
-  plan.kernel = plan.staged ? inner_strided : outer_strided;
-  lay_singly(plan.outer);
-  if (!plan.staged) lay_adjacent(plan.outer, host_lanes, 0);
-  for (pass_plan& pass : plan.passes) {
-    lay_singly(pass.inner);
-    if (plan.has_regions() || (plan.staged && pass.spans)) lay_adjacent(pass.inner, host_lanes, 0);
-    if (all.scans) std::swap(pass.inner.lanes, pass.inner.rows);
-  }
-  return plan;
-}
-#endif
+launch_plan plan_for_host(const launch_plan& blank, const statement_tables& tables, const void* kernels, int device,
+                          binding& matched);
+
+/// Waits for the copies of page-locked operands that are in flight.
+void wait_for_operands(const access_list& accesses);
 
 struct host_backend {
   static constexpr bool on_device = false;
@@ -83,10 +67,7 @@ struct host_backend {
 
   // NOLINTNEXTLINE(readability-non-const-parameter)
   static void start(const launch_config& config, char* arguments, access_list& accesses, int) {
-    for (const access& use : accesses) {
-      if (use.memory->ordered)
-        wait_for_host_access(*use.memory, use.bytes, use.write);  // For copies of page-locked operands.
-    }
+    wait_for_operands(accesses);
     static_cast<const host_routine*>(config.function)->run(arguments);
   }
 

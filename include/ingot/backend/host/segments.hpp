@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../eval/segments.hpp"
-#include "../../schedule/statement.hpp"
+#include "launch.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -11,9 +11,7 @@ template <class Values, class Results>
 void fold_segments_on_host(statement& run, const Values& values, const Results& results, const access_list& accesses) {
   const auto& offsets = results.offsets;
   if (run.dry != nullptr) return run.dry->note_kernel(offsets.operation, " over segments, on the host", true);
-  for (const access& use : accesses) {
-    if (use.memory->ordered) wait_for_host_access(*use.memory, use.bytes, use.write);
-  }
+  wait_for_operands(accesses);
   for (index_t place = 0; place <= offsets.segments; ++place) {
     const bad_offset found = offsets.check(place);
     if (found.what != bad_offset::kind::none) run.host_fault.offsets.raise(found);

@@ -1,6 +1,7 @@
 // Whether a launch keeps the promises on which a specialised kernel is compiled.
 #pragma once
 
+#include "../../../schedule/launch_plan.hpp"
 #include "family.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

@@ -49,6 +49,8 @@ struct scratch_limits {
 using planner = launch_plan(const launch_plan& blank, const statement_tables&, const kernel_family&, launch_target&,
                             scratch_limits, const tuning&);
 
+planner fit_map, fit_staged, fit_scan, fit_rounds;
+
 /// Some kernels with their programs, which are null for those that are not compiled.
 struct kernel_set {
   kernel_family family;

@@ -58,9 +58,9 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
   return plan.shape.threads <= family.members[plan.kernel].threads && plan.shape.shared_bytes <= most_shared_bytes;
 }
 
-[[gnu::cold]] INGOT_ENTRY launch_plan fit_map(const launch_plan& blank, const statement_tables& tables,
-                                              const kernel_family& family, launch_target& target, scratch_limits,
-                                              const tuning& tune) {
+[[gnu::cold]] INGOT_BODY launch_plan fit_map(const launch_plan& blank, const statement_tables& tables,
+                                             const kernel_family& family, launch_target& target, scratch_limits,
+                                             const tuning& tune) {
   launch_plan plan = blank;
   plan_map(plan, tables, family, tune);
   plan.shape = shape_of(plan, family);
@@ -72,9 +72,9 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
 }
 
 /// Plans a statement with scans. While the plan does not fit, it gives up half its threads.
-[[gnu::cold]] INGOT_ENTRY launch_plan fit_scan(const launch_plan& blank, const statement_tables& tables,
-                                               const kernel_family& family, launch_target& target,
-                                               scratch_limits scratch, const tuning& preferred) {
+[[gnu::cold]] INGOT_BODY launch_plan fit_scan(const launch_plan& blank, const statement_tables& tables,
+                                              const kernel_family& family, launch_target& target,
+                                              scratch_limits scratch, const tuning& preferred) {
   tuning tune = preferred;
   const int resident =
       target.resident_blocks(outer_strided, tune.block_threads, shared_bytes_of_rooms(tune.block_threads, family));
@@ -94,9 +94,9 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
 /// Plans a statement with reductions. Whenever the plan does not fit, it gives up what the plan had too much of: the
 /// specialised kernel, wide blocks, clusters, and then half its threads. A block of one warp needs no shared memory, so
 /// the search ends.
-[[gnu::cold]] INGOT_ENTRY launch_plan fit_staged(const launch_plan& blank, const statement_tables& tables,
-                                                 const kernel_family& offered, launch_target& target,
-                                                 scratch_limits scratch, const tuning& preferred) {
+[[gnu::cold]] INGOT_BODY launch_plan fit_staged(const launch_plan& blank, const statement_tables& tables,
+                                                const kernel_family& offered, launch_target& target,
+                                                scratch_limits scratch, const tuning& preferred) {
   kernel_family family = offered;
   tuning tune = preferred;
   const int usual_threads = tune.block_threads;

@@ -1,6 +1,7 @@
 // Packs for rows that are unaligned or of odd length: they start where each row is aligned, and leave its ends over.
 #pragma once
 
+#include "../../../schedule/launch_plan.hpp"
 #include "family.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

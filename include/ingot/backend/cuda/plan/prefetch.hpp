@@ -1,6 +1,7 @@
 // Which operands a launch streams through in address order, so that its blocks can have them fetched ahead.
 #pragma once
 
+#include "../../../schedule/launch_plan.hpp"
 #include "family.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

@@ -22,9 +22,9 @@ inline index_t place_sums(launch_plan& plan, const statement_tables& tables, ker
 }
 
 /// Returns a plan with no rounds if the rows are not packed, too long for the shared memory, or too few.
-[[gnu::cold]] INGOT_ENTRY launch_plan fit_rounds(const launch_plan& blank, const statement_tables& tables,
-                                                 const kernel_family& family, launch_target& target, scratch_limits,
-                                                 const tuning& preferred) {
+[[gnu::cold]] INGOT_BODY launch_plan fit_rounds(const launch_plan& blank, const statement_tables& tables,
+                                                const kernel_family& family, launch_target& target, scratch_limits,
+                                                const tuning& preferred) {
   launch_plan refused = blank, plan = blank;
   refused.kernel = inner_packed;
   tuning tune = preferred;

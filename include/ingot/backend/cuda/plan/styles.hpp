@@ -3,9 +3,6 @@
 
 #include "../../../compile/statement.hpp"
 #include "tuning.hpp"
-#ifndef INGOT_PREBUILT
-#include "rounds.hpp"
-#endif
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -193,10 +190,6 @@ using style_of =
           is_packed(V), is_specialised(V) || (V == outer_packed && Kernels::family.copies),
           Kernels::family.members[V].resident, V == outer_tiled || Kernels::family.scans != 0,
           Kernels::family.members[V].lane_bit>;
-
-#ifdef INGOT_PREBUILT
-planner fit_map, fit_staged, fit_scan, fit_rounds;
-#endif
 
 struct statement_kernels {
   kernel_set usual, rolled;

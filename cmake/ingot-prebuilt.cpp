@@ -1,0 +1,2 @@
+// The one source of the target ingot::prebuilt.
+#include <ingot/prebuilt.hpp>

@@ -1,0 +1,28 @@
+// What the host tells the teams of a kernel with stages.
+#pragma once
+
+#include "../../../schedule/plan.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+struct team_arguments {
+  team_layout layout;
+  unsigned in_warp, across_warps;                 // The bits of a thread's index that number its lane.
+  int room_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
+  int partial_bytes, scans;
+  unsigned teams, word_step, message_words;  // As in `launch_config`.
+  char* partials;
+  std::uint64_t* totals;  // The messages of scan.hpp.
+  unsigned* counters;     // Those of grid.hpp, which every launch leaves at 0.
+  prefetch_plan ahead;
+  round_plan rounds;
+
+  __device__ __forceinline__ unsigned lane() const {
+    return (threadIdx.x & (in_warp | across_warps)) >> layout.lane_shift;
+  }
+  __device__ __forceinline__ unsigned slot() const {
+    return threadIdx.x >> layout.slot_shift & low_bits(layout.slot_bits);
+  }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,174 @@
+// Loading kernels, asking the device what they may take, and queuing them.
+#pragma once
+
+#include "../../runtime/submission.hpp"
+#include "kernel_entry.hpp"
+#include "kernels/map.hpp"
+#include "kernels/team_arguments.hpp"
+#include "plan/choose.hpp"
+#include "plan/rounds.hpp"
+#include "queue.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+// A shared library that links the static CUDA runtime is the only one that can load and launch its kernels.
+#pragma GCC visibility push(hidden)
+
+/// A statement's kernels on the current device.
+class loaded_kernels final : public launch_target {
+ public:
+  loaded_kernels(int device, int share)
+      : launch_target(share, share == state_of(device).multiprocessors), device_(device) {}
+
+  kernel_entry& entry_of(variant kernel) const { return static_cast<kernel_entry*>(kernels->entries())[kernel]; }
+
+  bool is_hopper(variant kernel) override { return facts_of(kernel).ptx_version >= 90; }
+
+  int resident_blocks(variant kernel, int threads, int shared_bytes) override {
+    const bool usual = threads == gpu_tuning.block_threads && shared_bytes == usual_shared_bytes();
+    return usual ? facts_of(kernel).resident_blocks : ask_occupancy(kernel, threads, shared_bytes);
+  }
+
+  int most_shared_on_request() override { return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device_); }
+
+ private:
+  int usual_shared_bytes() const { return shared_bytes_of_rooms(gpu_tuning.block_threads, kernels->family); }
+
+  INGOT_COMPACT int ask_occupancy(variant kernel, int threads, int shared_bytes) {
+    const outside_capture allowed;
+    if (shared_bytes > most_shared_bytes) {
+      check(cudaFuncSetAttribute(entry_of(kernel).function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 most_shared_on_request()),
+            "loading a kernel");
+    }
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, entry_of(kernel).function, threads,
+                                                        static_cast<std::size_t>(shared_bytes)),
+          "loading a kernel");
+    return blocks;
+  }
+
+  kernel_entry::facts facts_of(variant kernel) {
+    kernel_entry& entry = entry_of(kernel);
+    kernel_entry::facts found = entry.known[device_].load(std::memory_order_relaxed);
+    if (found.resident_blocks != 0) return found;
+    const outside_capture allowed;
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, entry.function), "loading a kernel");
+    found = {static_cast<std::int16_t>(ask_occupancy(kernel, gpu_tuning.block_threads, usual_shared_bytes())),
+             static_cast<std::int16_t>(attributes.ptxVersion)};
+    entry.known[device_].store(found, std::memory_order_relaxed);
+    return found;
+  }
+
+  int device_;
+};
+
+[[gnu::noinline]] INGOT_BODY void launch_kernel(const void* function, const launch_shape& shape, bool dependent,
+                                                void** arguments, cudaStream_t stream) {
+  if (shape.grid > std::numeric_limits<int>::max())
+    fail<shape_error>("a kernel needs more than 2^31 blocks; work on the arrays in pieces");
+  cudaLaunchAttribute attributes[2]{};
+  unsigned count = 0;
+  if (dependent) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (shape.cluster > 1) {
+    attributes[count].id = cudaLaunchAttributeClusterDimension;
+    attributes[count++].val.clusterDim = {static_cast<unsigned>(shape.cluster), 1, 1};
+  }
+  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.grid)),
+                                  dim3(static_cast<unsigned>(shape.threads)),
+                                  static_cast<std::size_t>(shape.shared_bytes),
+                                  stream,
+                                  attributes,
+                                  count};
+  check(cudaLaunchKernelExC(&config, function, arguments), "launching a kernel");
+}
+
+/// A map's blocks are independent, so it fits any part of the device.
+[[gnu::cold]] [[gnu::noinline]] INGOT_BODY index_t multiprocessors_for(int device, bool staged) {
+  if (!staged) return state_of(device).multiprocessors;
+  const on_device here(device);
+  return multiprocessors_of(current_queue(device).line->stream(), device);
+}
+
+[[gnu::cold]] [[gnu::noinline]] INGOT_BODY launch_plan plan_for_gpu(const launch_plan& blank,
+                                                                    const statement_tables& tables, const void* kernels,
+                                                                    int device, binding& matched) {
+  const on_device here(device);
+  loaded_kernels target(device, static_cast<int>(multiprocessors_for(device, blank.staged)));
+  constexpr scratch_limits scratch{submission::counter_bytes / (2 * sizeof(unsigned)),
+                                   submission::scratch_bytes - submission::counter_bytes};
+  launch_plan plan =
+      choose_kernel(blank, tables, matched, *static_cast<const statement_kernels*>(kernels), target, scratch);
+  plan.function = target.entry_of(plan.kernel).function;
+  plan.dependent = target.is_hopper(plan.kernel);
+  return plan;
+}
+
+/// Gives teams of several blocks their counters and room for partial results. They are held until the launch is queued.
+INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, index_t partials_end, int device,
+                                       submission& queue, access_list& accesses, std::shared_ptr<buffer> (&held)[2]) {
+  held[0] = queue.scratch();
+  team.counters = static_cast<unsigned*>(held[0]->data);
+  team.partials = static_cast<char*>(held[0]->data) + submission::counter_bytes;
+  if (bytes > submission::scratch_bytes - submission::counter_bytes) {
+    held[1] = allocate_device(bytes, device, purpose::internal);
+    team.partials = static_cast<char*>(held[1]->data);
+  }
+  team.totals = reinterpret_cast<std::uint64_t*>(team.partials + partials_end);
+  for (const std::shared_ptr<buffer>& used : held) {
+    if (used) accesses.add() = {used.get(), used->whole(), true};
+  }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): CUDA takes it so.
+[[gnu::noinline]] INGOT_BODY void start_on_gpu(const launch_config& config, char* program, access_list& accesses,
+                                               int device) {
+  submission queue(device);
+  const launch_shape& shape = config.shape;
+  const auto enqueue = [&](void* skeleton) {
+    void* arguments[] = {program, skeleton};
+    queue.run({accesses.begin(), accesses.end()},
+              [&](cudaStream_t stream) { launch_kernel(config.function, shape, config.dependent, arguments, stream); });
+  };
+  if (!config.staged) {
+    map_arguments map = map_arguments::of(config);
+    return enqueue(&map);
+  }
+  const unsigned lanes = config.team.lane_mask();
+  team_arguments team{config.team,
+                      lanes & 31U,
+                      lanes & ~31U,
+                      shape.room_bytes,
+                      shape.table_bytes,
+                      shape.transpose_buffer,
+                      config.partial_bytes,
+                      config.scan_count,
+                      static_cast<unsigned>(config.teams()),
+                      static_cast<unsigned>(config.word_step),
+                      static_cast<unsigned>(config.message_words()),
+                      nullptr,
+                      nullptr,
+                      nullptr,
+                      config.ahead,
+                      config.rounds};
+  std::shared_ptr<buffer> held[2];
+  if (const std::size_t bytes = config.exchange_bytes(); bytes != 0)
+    lend_scratch(team, bytes, config.partials_end(), device, queue, accesses, held);
+  enqueue(&team);
+}
+
+INGOT_BODY void queue_in_order(int device, const access_list& accesses, callback<cudaStream_t> work) {
+  submission(device).run({accesses.begin(), accesses.end()}, work);
+}
+
+INGOT_BODY void queue_zeroing(void* memory, std::size_t bytes, cudaStream_t stream) {
+  check(cudaMemsetAsync(memory, 0, bytes, stream), "cudaMemsetAsync");
+}
+
+#pragma GCC visibility pop
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,28 @@
+// The plain host code that the headers only declare. ingot.hpp includes it, unless prebuilt.hpp compiles it once.
+#pragma once
+
+#include "backend/host/launch.ipp"
+#include "core/overlap.ipp"
+#include "expr/age.ipp"
+#include "expr/draw_counter.ipp"
+#include "expr/tape.ipp"
+#include "runtime/buffer.ipp"
+#include "runtime/device.ipp"
+#include "runtime/graph.ipp"
+#include "runtime/history.ipp"
+#include "runtime/loop.ipp"
+#include "runtime/memory.ipp"
+#include "runtime/report.ipp"
+#include "runtime/seats.ipp"
+#include "runtime/stream.ipp"
+#include "runtime/thread.ipp"
+#include "runtime/writes.ipp"
+#include "schedule/compiled.ipp"
+#include "schedule/explanation.ipp"
+#include "schedule/statement.ipp"
+#include "storage/buffer.ipp"
+#include "storage/transfer.ipp"
+
+#if defined(__CUDACC__) || defined(INGOT_DETAIL_PREBUILDING)
+#include "backend/cuda/queue.ipp"
+#endif

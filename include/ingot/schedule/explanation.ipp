@@ -1,0 +1,91 @@
+// The functions that explanation.hpp declares.
+#pragma once
+
+#include "explanation.hpp"
+#include "launch_plan.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+inline index_t outer_indices(const statement_tables& tables, const launch_plan& plan) {
+  index_t size = plan.outer.size;
+  for (int p = 1; p < plan.passes.size() && plan.has_regions(); ++p) size += plan.passes[p].inner.size;
+  return size * (plan.components ? tables.scopes[plan.root].extent[tables.outer_rank - 1] : 1);
+}
+
+inline std::string describe_threads(const launch_plan& plan, bool staged) {
+  std::string out = is_packed(plan.kernel)  ? ", packed accesses"
+                    : plan.tiles.width != 0 ? ", single accesses in tiles"
+                                            : ", single accesses (strided, unaligned or indexed)";
+  if (plan.kernel == outer_tiled) out = plan.diagonal ? ", tiles of sliding windows" : ", tiles that share loads";
+  if (plan.scans) out = ", scanning";
+  if (is_specialised(plan.kernel)) out += ", specialised";
+  if (!staged) return out;
+
+  out += text(", teams of ", (index_t{plan.team.blocks} << plan.team.lane_bits) << plan.team.helper_bits, " threads");
+  if (plan.rounds.count != 0) out += text(" that take ", plan.rounds.count, " rounds");
+  if (plan.team.how == exchange::none) return out;
+  return out + text(" in ", plan.team.blocks, " blocks, joined by ",
+                    plan.team.how == exchange::cluster  ? "a cluster"
+                    : plan.team.how == exchange::ticket ? "the last to finish"
+                                                        : "a barrier");
+}
+
+inline std::string describe_tasks(const statement_tables& tables, int pass) {
+  std::string out;
+  for (int s = 0; s < tables.scopes.size(); ++s) {
+    const scope_entry& scope = tables.scopes[s];
+    if (!tables.runs(s) || scope.what == scope_entry::kind::gather || tables.scopes[scope.task].pass != pass) continue;
+    out += text(out.empty() ? "" : ", ", scope.name, scope.is_loop() ? text(" as a loop over ", scope.own_size()) : "");
+  }
+  return out;
+}
+
+INGOT_BODY dry_run::dry_run() = default;
+INGOT_BODY dry_run::~dry_run() = default;
+
+INGOT_BODY std::shared_ptr<buffer> dry_run::imaginary(std::size_t bytes, int device) {
+  auto memory = borrow_buffer(device, nullptr);
+  memory->data = reinterpret_cast<void*>(next_address);  // NOLINT(performance-no-int-to-ptr)
+  next_address += (bytes / 256 + 1) * 256;
+  return memory;
+}
+
+INGOT_BODY void dry_run::note_temporary(std::size_t bytes, const char* what, const char* reason) {
+  ++told.temporaries;
+  told.temporary_bytes += bytes;
+  told.steps += text("temporary of ", bytes, " bytes: ", what, " ", reason, "\n");
+}
+
+INGOT_BODY void dry_run::note_kernel(const char* operation, const char* what, bool sweeps) {
+  told.passes += sweeps ? 1 : 0;
+  told.steps += text("kernel ", ++told.kernels, ": ", operation, what, "\n");
+}
+
+INGOT_BODY void dry_run::note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device,
+                                     const char* reason) {
+  const bool staged = plan.staged;
+  plans.push_back(plan);
+  told.steps +=
+      text("kernel ", ++told.kernels, ": ", staged ? "staged, " : "map, ", outer_indices(tables, plan),
+           staged ? " outer indices" : " elements", on_device ? describe_threads(plan, staged) : ", on the host",
+           *reason != 0 ? "; " : "", reason, "\n");
+  for (int p = 0; p < tables.passes.size(); ++p) {
+    const bool sweeps = !staged || tables.passes[p].spans;
+    told.passes += sweeps ? 1 : 0;
+    const index_t size = plan.passes[p].inner.size;
+    told.steps += plan.has_regions() ? text("  region of ", size, ": ")
+                  : !staged          ? "  "
+                  : sweeps           ? text("  pass over ", size, ": ")
+                                     : "  then: ";
+    told.steps += describe_tasks(tables, p);
+    if (staged && sweeps && p > 0)
+      told.steps +=
+          tables.passes[p].stage > tables.passes[p - 1].stage ? " (needs the pass before)" : " (other extents)";
+    told.steps += "\n";
+  }
+  if (tables.reused > 0) told.steps += text("  terms reused: ", tables.reused, "\n");
+  if (plan.terms == sharing::copies) told.steps += "  terms of one structure differ, and take copies of their code\n";
+  if (plan.terms == sharing::rolled) told.steps += "  terms are kept in memory, since many have one structure\n";
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,54 @@
+// A launch as the planners see it: its shape, and how its threads step over a statement's variables.
+#pragma once
+
+#include "arrange.hpp"
+#include "plan.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+struct pass_plan : pass_entry {
+  arrangement inner;
+
+  /// A pass over one element, as that of an operand with `keepdims`' shape, takes it singly and so suits any packs.
+  bool has_rows() const { return spans && inner.size != 1; }
+};
+
+struct launch_plan : launch_config {
+  int root = 0;
+  variant kernel = outer_strided;
+  sharing terms = sharing::by_use;  // Of the kernel's program.
+  arrangement outer;
+  table<pass_plan, 3> passes;
+  table<int, 8> partials;    // For each scope, its `task_control::partials`.
+  bool components = false;   // The lanes are the components, which `outer` leaves out.
+  bool as_hinted = false;    // Of the operands that vary over the inner variables, only the hinted have components.
+  bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.
+  bool crossed = false;      // Some operand is dense along the other level.
+  bool transposing = false;  // What is read is dense along the outer variables, and a destination along the inner.
+  bool abreast = false;      // A thread's rows are neighbours, so that it can store them at once.
+  bool scans = false;
+  int trips_ahead = 0;        // How far its scans fetch ahead.
+  bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
+  int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
+
+  /// Each pass of such a map has the outer variables in its own `inner`, and takes the threads after the one before.
+  bool has_regions() const { return !staged && passes.size() > 1; }
+};
+
+/// Where every planner starts: the variables of the launch that `schedule` has set up for `root`, sorted and merged.
+INGOT_COMPACT inline launch_plan blank_plan(const statement_tables& tables, int root, bool staged) {
+  launch_plan plan;
+  plan.staged = staged;
+  plan.root = root;
+  plan.outer = arrange_outer(tables, root, false);
+  for (int p = 0; p < tables.passes.size(); ++p) {
+    const scope_entry& leader = tables.scopes[tables.passes[p].leader];
+    const bool region = !staged && tables.passes.size() > 1;
+    plan.passes.add() = {tables.passes[p], region ? arrange_outer(tables, tables.passes[p].leader, false)
+                                                  : arrange(tables, p, leader.extent, leader.first_own, leader.rank)};
+  }
+  plan.partials.assign(tables.scopes.size(), 0);
+  return plan;
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail
