@@ -1,4 +1,6 @@
 // The workloads with no reduction.
+#include <cuda/std/tuple>
+
 #include "harness.hpp"
 
 namespace bench {

@@ -1,4 +1,6 @@
 // Programs that carry a value along an axis, and scans over every line length in both layouts.
+#include <cuda/std/tuple>
+
 #include "harness.hpp"
 
 namespace bench {

@@ -7,6 +7,7 @@
 #include "expr/draw_counter.ipp"
 #include "expr/tape.ipp"
 #include "runtime/buffer.ipp"
+#include "runtime/cuda_error.ipp"
 #include "runtime/device.ipp"
 #include "runtime/graph.ipp"
 #include "runtime/history.ipp"

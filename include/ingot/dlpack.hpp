@@ -17,6 +17,7 @@ Managed* share([[maybe_unused]] X& x, [[maybe_unused]] bool any_stream = false) 
                   "Ingot: an unversioned tensor cannot say that it is read-only; pass writable elements or a copy");
     const auto elements = detail::node_of(x).ref;
     elements.expose(writable);
+    if (elements.owner) report_doubts(*elements.owner);
     DLDevice device{kDLCPU, 0};
     if constexpr (on_device_side<X>) device = {kDLCUDA, elements.owner ? elements.device() : current_device()};
     return detail::export_tensor<Managed>(elements, device, writable, any_stream);

@@ -1,5 +1,6 @@
 // Statistics, products, calculus, layouts and selection against NumPy. Each statement runs on all the matrices in
 // cases/routines.txt, which have NaN, ties, empty axes and shapes that do not fit. routines.py defines the answers.
+#include <cuda/std/tuple>
 #include <functional>
 
 #include "cases.hpp"

@@ -1,4 +1,5 @@
 // Elementwise expressions: their types, their values, and what they own.
+#include <cuda/std/tuple>
 #include <numeric>
 
 #include "support/arrays.hpp"

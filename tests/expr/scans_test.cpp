@@ -1,5 +1,6 @@
 // What each scan and recurrence gives, and when it shares a kernel with its neighbours.
 #include <algorithm>
+#include <cuda/std/tuple>
 #include <ingot/complex.hpp>
 #include <limits>
 

@@ -27,7 +27,7 @@ struct recording_backend : planning_backend {
   static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
                                   const void* all, int device, detail::binding& matched) {
     ++plans;
-    detail::launch_plan made = planning_backend::plan(blank, tables, all, device, matched);
+    detail::launch_plan made = planning_backend<>::plan(blank, tables, all, device, matched);
     made.function = matched.program;
     return made;
   }
@@ -52,7 +52,7 @@ struct recording_backend : planning_backend {
 template <class Statement>
 void compare_with_planning(unsigned seed, const Statement& statement) {
   constexpr index_t rows[] = {3, 40, 2048}, columns[] = {8, 301, 2048}, starts[] = {0, 0, 0, 0, 0, 1, 64, 128};
-  planning_backend::gpu = {};
+  planning_backend<>::gpu = {};
   dice random(seed);
   std::vector<host_array<float, 1>> memory(40);
   for (host_array<float, 1>& all : memory)

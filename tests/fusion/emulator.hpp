@@ -38,13 +38,13 @@ void emulate_kernel(const detail::launch_config& plan, const char* bytes) {
   }
 }
 
-/// It has the kernels that `cuda_backend<Quick>` has.
-template <bool Quick = false>
+/// It has the kernels that `cuda_backend<Build>` has.
+template <detail::build Build = detail::build::full>
 struct emulating_backend {
   static constexpr bool on_device = false;
   using space = detail::host_space;
   template <class T>
-  using copier = emulating_backend<Quick || sizeof(T) >= 4>;
+  using copier = emulating_backend<Build != detail::build::full || sizeof(T) >= 4 ? detail::build::general : Build>;
   using kernel = void (*)(const detail::launch_config&, const char*);
 
   template <class Kernels, detail::variant... V>
@@ -54,7 +54,7 @@ struct emulating_backend {
   }
 
   template <class Statement>
-  static constexpr detail::statement_kernels kernels = detail::kernels_of<emulating_backend, Statement, Quick>();
+  static constexpr detail::statement_kernels kernels = detail::kernels_of<emulating_backend, Statement, Build>();
 
   static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
                                   const void* all, int, detail::binding& matched) {

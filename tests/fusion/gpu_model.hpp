@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <ingot/backend/cuda/plan/choose.hpp>
+#include <ingot/backend/cuda/plan/rounds.hpp>
 
 namespace test {
 

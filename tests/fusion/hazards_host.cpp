@@ -41,7 +41,7 @@ struct listing_backend : planning_backend {
     }
     ++launches;
     scans += static_cast<const detail::statement_kernels*>(all)->usual.family.scans;
-    return planning_backend::plan(blank, tables, all, device, matched);
+    return planning_backend<>::plan(blank, tables, all, device, matched);
   }
   static constexpr detail::backend_calls calls{true, plan, capacity, start};
 

@@ -10,9 +10,9 @@ template <class T, int N, class Statement>
 void plan_at_random(unsigned seed, const Statement& statement) {
   dice random(seed);
   for (int trial = 0; trial < 3000; ++trial) {
-    planning_backend::gpu = {gpu_model::capabilities[random.below(std::ssize(gpu_model::capabilities))],
-                             static_cast<int>(4 + random.below(145)), !random.one_in(8),
-                             static_cast<int>(24 + 8 * random.below(14))};
+    planning_backend<>::gpu = {gpu_model::capabilities[random.below(std::ssize(gpu_model::capabilities))],
+                               static_cast<int>(4 + random.below(145)), !random.one_in(8),
+                               static_cast<int>(24 + 8 * random.below(14))};
     arena<T> memory(random, random.one_in(2));
     const auto place = [&](auto... extents) {
       const auto at = memory.place(std::array{index_t{extents}...});

@@ -98,6 +98,7 @@ inline detail::launch_plan checked_plan(modelled_target& target, const gpu_model
 }
 
 /// Its kernels do nothing.
+template <detail::build Build = detail::build::full>
 struct planning_backend {
   static constexpr bool on_device = false;
   using space = detail::host_space;
@@ -112,7 +113,7 @@ struct planning_backend {
   }
 
   template <class Statement>
-  static constexpr detail::statement_kernels kernels = detail::kernels_of<planning_backend, Statement, false>();
+  static constexpr detail::statement_kernels kernels = detail::kernels_of<planning_backend, Statement, Build>();
 
   static detail::launch_plan plan(const detail::launch_plan& blank, const detail::statement_tables& tables,
                                   const void* all, int, detail::binding& matched) {
@@ -126,7 +127,7 @@ struct planning_backend {
 };
 
 /// Plans, as `assign(outputs(...), e...)` would on a GPU, and adds the plans to a dry run.
-template <class Backend = planning_backend, class... D, class... E>
+template <class Backend = planning_backend<>, class... D, class... E>
 void plan_for_gpu(detail::dry_run& dry, detail::output_list<D...> to, E&... e) {
   to.template take<Backend>(&dry, e...);
 }

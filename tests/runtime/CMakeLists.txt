@@ -17,6 +17,15 @@ if(INGOT_BUILD_DEVICE_TESTS)
                        PROPERTIES FAIL_REGULAR_EXPRESSION "." SKIP_RETURN_CODE 77)
 endif()
 
+if(INGOT_BUILD_DEVICE_TESTS)
+  add_executable(ingot_unseen_fault unseen_fault.cpp)
+  target_link_libraries(ingot_unseen_fault PRIVATE ingot::prebuilt)
+  ingot_warnings(ingot_unseen_fault)
+  add_test(NAME "device: a fault that no wait saw is printed at the end" COMMAND ingot_unseen_fault)
+  set_tests_properties("device: a fault that no wait saw is printed at the end"
+                       PROPERTIES PASS_REGULAR_EXPRESSION "ended before a wait.*holds 99" SKIP_RETURN_CODE 77)
+endif()
+
 if(INGOT_BUILD_EXAMPLES)
   add_test(NAME "the real runtime explains hidden devices, or else a missing driver" COMMAND ingot_example_doctor)
   set_tests_properties("the real runtime explains hidden devices, or else a missing driver" PROPERTIES

@@ -28,7 +28,8 @@ inline constexpr bool is_formula = detail::every_step<E>([](const step_facts& st
 template <class E, class Array>
 inline constexpr bool is_formula_of =
     is_formula<E> && detail::every_step<E>([](const step_facts& step) {
-      return step.kind != step_kind::leaf || same_address(&step, &leaf_step<value_of<Array>, rank_of<Array>>::facts);
+      return step.kind != step_kind::leaf || same_address(&step, &leaf_step<value_of<Array>, rank_of<Array>>::facts) ||
+             same_address(&step, &dense_leaf_step<value_of<Array>, rank_of<Array>>::facts);
     });
 
 /// Whether each array on a tape holds its element for a row-major position at that position, and unless `only` is null,

@@ -5,8 +5,6 @@
 
 #include "../array/transfer.hpp"
 #include "../expr/generators.hpp"
-#include "../runtime/pinned.hpp"
-#include "../runtime/submission.hpp"
 #include "iterator.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -145,7 +143,7 @@ class job {
   /// Calls `step(stream)` with the device current, ordered as a statement that makes every access noted so far.
   template <class Step>
   void enqueue(const Step& step) {
-    submission(device()).run(accesses_, step);
+    queue_in_order(device(), accesses_, step);
   }
 
   /// The same for a step that calls CUB.
@@ -159,8 +157,7 @@ class job {
 
   /// Leaves the accesses to work that the caller will queue.
   void hand_over() {
-    submission queue(device());
-    for (const access& known : accesses_) queue.hand_over(known);
+    for (const access& known : accesses_) hand_to_caller(known);
   }
 
   /// Calls `action(i)` for each `i` below `count`, in any order.
@@ -192,24 +189,20 @@ class job {
   template <class Algorithm>
   void call_cub(const char* operation, const Algorithm& algorithm) {
     std::size_t bytes = 0;
-    {
-      const submission queue(device());
+    queue_in_order(device(), {}, [&](cudaStream_t stream) {
       clear_error_for_cub();
-      check(algorithm(nullptr, bytes, queue.stream()), operation);
-    }
+      check(algorithm(nullptr, bytes, stream), operation);
+    });
     char* room = temporary<char>(largest<index_t>(1, static_cast<index_t>(bytes)));
     enqueue_cub([&](cudaStream_t stream) { check(algorithm(room, bytes, stream), operation); });
   }
 
   /// Those that the current stream may use.
-  index_t multiprocessors() const {
-    const detail::on_device here(device());
-    return multiprocessors_of(current_queue(device()).line->stream(), device());
-  }
+  index_t multiprocessors() const { return multiprocessors_on(device()); }
 
   /// Refuses a capture, for an operation that will have to wait.
   void will_wait([[maybe_unused]] const char* operation) const {
-    if constexpr (on_device) forbid_capture(operation, current_queue(device()).line->stream());
+    if constexpr (on_device) forbid_capture_on(device(), operation);
   }
 
   /// What the operation of a formula's step is told, if the algorithm evaluates it by itself.
@@ -247,7 +240,7 @@ class job {
 
   void note(const access& next) {
     if (next.memory == nullptr || next.bytes.empty()) return;
-    if (!on_device && next.memory->ordered) wait_for_host_access(*next.memory, next.bytes, next.write);
+    if (!on_device && next.memory->ordered) hand_to_caller(next);
     kept_.push_back(next.memory->shared_from_this());
     accesses_.push_back(next);
   }

@@ -72,6 +72,7 @@ class array : public stored_base<T, N, Space> {
 
  public:
   using owns_elements = void;
+  static constexpr bool spares_kernels = N > 1 && std::is_same_v<Space, device_space>;
   template <bool Const>
   using element_when = std::conditional_t<Const, const T, T>;
 

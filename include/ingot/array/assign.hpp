@@ -21,7 +21,7 @@ struct backend_in : std::type_identity<host_backend> {
 };
 #ifdef __CUDACC__
 template <>
-struct backend_in<device_space> : std::type_identity<cuda_backend<quick_build>> {};
+struct backend_in<device_space> : std::type_identity<cuda_backend<this_build>> {};
 #endif
 
 template <class Backend, class Graph, class... Stores>
@@ -99,7 +99,9 @@ decltype(auto) source_node(X&& x) {
   if constexpr (!expression<X>) {
     static_cast<void>(detail::scalar_as<T>("assign", x));
     return scalar_node<T>(cast_op<T>{}(x));
-  } else if constexpr (stored<X> || !Alone) {
+  } else if constexpr (stored<X>) {
+    return typename std::remove_cvref_t<X>::node_type(detail::node_in(x));  // So that it shares the copy's kernels.
+  } else if constexpr (!Alone) {
     return detail::node_of(std::forward<X>(x));
   } else {
     using node = typename std::remove_cvref_t<X>::node_type;

@@ -139,6 +139,22 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   bool rebound_ = false;  // During a capture.
 };
 
+/// A view that is made over a whole row-major block. It can still be rebound to any view.
+template <class T, int N, class Space>
+class block_view : public view<T, N, Space> {
+ public:
+  static constexpr bool spares_kernels = N > 1;
+
+  block_view() = default;
+  template <viewable_as<T, N, Space> X>
+  block_view(X&& x) : view<T, N, Space>(std::forward<X>(x)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  block_view(const block_view&) = default;
+  block_view& operator=(const block_view&) & = default;
+  ~block_view() = default;
+
+  using view<T, N, Space>::operator=;
+};
+
 /// A view of the caller's memory on a device, or on the host for `host_device`. `lender` lives as long as any view of
 /// it.
 template <class Space, class T, int N>
@@ -171,14 +187,15 @@ template <class T, int N>
 using host_view = detail::view<T, N, detail::host_space>;
 
 /// Views the caller's device memory, row-major unless strides (in elements) say otherwise. The caller keeps it alive,
-/// and orders its use on other streams. Throws `value_error` for a pointer that a kernel cannot use.
+/// and orders its use on other streams. Throws `value_error` for a pointer that a kernel cannot use. With no strides
+/// the result is derived from `device_view`, and kept in `auto` it lets statements compile as quickly as an array does.
 template <class T, int N>
 device_view<T, N> wrap_device(T* data, const shape<N>& extents, const std::type_identity_t<shape<N>>& strides) {
   return detail::wrap<detail::device_space>("wrap_device", data, extents, strides,
                                             detail::device_of_pointer("wrap_device", data));
 }
 template <class T, int N>
-device_view<T, N> wrap_device(T* data, const shape<N>& extents) {
+detail::block_view<T, N, detail::device_space> wrap_device(T* data, const shape<N>& extents) {
   return ingot::wrap_device(data, extents, detail::row_major_strides(detail::checked("wrap_device", extents)));
 }
 

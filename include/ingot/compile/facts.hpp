@@ -131,6 +131,9 @@ struct statement_facts {
   int last_pass = -1;         // The last stage that sweeps the inner variables.
   // If the masks tell the outer variables apart, the bit of the last, and of the one over which the least varies.
   int packed_bit = 0, strided_bit = 0;
+  unsigned dense_levels = 0;  // Of levels 0 and 1, those along which some row-major operand of both is dense.
+  bool reuses = false;        // Its first pass may read an element more than once.
+  bool all_dense = true;      // Every operand of several axes is row-major, and is read as it lies.
   int stages = 1;
   int tree_size = 0, tree_reductions = 0, written_size = 0, written_reductions = 0;
 };

@@ -41,6 +41,7 @@ struct site_graph : statement_facts {
       for (int s = first[n]; s >= 0; s = sites[s].next) sum_up(sites[s]);
     }
     number_stages();
+    note_layouts(from);
     if (packed_bit != 0)
       choose_strided_bit(packed_bit - (mask_at(to[0].short_extents, outer_rank - 1) != 0 ||
                                                from.steps[from.nodes[roots[0]].step].facts->stacks
@@ -52,6 +53,26 @@ struct site_graph : statement_facts {
   constexpr unsigned levels_of(const axis_roles& roles, unsigned axes = 0xFF) const {
     return axis_roles::among(roles.levels, axes) |
            (packed_bit != 0 ? axis_roles::among(roles.outer, axes) << unsigned{first_variable_bit} : 0);
+  }
+
+  /// An operand that varies over both levels and is dense along one cannot take packs along the other.
+  template <int Nodes>
+  constexpr void note_layouts(const structure<Nodes>& from) {
+    int swept = 0;
+    for (int s = 0; s < site_count; ++s) {
+      const site& own = sites[s];
+      const step_facts& step = *from.steps[own.step].facts;
+      const bool rearranges =
+          own.kind == step_kind::gather || (own.kind == step_kind::view && own.core <= step_kind::apply);
+      all_dense = all_dense && !rearranges && (own.kind != step_kind::leaf || step.row_major || own.rank < 2);
+      if (own.arity != 0 || own.kind == step_kind::constant || !has_bit(own.levels, 1)) continue;
+      swept += own.written;
+      if (step.row_major && !own.roles.gathered && (own.levels & 3U) == 3U) {
+        const unsigned last = mask_at(own.roles.levels, own.rank - 1) & 3U;
+        dense_levels |= last == 3U ? 0 : last;
+      }
+    }
+    reuses = swept > 1 || !all_dense;
   }
 
   /// Lanes along the last variable scatter a warp's accesses, so it has to share more than the others, and not be

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <new>
 
-#include "config.hpp"
+#include "assert.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -37,9 +37,7 @@ class table {
   Entry* begin() const { return entries_; }
   Entry* end() const { return entries_ + size_; }
   Entry& operator[](int i) const {
-#ifdef __SANITIZE_ADDRESS__
-    if (i < 0 || i >= size_) __builtin_trap();  // The sanitizer cannot tell the spare room from the entries.
-#endif
+    INGOT_ASSERT(i >= 0 && i < size_);  // No sanitizer can tell the spare room from the entries.
     return entries_[i];
   }
 

@@ -40,6 +40,10 @@ concept absent = never<X>;
 template <class X>
 concept stored = expression<X> && is_leaf<typename std::remove_cvref_t<X>::node_type>;
 
+/// A device array, or a view of a whole block, whose layout spares its statements some kernels.
+template <class X>
+concept known_dense = stored<X> && requires { requires std::remove_cvref_t<X>::spares_kernels; };
+
 template <class X>
 using value_of = typename std::remove_cvref_t<X>::value_type;
 template <class X>
@@ -94,6 +98,8 @@ auto node_of(X&& x) {
     using node = typename std::remove_cvref_t<X>::node_type;
     return borrowed_node<typename node::values_type, typename graph_as_term<typename node::graph>::type>(
         internals::node(x));
+  } else if constexpr (known_dense<X>) {
+    return dense_leaf_node(detail::node_in(x));
   } else {
     return typename std::remove_cvref_t<X>::node_type(detail::node_in(std::forward<X>(x)));
   }

@@ -40,6 +40,8 @@ template <class T, class X>
 decltype(auto) operand_node([[maybe_unused]] const char* operation, X&& x) {
   if constexpr (!expression<X>) {
     return scalar_node<T>(detail::scalar_as<T>(operation, x));
+  } else if constexpr (known_dense<X>) {
+    return borrowed_dense_leaf(detail::node_in(x));
   } else if constexpr (stored<X>) {
     return detail::node_in(x);
   } else if constexpr (is_named_term<X> || std::is_const_v<X>) {

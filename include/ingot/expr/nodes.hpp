@@ -64,6 +64,25 @@ struct leaf_node : traits_from<T, Space, open_extents<N, low_bits(N)>> {
   const shape<N>& extents() const { return ref.extents; }
 };
 
+template <class T, int N, class Space>
+struct dense_leaf_node : leaf_node<T, N, Space> {
+  using graph = graph_of_step<dense_leaf_step<T, N>>;
+
+  explicit dense_leaf_node(const leaf_node<T, N, Space>& leaf) : leaf_node<T, N, Space>(leaf) {}
+};
+
+/// The same, where it is.
+template <class T, int N, class Space>
+struct borrowed_dense_leaf : leaf_node<T, N, Space>::traits {
+  using graph = typename dense_leaf_node<T, N, Space>::graph;
+  static constexpr int words = leaf_node<T, N, Space>::words, keepers = 1;
+
+  const strided<T, N>& ref;
+
+  explicit borrowed_dense_leaf(const leaf_node<T, N, Space>& leaf) : ref(leaf.ref) {}
+  const shape<N>& extents() const { return ref.extents; }
+};
+
 template <class T>
 struct scalar_node : node_traits<T, any_space> {
   using graph = graph_of_step<constant_step<compute_t<T>>>;
@@ -164,10 +183,22 @@ template <class Node>
 inline constexpr bool is_leaf = false;
 template <class T, int N, class Space>
 inline constexpr bool is_leaf<leaf_node<T, N, Space>> = true;
+template <class T, int N, class Space>
+inline constexpr bool is_leaf<dense_leaf_node<T, N, Space>> = true;
+template <class T, int N, class Space>
+inline constexpr bool is_leaf<borrowed_dense_leaf<T, N, Space>> = true;
 
+template <class T, int N>
+void write_leaf(tape_writer& out, const strided<T, N>& ref) {
+  out.put_leaf(leaf_step<T, N>::facts, ref.owner, ref.data, ref.extents.data(), ref.strides.data());
+}
 template <class T, int N, class Space>
 void write_node(tape_writer& out, const leaf_node<T, N, Space>& node) {
-  out.put_leaf(leaf_step<T, N>::facts, node.ref.owner, node.ref.data, node.ref.extents.data(), node.ref.strides.data());
+  detail::write_leaf(out, node.ref);
+}
+template <class T, int N, class Space>
+void write_node(tape_writer& out, const borrowed_dense_leaf<T, N, Space>& node) {
+  detail::write_leaf(out, node.ref);
 }
 template <class T>
 void write_node(tape_writer& out, const scalar_node<T>& node) {

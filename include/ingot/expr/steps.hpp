@@ -28,6 +28,8 @@ struct step_facts {
   const char* element_type = nullptr;  // Of a leaf: the same address for the same type.
   bool (*equal)(const index_t*, const index_t*) = nullptr;  // For payloads whose bytes cannot be compared.
 
+  bool row_major = false;  // Of a leaf: a hint from its type, on which no result depends.
+
   // Operations.
   int cost = 0;            // About the instructions that it takes.
   bool quick = false;      // It costs less than a branch around it.
@@ -88,6 +90,16 @@ struct leaf_step {
   using type = compute_t<T>;
   static constexpr step_facts facts{step_kind::leaf, 0,         3 + 2 * N,   N, low_bits(N),
                                     sizeof(type),    sizeof(T), &type_tag<T>};
+};
+
+/// A leaf that is an array, or a whole block of the caller's. On the tape it is a leaf like any other.
+template <class T, int N>
+struct dense_leaf_step : leaf_step<T, N> {
+  static constexpr step_facts facts = [] {
+    step_facts own = leaf_step<T, N>::facts;
+    own.row_major = true;
+    return own;
+  }();
 };
 
 /// Payload: the value.

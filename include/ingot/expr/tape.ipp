@@ -32,6 +32,7 @@ namespace ingot::inline INGOT_ABI::detail {
 [[gnu::noinline]] INGOT_BODY void tape_writer::put_leaf(const step_facts& step, const std::shared_ptr<buffer>& owner,
                                                         const void* data, const index_t* extents,
                                                         const index_t* strides) {
+  INGOT_ASSERT(step.kind == step_kind::leaf && step.words == 3 + 2 * step.rank);
   begin(step);
   *at_++ = reinterpret_cast<index_t>(owner.get());
   *at_++ = reinterpret_cast<index_t>(data);

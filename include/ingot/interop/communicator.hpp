@@ -6,6 +6,9 @@
 #include <vector>
 
 #include "../array/transfer.hpp"
+#include "../runtime/pinned.hpp"
+#include "../runtime/stream.hpp"
+#include "../runtime/submission.hpp"
 #include "ballot.hpp"
 
 namespace ingot::inline INGOT_ABI {

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "../runtime/stream.hpp"
+#include "../runtime/submission.hpp"
 #include "../storage/strided.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

@@ -24,4 +24,18 @@ class INGOT_PROCESS_WIDE out_of_memory : public cuda_error {
   explicit out_of_memory(const std::string& message) : cuda_error(cudaErrorMemoryAllocation, message) {}
 };
 
+namespace detail {
+
+[[noreturn]] void fail_cuda(cudaError_t status, const char* operation);
+
+inline void check(cudaError_t status, const char* operation) {
+  if (status != cudaSuccess) fail_cuda(status, operation);
+}
+
+/// Throws an error that the application had yet to read and that is now erased, since CUDA cannot put one back.
+inline void report_displaced_error(cudaError_t pending) {
+  check(pending, "an earlier CUDA call or launch of the program failed, and cudaGetLastError was not called");
+}
+
+}  // namespace detail
 }  // namespace ingot::inline INGOT_ABI

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "../core/meta.hpp"
 #include "buffer.hpp"
+#include "cuda_error.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -39,8 +41,17 @@ void forbid_capture_on(int device, const char* operation);
 /// Waits for a device's current stream.
 void wait_for_current_stream(int device, const char* operation);
 
+/// Calls `work` with a device current, and with its current stream, ordered as a statement that makes some accesses.
+void queue_in_order(int device, std::span<const access> accesses, callback<cudaStream_t> work);
+
+/// The multiprocessors that a device's current stream may use.
+int multiprocessors_on(int device);
+
 /// Clears the way for code outside Ingot to use some memory: on the current stream, or on the host right now.
 void hand_to_caller(const access& use);
+
+/// Throws the faults that have been raised so far by this thread's work, or by that which wrote some memory.
+void report_doubts(buffer& memory);
 
 /// Tells a capture that a view goes from some elements of `memory` to others, each known by a hash, or that it dies.
 void note_rebinding(const void* view, buffer* memory, std::uint64_t from, std::uint64_t to);

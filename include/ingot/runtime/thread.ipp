@@ -20,9 +20,26 @@ INGOT_BODY void forbid_capture_on(int device, const char* operation) {
 
 INGOT_BODY void wait_for_current_stream(int device, const char* operation) { submission(device).wait(operation); }
 
+INGOT_BODY void queue_in_order(int device, std::span<const access> accesses, callback<cudaStream_t> work) {
+  submission(device).run(accesses, work);
+}
+
+INGOT_BODY int multiprocessors_on(int device) {
+  const on_device here(device);
+  return multiprocessors_of(current_queue(device).line->stream(), device);
+}
+
 [[gnu::noinline]] INGOT_BODY void hand_to_caller(const access& use) {
   if (use.memory->device == host_device) return wait_for_host_access(*use.memory, use.bytes, use.write);
   submission(use.memory->device).hand_over(use);
+}
+
+INGOT_BODY void report_doubts(buffer& memory) {
+  {
+    const std::lock_guard lock(ordering().mutex);
+    follow_doubts(memory);
+  }
+  report_faults();
 }
 
 INGOT_BODY void note_rebinding(const void* view, buffer* memory, std::uint64_t from, std::uint64_t to) {

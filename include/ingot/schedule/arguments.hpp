@@ -52,6 +52,7 @@ class argument_writer {
 
   INGOT_COMPACT void write(char* out, const binding& matched) {
     const program_view& program = *matched.program;
+    INGOT_ASSERT(program.fixed_bytes <= program.bytes && program.bytes <= max_program_bytes);
     first_ = out;
     std::memset(out, 0, static_cast<std::size_t>(program.fixed_bytes));
     for (int t = 0; t < program.task_count; ++t)

@@ -81,6 +81,7 @@ class cache_turn {
         const index_t* payload = values[field.source].payload;
         field.source = own.payloads.size() - 1;
         while (field.source >= 0 && own.payloads[field.source] != payload) --field.source;
+        INGOT_ASSERT(field.source >= 0 || field.step->facts->words <= field.step->facts->rank);
       } else {
         field.source = own.anchor_of(tables.operands[field.source].owner);
         move_address(&made->arguments[field.at], -own.anchors[field.source].address);
@@ -95,7 +96,7 @@ class cache_turn {
     for (int s = 0; s < config.ahead.count; ++s) {
       index_t& begin = made->config.ahead.streams[s].begin;
       const access* use = accesses.begin();
-      while (!use->bytes.meets({begin, begin + 1})) ++use;
+      for (; !use->bytes.meets({begin, begin + 1}); ++use) INGOT_ASSERT(use + 1 != accesses.end());
       made->stream_anchors[s] = own.anchor_of(use->memory);
       begin -= own.anchors[made->stream_anchors[s]].address;
     }

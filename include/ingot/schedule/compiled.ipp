@@ -64,7 +64,8 @@ namespace ingot::inline INGOT_ABI::detail {
     }
     schedule(tables, 0);
     binding matched;
-    match(matched, &program, tables, 0);
+    [[maybe_unused]] const bool fits = match(matched, &program, tables, 0);
+    INGOT_ASSERT(fits);
     argument_writer(run, code, tables, blank_plan(tables, 0, false), spacing).write(arguments, matched);
     list_accesses(accesses, tables);
     run.values.clear();  // They point into the tape.

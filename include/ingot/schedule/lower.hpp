@@ -90,6 +90,8 @@ class lowering {
   INGOT_COMPACT int lower(int s, int value, const place& at) {
     const site& own = code_.sites[s];
     const value_graph::value& step = run_.values[value];
+    // A tape leaves out terms, and its steps are otherwise those of the type.
+    INGOT_ASSERT(own.kind == step_kind::term || (own.kind == step.step->kind && own.arity <= step.step->arity));
     switch (own.kind) {
       case step_kind::leaf: {
         auto* owner = reinterpret_cast<buffer*>(step.payload[0]);  // NOLINT(performance-no-int-to-ptr)

@@ -57,7 +57,8 @@ INGOT_COMPACT inline bool gains_by_splitting(const statement& run, const compile
     fused += term.cost * static_cast<double>(scope.product(0, variables));
 
     const node_entry* first = tables.nodes.begin();
-    while (first->value != node.value || split.sites[first->site].role != reduction_role::repeated) ++first;
+    for (; first->value != node.value || split.sites[first->site].role != reduction_role::repeated; ++first)
+      INGOT_ASSERT(first != &node);
     if (first != &node) continue;
     const double size = run.values.size_of(node.value);
     array_bytes += term.array_bytes;

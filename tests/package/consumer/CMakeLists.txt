@@ -28,7 +28,14 @@ endif()
 
 check_footprint("${settings_before}")
 
+# With nvcc, the program and a shared library of its own each link the prebuilt code.
 add_executable(consumer main.cpp)
+if(USE_NVCC)
+  add_library(part SHARED part.cpp)
+  target_link_libraries(part PRIVATE ingot::prebuilt)
+  target_link_libraries(consumer PRIVATE ingot::prebuilt part)
+  target_compile_definitions(consumer PRIVATE WITH_PART)
+endif()
 target_link_libraries(consumer PRIVATE ingot::ingot $<TARGET_NAME_IF_EXISTS:Thrust>)
 if(TARGET CUDA::cublas OR TARGET ingot::linalg)
   target_link_libraries(consumer PRIVATE ingot::linalg)

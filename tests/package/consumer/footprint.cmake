@@ -1,4 +1,4 @@
-# Checks that getting Ingot changed no setting of the project, added nothing to build, and downloaded nothing.
+# Checks that getting Ingot changed no setting of the project, added nothing to the default build, and downloaded nothing.
 
 function(describe_settings result)
   get_property(names DIRECTORY PROPERTY VARIABLES)
@@ -30,7 +30,8 @@ function(check_footprint settings_before)
     get_directory_property(targets DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
     foreach(target IN LISTS targets)
       get_target_property(type ${target} TYPE)
-      if(NOT type STREQUAL "INTERFACE_LIBRARY")
+      get_target_property(excluded ${target} EXCLUDE_FROM_ALL)
+      if(NOT type STREQUAL "INTERFACE_LIBRARY" AND NOT excluded)
         message(FATAL_ERROR "Ingot added the target ${target}")
       endif()
     endforeach()

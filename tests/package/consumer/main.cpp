@@ -13,7 +13,14 @@ bool squared_distance_is_right(const char* place) {
   return found == 20 && ingot::explain(formula).kernels == 1;
 }
 
+#ifdef WITH_PART
+int sum_in_library();
+#endif
+
 int main() {
+#ifdef WITH_PART
+  if (sum_in_library() != 6) return 1;
+#endif
   bool right = squared_distance_is_right<ingot::host_array<float, 1>>("host");
 #ifdef __CUDACC__
   const char* required = std::getenv("INGOT_REQUIRE_GPU");

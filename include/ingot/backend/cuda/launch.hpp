@@ -10,19 +10,18 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 #ifdef INGOT_QUICK_BUILD
-constexpr bool quick_build = true;
+constexpr build this_build = build::quick;
 #else
-constexpr bool quick_build = false;
+constexpr build this_build = build::full;
 #endif
 
-/// With `Quick`, a statement has only its general kernel.
-template <bool Quick>
+template <build Build>
 struct INGOT_LIBRARY_LOCAL cuda_backend {
-  static constexpr bool on_device = true, quick = Quick;
+  static constexpr bool on_device = true, quick = Build != build::full;
   using space = device_space;
   /// Four single elements of four bytes move as fast as a pack.
   template <class T>
-  using copier = cuda_backend<Quick || sizeof(T) >= 4>;
+  using copier = cuda_backend<quick || sizeof(T) >= 4 ? build::general : build::full>;
 
   static constexpr backend_calls calls{true, plan_for_gpu, multiprocessors_for, start_on_gpu};
   static constexpr auto launch = launch_kernel;
@@ -34,7 +33,7 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
   }
 
   template <class Statement>
-  static constexpr statement_kernels kernels = detail::kernels_of<cuda_backend, Statement, Quick>();
+  static constexpr statement_kernels kernels = detail::kernels_of<cuda_backend, Statement, Build>();
 
  private:
   template <class Kernels, variant V>

@@ -18,11 +18,6 @@ launch_plan plan_for_gpu(const launch_plan& blank, const statement_tables& table
                          binding& matched);
 void start_on_gpu(const launch_config& config, char* program, access_list& accesses, int device);
 
-/// Calls `work` with a device's current stream, ordered as a statement that makes some accesses.
-void queue_in_order(int device, const access_list& accesses, callback<cudaStream_t> work);
-
-void queue_zeroing(void* memory, std::size_t bytes, cudaStream_t stream);
-
 #pragma GCC visibility pop
 
 }  // namespace ingot::inline INGOT_ABI::detail

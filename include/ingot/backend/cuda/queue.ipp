@@ -89,9 +89,7 @@ class loaded_kernels final : public launch_target {
 
 /// A map's blocks are independent, so it fits any part of the device.
 [[gnu::cold]] [[gnu::noinline]] INGOT_BODY index_t multiprocessors_for(int device, bool staged) {
-  if (!staged) return state_of(device).multiprocessors;
-  const on_device here(device);
-  return multiprocessors_of(current_queue(device).line->stream(), device);
+  return staged ? multiprocessors_on(device) : state_of(device).multiprocessors;
 }
 
 [[gnu::cold]] [[gnu::noinline]] INGOT_BODY launch_plan plan_for_gpu(const launch_plan& blank,
@@ -159,14 +157,6 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, 
   if (const std::size_t bytes = config.exchange_bytes(); bytes != 0)
     lend_scratch(team, bytes, config.partials_end(), device, queue, accesses, held);
   enqueue(&team);
-}
-
-INGOT_BODY void queue_in_order(int device, const access_list& accesses, callback<cudaStream_t> work) {
-  submission(device).run({accesses.begin(), accesses.end()}, work);
-}
-
-INGOT_BODY void queue_zeroing(void* memory, std::size_t bytes, cudaStream_t stream) {
-  check(cudaMemsetAsync(memory, 0, bytes, stream), "cudaMemsetAsync");
 }
 
 #pragma GCC visibility pop

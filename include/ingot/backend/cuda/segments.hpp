@@ -32,8 +32,8 @@ void fold_segments_on_gpu(statement& run, const Values& values, const Results& r
   plan.place(room->data, state_bytes);
   accesses.add() = {room, room->whole(), true};
   index_fault* fault = run.fault_note();
-  queue_in_order(run.device, accesses, [&](cudaStream_t stream) {
-    queue_zeroing(plan.spoilt, sizeof(int), stream);
+  queue_in_order(run.device, {accesses.begin(), accesses.end()}, [&](cudaStream_t stream) {
+    check(cudaMemsetAsync(plan.spoilt, 0, sizeof(int), stream), "cudaMemsetAsync");
     detail::launch_for_segments<Backend>(cut_path_kernel<offsets_type>,
                                          divide_up(largest(offsets.segments, plan.tiles) + 1, segment_threads), stream,
                                          offsets, plan, fault);

@@ -12,7 +12,8 @@ namespace ingot::inline INGOT_ABI::detail {
                                                    const void* kernels, int, binding& matched) {
   const auto& all = *static_cast<const host_routines*>(kernels);
   const host_routine& chosen = match(matched, all.merged.program, tables, blank.root) ? all.merged : all.sure;
-  match(matched, chosen.program, tables, blank.root);
+  [[maybe_unused]] const bool fits = match(matched, chosen.program, tables, blank.root);
+  INGOT_ASSERT(fits);
   launch_plan plan = blank;
   plan.function = &chosen;
   plan.kernel = plan.staged ? inner_strided : outer_strided;

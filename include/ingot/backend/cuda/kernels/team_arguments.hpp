@@ -17,12 +17,14 @@ struct team_arguments {
   prefetch_plan ahead;
   round_plan rounds;
 
+#ifdef __CUDACC__
   __device__ __forceinline__ unsigned lane() const {
     return (threadIdx.x & (in_warp | across_warps)) >> layout.lane_shift;
   }
   __device__ __forceinline__ unsigned slot() const {
     return threadIdx.x >> layout.slot_shift & low_bits(layout.slot_bits);
   }
+#endif
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -28,6 +28,7 @@ INGOT_COMPACT inline launch_plan choose_kernel(const launch_plan& blank, const s
   for (target.kernels = all.usual.entries != nullptr ? &all.usual : &all.rolled;; target.kernels = &all.rolled) {
     const kernel_family family = allowed_kernels(*target.kernels, matched, tables, blank.root);
     launch_plan plan = target.kernels->fit(blank, tables, family, target, scratch, gpu_tuning);
+    INGOT_ASSERT(family.has(plan.kernel) || plan.kernel == inner_packed);  // That is how rounds are refused.
     if (match(matched, target.kernels->programs[plan.kernel], tables, plan.root)) return plan;
   }
 }

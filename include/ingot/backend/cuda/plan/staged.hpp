@@ -160,7 +160,8 @@ INGOT_COMPACT inline bool try_resident(launch_plan& plan, const statement_tables
 INGOT_COMPACT inline bool try_packed(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                      const tuning& tune) {
   plan.kernel = plan.slots_first ? outer_packed : inner_packed;
-  const int lanes = family.members[plan.kernel].lanes;
+  const kernel_family::member kernel = family.members[family.has(plan.kernel) ? plan.kernel : specialised(plan.kernel)];
+  const int lanes = kernel.lanes;
   if (!plan.slots_first && plan.passes[longest_pass(plan)].inner.size == 1) return false;
   bool packs = plan.slots_first ? packs_fill(tables, plan.outer, outer_level, lanes) : lanes > 0;
   for (int p = 0; p < plan.passes.size() && !plan.slots_first; ++p)
@@ -168,7 +169,7 @@ INGOT_COMPACT inline bool try_packed(launch_plan& plan, const statement_tables& 
   if (!packs && !plan.slots_first && lanes > 1)
     plan.aligning_operand = find_aligning_operand(tables, plan, lanes, tune);
   if (packs || plan.aligning_operand >= 0) {
-    lay_levels(plan, tables, family.members[plan.kernel], 1);
+    lay_levels(plan, tables, kernel, 1);
     if (is_narrow(tables, plan)) return true;
   }
   plan.aligning_operand = -1;
@@ -212,6 +213,10 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
                      tune))
       return;
     plan.abreast = false;
+  }
+  if (!family.has(plan.kernel)) {  // A quick build has only the resident one of the packed kernels.
+    plan.kernel = inner_strided;
+    plan.aligning_operand = -1;
   }
   lay_levels(plan, tables, family.members[plan.kernel], 1);
 }

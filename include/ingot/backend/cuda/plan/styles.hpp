@@ -6,6 +6,9 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+/// A statement has all its kernels, or the general one and the likeliest, or the general one alone.
+enum class build : std::uint8_t { full, quick, general };
+
 struct kernel_styles {
   statement_facts facts;
   program_totals total;
@@ -28,7 +31,9 @@ struct kernel_styles {
   constexpr bool exists(variant v) const {
     if (facts.scans) return v == outer_strided;
     if (v == outer_tiled)
-      return staged && facts.outer_rank > 0 && facts.last_pass == 0 && !facts.stores_inner && !total.any_loop;
+      return staged && facts.reuses && facts.outer_rank > 0 && facts.last_pass == 0 && !facts.stores_inner &&
+             !total.any_loop;
+    if (staged && is_packed(v) && !facts.in_rounds && has_bit(facts.dense_levels, packs_inner(v) ? 0 : 1)) return false;
     if (packs_inner(v) ? !staged : staged && facts.outer_rank == 0) return false;
     if (total.any_loop) return v == outer_strided || v == inner_strided || v == outer_strided_specialised;
     if (!staged && v == outer_strided_specialised) return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
@@ -106,15 +111,28 @@ struct kernel_styles {
 
   constexpr variant general() const { return staged && !facts.scans ? inner_strided : outer_strided; }
 
-  /// All the kernels, or only the general one.
-  constexpr kernel_family family(bool all) const {
+  /// The kernel that most launches take, given round extents.
+  constexpr variant likeliest() const {
+    const auto first = [&](variant better, variant other) { return lanes(better) > 0 ? better : other; };
+    if (total.any_loop) return outer_strided;
+    if (staged) return first(inner_packed_specialised, first(inner_packed, outer_packed));
+    const variant packed = first(outer_packed_specialised, outer_packed);
+    return facts.all_dense ? packed : first(outer_strided_specialised, packed);
+  }
+
+  constexpr kernel_family family(build wanted) const {
     kernel_family made{staged, total.any_loop,      total.widest_state, has_components, total.common_row,
                        copies, facts.last_pass > 0, pair_level,         total.scans,    facts.serial,
                        {}};
     for (int k = 0; k < variant_count; ++k) {
       const auto v = static_cast<variant>(k);
       made.members[v] = {
-          rows(v),    all || v == general() ? lanes(v) : 0, threads(v), least_blocks(v), lane_level(v), resident(v),
+          rows(v),
+          wanted == build::full || v == general() || (wanted == build::quick && v == likeliest()) ? lanes(v) : 0,
+          threads(v),
+          least_blocks(v),
+          lane_level(v),
+          resident(v),
           lane_bit(v)};
     }
     return made;
@@ -122,7 +140,7 @@ struct kernel_styles {
 
   /// The one kernel of a rolled program. A slot of 16 bytes moves in one access.
   constexpr kernel_family rolled_family() const {
-    kernel_family made = family(false);
+    kernel_family made = family(build::general);
     if (facts.scans) made.members[general()].rows = 4;
     if (!facts.scans) made.members[general()].lanes = total.widest_slot > 4 ? 2 : 4;
     made.members[general()].least_blocks = 0;
@@ -135,7 +153,7 @@ constexpr bool bets_on_terms(variant v, bool staged) { return is_specialised(v) 
 
 /// The kernels that a statement runs on while its terms fit their programs. A long formula's general kernels bet on
 /// few values for each structure; those with stages, whose code is large, on one.
-template <class Statement, bool Quick>
+template <class Statement, build Build>
 struct usual_kernels {
   static constexpr bool small = Statement::small, in_rounds = Statement::facts.in_rounds;
   template <variant V>
@@ -146,7 +164,7 @@ struct usual_kernels {
                                                                            : sharing::copies>;
   using shaping = program<small ? outer_strided : outer_strided_specialised>;
   static constexpr int pair_level() {
-    if constexpr (shaping::facts.total.any_loop && !Statement::facts.scans && !Quick) {
+    if constexpr (shaping::facts.total.any_loop && !Statement::facts.scans && Build == build::full) {
       return program<outer_strided_specialised>::facts.total.pair_level();
     } else {
       return -1;
@@ -154,12 +172,13 @@ struct usual_kernels {
   }
   static constexpr kernel_family family =
       kernel_styles{Statement::facts, shaping::facts.total, !small && !Statement::facts.staged, pair_level()}.family(
-          !Quick);
+          Build);
 
   template <variant V>
   static constexpr bool is_compiled() {
-    constexpr bool rolled_instead = !small && !Statement::facts.staged && V == outer_strided &&
-                                    (Quick || (Statement::facts.written_size > 300 && family.has(outer_packed)));
+    constexpr bool rolled_instead =
+        !small && !Statement::facts.staged && V == outer_strided &&
+        (Build != build::full || (Statement::facts.written_size > 300 && family.has(outer_packed)));
     constexpr bool takes_rounds = V == inner_packed || V == inner_packed_specialised;
     if constexpr (family.has(V) && !rolled_instead && (takes_rounds || !Statement::facts.in_rounds)) {
       return program<V>::facts.fits;
@@ -215,14 +234,14 @@ constexpr kernel_set kernel_set_of(indices<V...>) {
                                        : &fit_map};
 }
 
-template <class Backend, class Statement, bool Quick>
+template <class Backend, class Statement, build Build>
 constexpr statement_kernels kernels_of() {
   constexpr indices_below<variant_count> all;
   statement_kernels made;
   if constexpr (!Statement::small && !Statement::facts.in_rounds)
     made.rolled = detail::kernel_set_of<Backend, rolled_kernels<Statement>>(all);
-  if constexpr (usual_kernels<Statement, Quick>::shaping::facts.fits)
-    made.usual = detail::kernel_set_of<Backend, usual_kernels<Statement, Quick>>(all);
+  if constexpr (usual_kernels<Statement, Build>::shaping::facts.fits)
+    made.usual = detail::kernel_set_of<Backend, usual_kernels<Statement, Build>>(all);
   return made;
 }
 
