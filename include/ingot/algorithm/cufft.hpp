@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "../runtime/callers_graph.hpp"
+#include "../runtime/submission.hpp"
 #include "fourier.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::fourier {

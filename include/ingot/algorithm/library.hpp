@@ -1,6 +1,7 @@
 // What the layers on cuBLAS, cuSOLVER and cuFFT share: operands, workspaces and results.
 #pragma once
 
+#include "../runtime/submission.hpp"
 #include "job.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../core/dtype.hpp"
+#include "../runtime/submission.hpp"
 #include "../storage/transfer.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
