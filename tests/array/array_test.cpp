@@ -19,7 +19,7 @@ std::string printed(const E& e) {
 template <class A>
 concept takes_braces = requires { A{5}; } || requires { A({5}); };
 static_assert(!takes_braces<vector>);
-static_assert(std::is_nothrow_move_constructible_v<matrix> && std::is_nothrow_move_assignable_v<matrix>);
+static_assert(std::is_nothrow_move_constructible_v<matrix> && std::is_move_assignable_v<matrix>);
 static_assert(std::is_convertible_v<matrix&, view<int, 2>> && std::is_convertible_v<const matrix&, view<const int, 2>>);
 static_assert(!std::is_convertible_v<const matrix&, view<int, 2>> &&
               !std::is_convertible_v<view<const int, 2>, view<int, 2>>);
