@@ -85,6 +85,21 @@ TEST_CASE("a missing kernel image is explained") {
              ContainsSubstring("8.6") && ContainsSubstring("-arch=sm_86") && ContainsSubstring(runtime_version));
 }
 
+TEST_CASE("a statement of several launches starts none until all have their memory") {
+  device_array<float, 1> other(7), totals(2);
+  const device_array<float, 2> values(2, 1 << 20);
+  const auto launches = [&](const auto& action) { return only(fake::calls_of(action), "cudaLaunchKernelExC").size(); };
+  {
+    std::vector<bytes> ballast;
+    for (std::size_t piece = memory_info().total; piece >= 1024; piece /= 2) {
+      while (message_of<out_of_memory>([&] { ballast.emplace_back(piece); }).empty()) {
+      }
+    }
+    CHECK(launches([&] { CHECK_THROWS_AS(increment_and_sum(other, totals, values), out_of_memory); }) == 0);
+  }
+  CHECK(launches([&] { increment_and_sum(other, totals, values); }) == 2);
+}
+
 TEST_CASE("when memory runs out, frees in flight are waited for and the pool is trimmed") {
   const std::size_t total = memory_info().total;
   {

@@ -110,10 +110,12 @@ namespace ingot::inline INGOT_ABI::detail {
     own.base = own.owner->whole().begin;
     own.span = {own.base, own.base + bytes};
   }
+  held_launches all(run);
   start_launch(run, code, tables, plan, matched, "");
   for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations) {
     if (code.outputs[o].partial) finish_sums(run, form.finishers[o](), values[o], sums[o], rows, to[d]);
   }
+  all.start();
   return true;
 }
 

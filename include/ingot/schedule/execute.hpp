@@ -4,6 +4,7 @@
 
 #include "cache.hpp"
 #include "detour.hpp"
+#include "held.hpp"
 #include "regions.hpp"
 #include "split.hpp"
 
@@ -81,10 +82,9 @@ INGOT_COMPACT inline void start_launch(statement& run, const compiled_statement&
   writer.write(arguments.bytes, matched);
   access_list accesses;
   list_accesses(accesses, tables);
-  if (whole != nullptr)
-    cache_turn(*code.cache)
-        .keep(*whole, run.values, tables, plan, {arguments.bytes, static_cast<std::size_t>(matched.program->bytes)},
-              writer.fields(), accesses);
+  const std::span<const char> used(arguments.bytes, static_cast<std::size_t>(matched.program->bytes));
+  if (run.held != nullptr) return run.held->add(*code.backend, plan, used, accesses);
+  if (whole != nullptr) cache_turn(*code.cache).keep(*whole, run.values, tables, plan, used, writer.fields(), accesses);
   code.backend->start(plan, arguments.bytes, accesses, run.device);
 }
 
@@ -197,12 +197,14 @@ INGOT_COMPACT inline void lower_outputs(const statement& run, const compiled_sta
     if (!in_place) return execute_by_detour(execute, run, code, values, to, blocked, reason);
     if (taken.size() != 0) store_reductions(run, code, tables, taken);
     if (!code.staged && count_launches(tables) > 1) join_regions(tables);
-    if (count_launches(tables) > 1 || !run.temporaries.empty()) whole = nullptr;
+    const bool several = count_launches(tables) > 1;
+    if (several || !run.temporaries.empty()) whole = nullptr;
+    held_launches all(run, several);
     for (const int s : tables.outputs) {
       if (tables.scopes[s].launch == s)
         launch(run, code, tables, s, std::exchange(reason, "for outputs of an unrelated shape"), whole);
     }
-    return;
+    return all.start();
   }
 }
 // NOLINTEND(misc-no-recursion)

@@ -118,6 +118,7 @@ struct launch_config {
   int scan_count = 0, state_words = 0;  // Of the scans whose totals its blocks exchange.
   int word_step = 0;                    // From one word of a message to the next: a team's messages, for all its slots.
   prefetch_plan ahead;
+  buffer* exchange_memory[2]{};  // The scratch and any further room, if they have been reserved.
 
   index_t teams() const { return shape.grid / team.launched_blocks(); }
   int message_words() const { return word_step * state_words; }

@@ -26,6 +26,8 @@ inline constexpr const char* two_way = "down the columns has a part from each te
 inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
 }  // namespace because
 
+class held_launches;
+
 struct statement : operation_context {
   /// The values of a reduction, or a copy of a leaf, in row-major order.
   struct evaluated {
@@ -40,6 +42,7 @@ struct statement : operation_context {
   value_graph values;
   table<evaluated, 4> in_memory;
   bool shields_destinations = false;  // On the host, so that a fault leaves them as they were.
+  held_launches* held = nullptr;
 
   buffer* find(int value) const {
     for (const evaluated& known : in_memory) {
@@ -93,6 +96,8 @@ struct backend_calls {
   /// Whatever else `plan` would look at now, as a number: on a GPU, the multiprocessors of the current stream.
   index_t (*capacity)(int device, bool staged);
   void (*start)(const launch_config&, char* arguments, access_list&, int device);
+  /// Allocates all that `start` would, for as long as the statement lasts.
+  void (*reserve)(launch_config&, operation_context&) = nullptr;
 };
 
 struct two_way_form;

@@ -23,7 +23,7 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
   template <class T>
   using copier = cuda_backend<quick || sizeof(T) >= 4 ? build::general : build::full>;
 
-  static constexpr backend_calls calls{true, plan_for_gpu, multiprocessors_for, start_on_gpu};
+  static constexpr backend_calls calls{true, plan_for_gpu, multiprocessors_for, start_on_gpu, reserve_on_gpu};
   static constexpr auto launch = launch_kernel;
 
   template <class Kernels, variant... V>

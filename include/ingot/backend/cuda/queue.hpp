@@ -17,6 +17,7 @@ index_t multiprocessors_for(int device, bool staged);
 launch_plan plan_for_gpu(const launch_plan& blank, const statement_tables& tables, const void* kernels, int device,
                          binding& matched);
 void start_on_gpu(const launch_config& config, char* program, access_list& accesses, int device);
+void reserve_on_gpu(launch_config& config, operation_context& run);
 
 #pragma GCC visibility pop
 

@@ -106,19 +106,41 @@ class loaded_kernels final : public launch_target {
   return plan;
 }
 
-/// Gives teams of several blocks their counters and room for partial results. They are held until the launch is queued.
-INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, index_t partials_end, int device,
-                                       submission& queue, access_list& accesses, std::shared_ptr<buffer> (&held)[2]) {
-  held[0] = queue.scratch();
-  team.counters = static_cast<unsigned*>(held[0]->data);
-  team.partials = static_cast<char*>(held[0]->data) + submission::counter_bytes;
-  if (bytes > submission::scratch_bytes - submission::counter_bytes) {
-    held[1] = allocate_device(bytes, device, purpose::internal);
-    team.partials = static_cast<char*>(held[1]->data);
+/// The memory through which the blocks of a launch's teams exchange results.
+struct exchange_buffers {
+  std::shared_ptr<buffer> held[2];
+
+  INGOT_COMPACT void allocate(std::size_t bytes, int device, submission& queue) {
+    held[0] = queue.scratch();
+    if (bytes > submission::scratch_bytes - submission::counter_bytes)
+      held[1] = allocate_device(bytes, device, purpose::internal);
   }
-  team.totals = reinterpret_cast<std::uint64_t*>(team.partials + partials_end);
-  for (const std::shared_ptr<buffer>& used : held) {
-    if (used) accesses.add() = {used.get(), used->whole(), true};
+};
+
+INGOT_COMPACT INGOT_BODY void reserve_on_gpu(launch_config& config, operation_context& run) {
+  if (!config.staged || config.exchange_bytes() == 0) return;
+  submission queue(run.device);
+  exchange_buffers made;
+  made.allocate(config.exchange_bytes(), run.device, queue);
+  for (int k = 0; k < 2 && made.held[k]; ++k)
+    config.exchange_memory[k] = run.temporaries.emplace_back(made.held[k]).get();
+}
+
+/// Gives teams of several blocks their counters and room for partial results. `own` holds any that were not reserved.
+INGOT_COMPACT inline void lend_scratch(team_arguments& team, const launch_config& config, int device, submission& queue,
+                                       access_list& accesses, exchange_buffers& own) {
+  buffer *scratch = config.exchange_memory[0], *further = config.exchange_memory[1];
+  if (scratch == nullptr) {
+    own.allocate(config.exchange_bytes(), device, queue);
+    scratch = own.held[0].get();
+    further = own.held[1].get();
+  }
+  team.counters = static_cast<unsigned*>(scratch->data);
+  team.partials = further != nullptr ? static_cast<char*>(further->data)
+                                     : static_cast<char*>(scratch->data) + submission::counter_bytes;
+  team.totals = reinterpret_cast<std::uint64_t*>(team.partials + config.partials_end());
+  for (buffer* used : {scratch, further}) {
+    if (used != nullptr) accesses.add() = {used, used->whole(), true};
   }
 }
 
@@ -153,9 +175,8 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, std::size_t bytes, 
                       nullptr,
                       config.ahead,
                       config.rounds};
-  std::shared_ptr<buffer> held[2];
-  if (const std::size_t bytes = config.exchange_bytes(); bytes != 0)
-    lend_scratch(team, bytes, config.partials_end(), device, queue, accesses, held);
+  exchange_buffers own;
+  if (config.exchange_bytes() != 0) lend_scratch(team, config, device, queue, accesses, own);
   enqueue(&team);
 }
 
