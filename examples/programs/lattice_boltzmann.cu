@@ -1,4 +1,5 @@
 // Flow past a cylinder at Re = 100 on a D2Q9 lattice, with BGK collisions. Writes the vortex street to vorticity.ppm.
+#include <algorithm>
 #include <fstream>
 
 #include "program.hpp"

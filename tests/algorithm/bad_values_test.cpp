@@ -1,4 +1,6 @@
 // Where NumPy raises for the values in an array, so does Ingot by the next wait, and nowhere else.
+#include <algorithm>
+
 #include <ingot/algorithm.hpp>
 
 #include "support/arrays.hpp"

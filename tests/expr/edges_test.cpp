@@ -1,5 +1,6 @@
 // `pad`, `overlay`, `correlate`, loops and stepped draws: NumPy's values, and the errors. The cases reuse statements,
 // to keep the build short.
+#include <algorithm>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "support/arrays.hpp"

@@ -1,4 +1,5 @@
 // What happens when the runtime fails: a broken set-up, too little memory, and each call in turn.
+#include <algorithm>
 #include <cstdlib>
 #include <set>
 
@@ -88,7 +89,9 @@ TEST_CASE("a missing kernel image is explained") {
 TEST_CASE("a statement of several launches starts none until all have their memory") {
   device_array<float, 1> other(7), totals(2);
   const device_array<float, 2> values(2, 1 << 20);
-  const auto launches = [&](const auto& action) { return only(fake::calls_of(action), "cudaLaunchKernelExC").size(); };
+  const auto launches = [&](const auto& action) {
+    return std::ranges::count(fake::calls_of(action), "cudaLaunchKernelExC", &fake::call::name);
+  };
   {
     std::vector<bytes> ballast;
     for (std::size_t piece = memory_info().total; piece >= 1024; piece /= 2) {

@@ -1,4 +1,6 @@
 // How loops are recorded: their memory, their nesting and their errors. Copies stand for the kernels.
+#include <algorithm>
+
 #include "fake_cuda.hpp"
 #include "runtime/support.hpp"
 

@@ -1,4 +1,5 @@
 // The test double's calls for streams, events and graphs.
+#include <algorithm>
 #include <span>
 #include <utility>
 

@@ -1,4 +1,5 @@
 // A launch that comes from the cache is, byte for byte, the one that planning for a GPU would have given.
+#include <algorithm>
 #include <set>
 
 #include "arena.hpp"
@@ -15,7 +16,7 @@ namespace {
 }
 
 /// Lists all that its launches are given.
-struct recording_backend : planning_backend {
+struct recording_backend : planning_backend<> {
   template <class T>
   using copier = recording_backend;
 

@@ -1,4 +1,6 @@
 // Padding and overlays over random extents, widths and layouts, against plain loops, in each kind of kernel.
+#include <algorithm>
+
 #include "coverage.hpp"
 
 namespace test {

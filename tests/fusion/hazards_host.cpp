@@ -1,4 +1,5 @@
 // Whether a statement is safe in place, by brute force. The host runs in order, so its results cannot show a race.
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -26,7 +27,7 @@ struct event {
 constexpr index_t first_address = index_t{1} << 44;
 constexpr index_t array_room = 4096;  // Elements.
 
-struct listing_backend : planning_backend {
+struct listing_backend : planning_backend<> {
   template <class T>
   using copier = listing_backend;
 

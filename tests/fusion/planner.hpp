@@ -1,6 +1,7 @@
 // A back end that only plans, as for a GPU, and checks what each kernel relies on. It touches no element.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "gpu_model.hpp"

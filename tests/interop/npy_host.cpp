@@ -1,5 +1,6 @@
 // Reading what other programs write, refusing what is damaged, and never losing the old file.
 #include <sys/wait.h>
+#include <algorithm>
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <csignal>

@@ -1,5 +1,6 @@
 // Checks that saving and loading in any order of elements needs no more memory than the manual's buffer of 8 MiB.
 #include <sys/wait.h>
+#include <algorithm>
 
 #include <fstream>
 #include <ingot/npy.hpp>

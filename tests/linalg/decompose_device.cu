@@ -1,3 +1,5 @@
+#include <optional>
+
 #include <ingot/linalg.hpp>
 
 #include "linalg/reference.hpp"

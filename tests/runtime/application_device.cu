@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <ingot/algorithm.hpp>
+#include <ingot/runtime/context.hpp>
 
 #include "support.hpp"
 

@@ -1,4 +1,5 @@
 // Arrays that are made and die inside the caller's own capture, when that capture has several streams.
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>

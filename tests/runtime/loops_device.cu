@@ -1,5 +1,6 @@
 // Loops on the GPU. Each has a bound on its rounds, so that a mistake fails rather than hangs. The cases share a few
 // statements, to keep the build short.
+#include <algorithm>
 #include <functional>
 
 #include "support.hpp"

@@ -1,4 +1,5 @@
 // Launching a graph, or going round a loop, is running the body again, or it is refused.
+#include <algorithm>
 #include <functional>
 #include <ingot/algorithm.hpp>
 #include <optional>

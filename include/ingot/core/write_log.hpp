@@ -50,8 +50,8 @@ class write_log {
  public:
   void add(const element_set& written, tick at) {
     latest_ = largest(latest_, at);
-    for (std::size_t k = runs_.size(); k-- > 0 && k + recent >= runs_.size();) {
-      if (runs_[k].absorb(written, at)) return;
+    for (std::size_t back = 1; back <= recent && back <= runs_.size(); ++back) {
+      if (runs_[runs_.size() - back].absorb(written, at)) return;
     }
     if (runs_.size() >= limit_) drop_repeats();
     runs_.push_back({written, at});

@@ -67,7 +67,7 @@ class staging {
     if constexpr (std::is_same_v<Space, Reachable>) {
       near_ = home.contiguous() ? home : strided<T, N>::allocate(home.extents, home.device());
     } else {
-      forbid_capture(operation, current_queue(home.device()).line->stream());
+      forbid_capture_on(home.device(), operation);
       near_ = strided<T, N>::over(std::make_shared<pinned_buffer>(home.bytes_for(home.extents)), home.extents);
     }
   }

@@ -26,7 +26,7 @@ npy_bytes npy_bytes_of(const char* operation, E&& e) {
   } else {
     all = detail::dense(std::forward<E>(e));
   }
-  if (all.device() != host_device) forbid_capture(operation, current_stream(all.device()));
+  forbid_capture_on(all.device(), operation);
   const bool fortran_order = !all.contiguous() && detail::reversed_axes(all).contiguous();
   const std::string header =
       format_npy_header({npy_type_of<T>, false, fortran_order, {all.extents.begin(), all.extents.end()}});

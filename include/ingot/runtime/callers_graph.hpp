@@ -1,6 +1,8 @@
 // Real memory for a graph that the caller is capturing, which lives until CUDA lets go of that graph.
 #pragma once
 
+#include <tuple>
+
 #include "context.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -36,7 +38,7 @@ void leave_with_callers_graph(std::vector<std::shared_ptr<Buffer>> held, const t
   cudaUserObject_t object = nullptr;
   check(cudaUserObjectCreate(&object, memory.get(), &graph_memory<Buffer>::abandon, 1, cudaUserObjectNoDestructorSync),
         "cudaUserObjectCreate");
-  static_cast<void>(memory.release());
+  std::ignore = memory.release();
   const cudaError_t status = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
   if (status != cudaSuccess) succeeded(cudaUserObjectRelease(object, 1));
   check(status, "cudaGraphRetainUserObject");
