@@ -129,6 +129,22 @@ TEST_CASE("gathered rows and elements match plain loops") {
       });
 }
 
+TEST_CASE("gathered columns match plain loops, when the lanes lie down them") {
+  gather_at_random<int>(
+      9, {outer_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+        if (random.one_in(2)) n = 1;
+        const auto table = memory.place(std::array{m, index_t{64}}), out = memory.place(std::array{m, n});
+        const auto chosen = memory.place(std::array{n});
+        const auto expect = [&] {
+          memory.fill(1);
+          for (index_t k = 0; k < m * n; ++k)
+            memory.expected[out(k / n, k % n)] =
+                memory.before[table(k / n, static_cast<index_t>(memory.before[chosen(k % n)]))];
+        };
+        seen.check(memory, expect, 0, outputs(memory[out]), take(memory[table], memory[chosen], axis<1>));
+      });
+}
+
 TEST_CASE("gathers in the passes of a team match plain loops") {
   gather_at_random<float>(
       5, {inner_packed, inner_strided, outer_packed, inner_packed_specialised, outer_strided_specialised},

@@ -155,6 +155,7 @@ class lowering {
     const int variables = direct + std::popcount(own.computed);
     place under(open_scope(tables_, scope_entry::kind::gather, "gather", at.scope, 0, direct, variables), rank,
                 variables);
+    tables_.scopes[under.scope].followed_levels = own.followed_levels;
     for (int a = 0, k = 1, v = direct; a < rank; ++a) {
       int coordinate = -1;
       if (has_bit(own.evaluated, a)) {

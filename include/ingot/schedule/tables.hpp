@@ -76,6 +76,7 @@ struct scope_entry {
 
   unsigned depends[max_rank];  // For each of a gather's own variables, those before `first_own` that it moves with.
   bool in_order;               // All of them rise with those.
+  unsigned followed_levels;    // As in its `site`.
 
   // Reductions only.
   int node, value;

@@ -86,10 +86,12 @@ inline bool is_as_hinted(const statement_tables& tables) {
   return true;
 }
 
-/// Whether only the operands that a kernel lets vary over its lanes move along an outer axis.
+/// Whether only the operands that a kernel lets vary over its lanes move along an outer axis. Under a gather, varying
+/// by way of a coordinate does not count.
 inline bool may_lay_lanes(const statement_tables& tables, const arrangement& outer, int axis, int lane_bit) {
   for (const operand_entry& operand : tables.operands) {
-    if (moves_with(operand, outer_level) && !has_bit(operand.levels, lane_bit) && outer.rank > 0 &&
+    const unsigned direct = operand.levels & (operand.gathered ? tables.scopes[operand.scope].followed_levels : ~0U);
+    if (moves_with(operand, outer_level) && !has_bit(direct, lane_bit) && outer.rank > 0 &&
         operand.stride[outer.variable[axis]] != 0)
       return false;
   }
