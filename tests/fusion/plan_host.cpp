@@ -50,6 +50,16 @@ TEST_CASE("the plans of stages keep their kernels' promises") {
   });
 }
 
+TEST_CASE("a result that is broadcast to a large output may take barriers, for which its kernels have code") {
+  int barriers = 0;
+  plan_at_random<float, 2>(9, [&](auto& dry, auto place, auto, auto n) {
+    auto e = min(place(n[0], n[1]), axis<1>, keepdims);
+    plan_for_gpu(dry, outputs(place(n[0], n[1])), e);
+    for (const detail::launch_plan& plan : dry.plans) barriers += plan.team.how == detail::exchange::barrier ? 1 : 0;
+  });
+  CHECK(barriers > 0);
+}
+
 TEST_CASE("plans with wide states, and with results in another order, fit the GPU") {
   plan_at_random<float, 2>(5, [](auto& dry, auto place, auto, auto n) {
     auto x = place(n[0], n[1]);

@@ -57,6 +57,7 @@ inline void check_teams(const detail::launch_plan& plan, const detail::kernel_fa
   const detail::team_layout& team = plan.team;
   const auto kernel = family.members[plan.kernel];
   REQUIRE((plan.teams() * std::max(plan.rounds.count, 1)) << team.slot_bits >= plan.outer.total());
+  if (team.how == exchange::barrier) REQUIRE((family.has_phases || family.scans != 0));
   if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.lane_bits);
   if (plan.exchange_bytes() != 0)
     REQUIRE(plan.teams() * (team.how == exchange::barrier ? 3 : 1) <= 2 * scratch.counters);
@@ -102,7 +103,7 @@ inline detail::launch_plan checked_plan(modelled_target& target, const gpu_model
 template <detail::build Build = detail::build::full>
 struct planning_backend {
   static constexpr bool on_device = false;
-  using space = detail::host_space;
+  using space = host_space;
   template <class T>
   using copier = planning_backend;
 

@@ -125,10 +125,11 @@ struct statement_facts {
   bool reader = false;
   bool shares = false;
   bool may_repeat = false;
-  bool split = false;         // Some costly term is evaluated first.
-  bool in_rounds = false;     // It is the sweep of a two-way form.
-  bool stores_inner = false;  // Some output reads what varies over the inner variables.
-  int last_pass = -1;         // The last stage that sweeps the inner variables.
+  bool split = false;               // Some costly term is evaluated first.
+  bool in_rounds = false;           // It is the sweep of a two-way form.
+  bool stores_inner = false;        // Some output reads what varies over the inner variables.
+  bool broadcasts_results = false;  // Some output varies over them, but what it reads does not.
+  int last_pass = -1;               // The last stage that sweeps the inner variables.
   // If the masks tell the outer variables apart, the bit of the last, and of the one over which the least varies.
   int packed_bit = 0, strided_bit = 0;
   unsigned dense_levels = 0;  // Of levels 0 and 1, those along which some row-major operand of both is dense.
@@ -136,6 +137,9 @@ struct statement_facts {
   bool all_dense = true;      // Every operand of several axes is row-major, and is read as it lies.
   int stages = 1;
   int tree_size = 0, tree_reductions = 0, written_size = 0, written_reductions = 0;
+
+  /// Whether a large pass may follow a reduction, so that all the blocks of a team may need its result.
+  constexpr bool has_phases() const { return last_pass > 0 || broadcasts_results; }
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -333,6 +333,7 @@ struct site_graph : statement_facts {
     for (output_site& out : outputs) {
       out.spans = has_bit(sites[out.site].levels, 1);
       stores_inner = stores_inner || out.spans;
+      broadcasts_results = broadcasts_results || (!out.spans && has_bit(out.levels, 1));
       if (out.spans) last_pass = largest(last_pass, sites[out.site].ready);
       tree_size = saturated(tree_size + sites[out.site].tree_size);
     }

@@ -347,6 +347,7 @@ struct program_code {
   static constexpr int inner_rank = Program::statement::facts.inner_rank;
   static constexpr int last_pass = Program::statement::facts.last_pass;
   static constexpr int stages = Program::statement::facts.stages;
+  static constexpr bool has_phases = Program::statement::facts.has_phases();
   static constexpr bool staged = Program::statement::facts.staged;
   static constexpr bool scans = Program::statement::facts.scans, reversed = Program::statement::facts.reversed;
   static constexpr int regions = staged ? 1 : Program::statement::output_count;  // Those not in use are empty.

@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
   if constexpr (!code::in_rounds) detail::fetch_ahead(teams.ahead, blockIdx.x + index_t{teams.ahead.distance});
   detail::wait_for_earlier_kernels<Style::resident && !code::in_rounds>();
   gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans),
-           code::in_rounds>
+           code::has_phases, code::in_rounds>
       team(teams);
   if constexpr (code::in_rounds) {
     detail::run_rounds<Style>(

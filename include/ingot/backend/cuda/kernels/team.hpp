@@ -7,9 +7,9 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The team of a resident kernel is one block or one cluster. Only a kernel that sweeps twice has `Clusters`.
-template <class Style, bool HasLoops, bool Clusters, bool OneBlock>
+template <class Style, bool HasLoops, bool Clusters, bool Phases, bool OneBlock>
 class gpu_team {
-  static constexpr bool has_phases = Style::scans || (Clusters && !Style::resident && !OneBlock);
+  static constexpr bool has_phases = Style::scans || (Phases && !Style::resident && !OneBlock);
 
  public:
   __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)

@@ -27,6 +27,7 @@ struct kernel_family {
   int pair_level = -1;        // As in `program_totals`, for the specialised kernel.
   int scans = 0;
   bool serial = false;
+  bool has_phases = false;  // Otherwise its kernels have no code for barriers.
   member members[variant_count];
 
   /// They cost too much to combine for a cluster whose threads take one trip.

@@ -121,9 +121,9 @@ struct kernel_styles {
   }
 
   constexpr kernel_family family(build wanted) const {
-    kernel_family made{staged, total.any_loop,      total.widest_state, has_components, total.common_row,
-                       copies, facts.last_pass > 0, pair_level,         total.scans,    facts.serial,
-                       {}};
+    kernel_family made{staged,           total.any_loop, total.widest_state,  has_components,
+                       total.common_row, copies,         facts.last_pass > 0, pair_level,
+                       total.scans,      facts.serial,   facts.has_phases(),  {}};
     for (int k = 0; k < variant_count; ++k) {
       const auto v = static_cast<variant>(k);
       made.members[v] = {

@@ -204,6 +204,7 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
   } else {
     shape_block(plan, work, kernel, limits, tune);
     add_blocks(plan, work, kernel, family.wide_states(), limits, tune);
+    INGOT_ASSERT(team.how != exchange::barrier || family.has_phases);
   }
   team.lane_shift = team.helper_bits + (plan.slots_first ? team.slot_bits : 0);
   team.slot_shift = team.helper_bits + (plan.slots_first ? 0 : team.lane_bits);
