@@ -1,45 +1,38 @@
 // Spells floating-point numbers as NumPy does, alone or lined up with the rest of an array.
-// The functions are templates so that only a file that prints compiles the strings and vectors that they use.
 #pragma once
 
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "../core/config.hpp"
-#include "../core/dtype.hpp"
+#include "format.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 /// The most digits that an array shows after the point.
 inline constexpr int print_precision = 8;
 
-/// What printing needs to know of a floating-point type. Its values travel as doubles, which hold them exactly.
-struct float_traits {
-  std::size_t bytes;
-  double (*round)(double);
-  double array_limit;   // Magnitudes from here up get an exponent in an array,
-  double scalar_limit;  // and from here up when alone.
-};
-
-template <class T>
-float_traits float_traits_of() {
-  const auto round = [](double x) { return detail::convert<double>(detail::convert<T>(x)); };
-  if (sizeof(T) == 8) return {sizeof(T), round, 1e8, 1e16};
-  if (sizeof(T) == 4) return {sizeof(T), round, 1e6, 1e6};
-  return {sizeof(T), round, 1e3, 1e3};
+/// A number as a stream would write it.
+inline std::string text_of(double x, const asked_notation& asked) {
+  if (std::isnan(x)) return "nan";
+  const auto write = [&](char* to, std::size_t room) {
+    if (asked.fixed && asked.scientific) return std::snprintf(to, room, "%a", x);
+    return std::snprintf(to, room, asked.fixed ? "%.*f" : asked.scientific ? "%.*e" : "%.*g", asked.precision, x);
+  };
+  std::string out(static_cast<std::size_t>(write(nullptr, 0)), ' ');
+  write(out.data(), out.size() + 1);
+  return out;
 }
 
-template <class = void>
-std::string pad_left(const std::string& text, std::size_t width, char fill = ' ') {
+inline std::string pad_left(const std::string& text, std::size_t width, char fill = ' ') {
   return text.size() < width ? std::string(width - text.size(), fill) + text : text;
 }
 
-template <class = void>
-std::string pad_right(std::string text, std::size_t width, char fill = ' ') {
+inline std::string pad_right(std::string text, std::size_t width, char fill = ' ') {
   if (text.size() < width) text.resize(width, fill);
   return text;
 }
@@ -64,7 +57,6 @@ struct decimal {
   }
 
   /// The same number, which must have one whole digit, with no exponent.
-  template <class = void>
   decimal positional() const {
     const auto shift = static_cast<std::size_t>(std::abs(exponent));
     if (exponent < 0) return {"0", std::string(shift - 1, '0') + whole + fraction};
@@ -72,15 +64,13 @@ struct decimal {
     return {whole + digits.substr(0, shift), digits.substr(shift)};
   }
 
-  template <class = void>
   std::string exponent_text(std::size_t digits = 2) const {
     return std::string(exponent < 0 ? "e-" : "e+") + detail::pad_left(std::to_string(std::abs(exponent)), digits, '0');
   }
 };
 
 /// The fewest significant digits that read back as `magnitude` in its own type.
-template <class = void>
-decimal shortest_decimal(double magnitude, const float_traits& type) {
+inline decimal shortest_decimal(double magnitude, const float_traits& type) {
   constexpr auto scientific = std::chars_format::scientific;
   if (type.bytes == sizeof(double)) return decimal::from(magnitude, scientific);
   if (type.bytes == sizeof(float)) return decimal::from(static_cast<float>(magnitude), scientific);
@@ -98,20 +88,17 @@ decimal shortest_decimal(double magnitude, const float_traits& type) {
 }
 
 /// The sign to write before `x`. NumPy never shows that of a NaN.
-template <class = void>
-std::string sign_text(double x, bool show_plus) {
+inline std::string sign_text(double x, bool show_plus) {
   if (std::signbit(x) && !std::isnan(x)) return "-";
   return show_plus ? "+" : "";
 }
 
-template <class = void>
-std::string non_finite_text(double x, bool show_plus) {
+inline std::string non_finite_text(double x, bool show_plus) {
   return detail::sign_text(x, show_plus) + (std::isnan(x) ? "nan" : "inf");
 }
 
 /// One number with all its digits. `no_fraction` ends a whole number that has no exponent.
-template <class = void>
-std::string format_scalar(double x, const float_traits& type, bool show_plus, const char* no_fraction) {
+inline std::string format_scalar(double x, const float_traits& type, bool show_plus, const char* no_fraction) {
   if (!std::isfinite(x)) return detail::non_finite_text(x, show_plus);
   const double magnitude = std::fabs(x);
   const bool scientific = magnitude != 0 && (magnitude < 1e-4 || magnitude >= type.scalar_limit);
@@ -124,8 +111,7 @@ std::string format_scalar(double x, const float_traits& type, bool show_plus, co
   return digits.fraction.empty() ? out + no_fraction : out;
 }
 
-template <class = void>
-bool needs_exponents(std::span<const double> values, const float_traits& type) {
+inline bool needs_exponents(std::span<const double> values, const float_traits& type) {
   double smallest = HUGE_VAL;
   double largest = 0;
   for (const double x : values) {
@@ -138,8 +124,7 @@ bool needs_exponents(std::span<const double> values, const float_traits& type) {
 }
 
 /// The shortest digits of `magnitude`, rounded to `print_precision` places if there are more.
-template <class = void>
-decimal array_digits(double magnitude, const float_traits& type, bool scientific) {
+inline decimal array_digits(double magnitude, const float_traits& type, bool scientific) {
   decimal digits = detail::shortest_decimal(magnitude, type);
   if (!scientific) digits = digits.positional();
   if (digits.fraction.size() <= print_precision) return digits;
@@ -148,8 +133,8 @@ decimal array_digits(double magnitude, const float_traits& type, bool scientific
 }
 
 /// Numbers in one notation and of one width, with their points lined up.
-template <class = void>
-std::vector<std::string> format_aligned(std::span<const double> values, const float_traits& type, bool show_plus) {
+inline std::vector<std::string> format_aligned(std::span<const double> values, const float_traits& type,
+                                               bool show_plus) {
   const bool scientific = detail::needs_exponents(values, type);
   const auto widen = [](std::size_t& width, std::size_t needed) { width = needed > width ? needed : width; };
 

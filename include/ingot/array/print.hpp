@@ -25,29 +25,34 @@ void fetch_shown(const strided<T, N>& from, const T* first, buffer& room, T*& ou
 }
 
 template <class T, int N>
-std::string printed(const strided<T, N>& values) {
+std::string printed(const strided<T, N>& values, const asked_notation* asked) {
   forbid_capture_on(values.device(), "printing");
   const std::span<const index_t> extents(values.extents.data(), N);
   const bool whole = values.contiguous() && values.extents.elements() <= print_threshold;
-  const auto shown = strided<T, 1>::allocate(shape{print_layout(extents).shown_size()}, host_device);
+  const auto shown = strided<T, 1>::allocate(shape{shown_size(extents)}, host_device);
   if (T* out = shown.data; whole) {
     detail::copy_contiguous(shown, values);
   } else if (out != nullptr) {
     detail::fetch_shown<0>(values, values.data, *shown.owner, out);
     detail::normalise_bools(shown.data, shown.extents[0]);
   }
-  return detail::format_array<T>(extents, shown.data);
+  return detail::format_array<T>(extents, shown.data, asked);
 }
 
 }  // namespace detail
 
-/// Prints as NumPy's `print` does, with only the edges of more than 1000 elements. Waits for the GPU.
+/// Prints as NumPy's `print` does, with only the edges of more than 1000 elements. On a stream with `fixed`,
+/// `scientific` or a precision other than the initial 6, each floating-point number looks as it would alone. Waits for
+/// the GPU.
 template <class Traits, expression E>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const E& e) {
   if constexpr (detail::stored<E>) {
-    return out << detail::printed(detail::node_of(e).ref);
+    const detail::asked_notation asked{(out.flags() & out.fixed) != 0, (out.flags() & out.scientific) != 0,
+                                       static_cast<int>(out.precision())};
+    const bool differs = asked.fixed || asked.scientific || asked.precision != 6;
+    return out << detail::printed(detail::node_of(e).ref, differs ? &asked : nullptr);
   } else {
-    return out << std::get<0>(detail::evaluate_all<detail::host_space>(nullptr, e));
+    return out << std::get<0>(detail::evaluate_all<host_space>(nullptr, e));
   }
 }
 
