@@ -1,7 +1,9 @@
 // The plain host code that the headers only declare. ingot.hpp includes it, unless prebuilt.hpp compiles it once.
 #pragma once
 
+#include "array/format.ipp"
 #include "backend/host/launch.ipp"
+#include "backend/host/plan.ipp"
 #include "core/overlap.ipp"
 #include "expr/age.ipp"
 #include "expr/draw_counter.ipp"

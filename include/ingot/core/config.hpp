@@ -49,6 +49,14 @@
 // it compiles in half the time.
 #define INGOT_COMPACT [[gnu::noinline, gnu::cold]]
 
+// A loop over a host pack's lanes. All statements share it, and it is in vectors even at -O2. As a function of its own,
+// it also keeps a product from contracting with the sum that follows.
+#if defined(__clang__) || defined(__CUDA_ARCH__)
+#define INGOT_LANE_LOOP [[gnu::noinline]]
+#else
+#define INGOT_LANE_LOOP __attribute__((noinline, optimize("tree-loop-vectorize", "vect-cost-model=dynamic")))
+#endif
+
 // Starts the definition, in an .ipp file, of a function that a header only declares. It stays inline in prebuilt.hpp,
 // so that files built with and without INGOT_PREBUILT link together.
 #ifdef INGOT_DETAIL_PREBUILDING

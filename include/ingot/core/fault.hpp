@@ -10,6 +10,16 @@ inline bool take_flag(int& raised) {
   return __atomic_load_n(&raised, __ATOMIC_RELAXED) != 0 && __atomic_exchange_n(&raised, 0, __ATOMIC_ACQUIRE) != 0;
 }
 
+/// Writes a part of a note, as several threads may at once.
+template <class T>
+INGOT_INLINE void write_note(T& part, T value) {
+#ifdef __CUDA_ARCH__
+  part = value;
+#else
+  __atomic_store_n(&part, value, __ATOMIC_RELAXED);
+#endif
+}
+
 /// What is wrong with one of the offsets of some segments.
 struct bad_offset {
   enum class kind : int { none, out_of_range, falls, empty };
@@ -71,12 +81,12 @@ struct index_fault {
   matrix_fault solver;
 
   INGOT_INLINE void raise(index_t bad_index, index_t axis_extent) {
-    index = bad_index;
-    extent = axis_extent;
+    detail::write_note(index, bad_index);
+    detail::write_note(extent, axis_extent);
 #ifdef __CUDA_ARCH__
     __threadfence_system();
 #endif
-    raised = 1;
+    detail::write_note(raised, 1);
   }
 
   /// Throws `index_error`, `value_error` or `linalg_error`, once for whatever was raised since the last call.

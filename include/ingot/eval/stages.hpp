@@ -1,4 +1,4 @@
-// What one thread does for a program, on the GPU and on the host: a map's pack, or its share of a team's stages.
+// What one thread of the GPU does for a program: a map's pack, or its share of a team's stages.
 //
 // A `Team` says which inner packs are the thread's (`lane` of `lanes`), whether it stores (`writes`, `leads`),
 // and joins the states of its threads (`combine`, `combine_helpers`, `scan`). Its blocks may hand over to others
@@ -270,7 +270,7 @@ INGOT_INLINE void visit_packs(const Code& program, Tasks& tasks, int pass, Posit
   const walk<Code::inner_rank>& inner = program.inner(pass);
   const auto total = static_cast<step>(inner.total);
   // Every other stage goes backwards, to start with what the caches still hold.
-  constexpr bool backwards = Stage % 2 == 1 && Stage <= Code::last_pass && !std::is_same_v<Team, lone_team>;
+  constexpr bool backwards = Stage % 2 == 1 && Stage <= Code::last_pass;
   step number = team.lane();
   if (backwards && number < total) number += (total - 1 - number) / team.lanes() * team.lanes();
   INGOT_NO_UNROLL

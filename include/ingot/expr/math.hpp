@@ -55,8 +55,8 @@ INGOT_DETAIL_UNARY(asinh, scalar::asinh(x), gives_inexact)
 INGOT_DETAIL_UNARY(acosh, scalar::acosh(x), gives_inexact)
 INGOT_DETAIL_UNARY(atanh, scalar::atanh(x), gives_inexact)
 /// The error function, and `erfc`, which is `1 - erf(x)` without cancellation. Not for complex numbers.
-INGOT_DETAIL_UNARY(erf, std::erf(x), gives_inexact, not_for_complex)
-INGOT_DETAIL_UNARY(erfc, std::erfc(x), gives_inexact, not_for_complex)
+INGOT_DETAIL_UNARY(erf, real_math::erf(x), gives_inexact, not_for_complex)
+INGOT_DETAIL_UNARY(erfc, real_math::erfc(x), gives_inexact, not_for_complex)
 /// `isnan`, `isfinite` and `isinf` test the value as it would be stored, and give bool.
 INGOT_DETAIL_UNARY(isnan, scalar::is_nan(x), gives_bool)
 INGOT_DETAIL_UNARY(isfinite, scalar::is_finite(x), gives_bool)

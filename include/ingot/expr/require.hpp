@@ -16,7 +16,7 @@ struct require_op {
 
   template <class T>
   INGOT_INLINE T operator()(T x) const {
-    if (!Test{}(x)) fault->bad_value = problem;
+    if (!Test{}(x)) detail::write_note(fault->bad_value, problem);
     return x;
   }
 

@@ -214,6 +214,11 @@ INGOT_INLINE T extreme(T a, T b) {
     }
     return result;
   } else
+#elif !defined(__CUDA_ARCH__)
+  if constexpr (std::is_floating_point_v<T>) {
+    const T ordered = (Larger ? b < a : a < b) ? a : b;  // With no branch, so that it can be in vectors.
+    return scalar::is_nan(a) ? a : ordered;
+  } else
 #endif
     return scalar::is_nan(a) || (Larger ? scalar::less(b, a) : scalar::less(a, b)) ? a : b;
 }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "arithmetic.hpp"
+#include "vector_math.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::scalar {
 
@@ -17,7 +18,7 @@ inline constexpr T ln2 = static_cast<T>(0.693147180559945309417232121458176568L)
     if constexpr (is_complex<T>) {     \
       return complex_math<T>::name(x); \
     } else {                           \
-      return std::name(x);             \
+      return real_math::name(x);       \
     }                                  \
   }
 INGOT_DETAIL_ANALYTIC(sqrt)

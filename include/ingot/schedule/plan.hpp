@@ -104,12 +104,27 @@ struct launch_shape {
   int transpose_buffer = 0;  // Where the cells of transpose.hpp start, after all those, or 0.
 };
 
+/// How the host shares out a launch. backend/host/stages.hpp has the words.
+struct host_layout {
+  index_t outer_packs = 1;
+  index_t tasks = 1;
+  index_t parts = 1;  // Of each group's passes. If there are several, they are the tasks.
+  int group = 1;
+  bool across = false;  // The lanes lie along an inner variable.
+
+  index_t groups() const { return divide_up(outer_packs, group); }
+  int size_of_group(index_t number) const {
+    return static_cast<int>(smallest<index_t>(group, outer_packs - number * group));
+  }
+};
+
 /// All that a back end needs to start a kernel, beside its arguments.
 struct launch_config {
   const void* function = nullptr;
   bool staged = false;
   bool dependent = false;  // It may start before the kernel ahead of it has ended.
   launch_shape shape;
+  host_layout on_host;
   tile_layout tiles;
   team_layout team;
   round_plan rounds;

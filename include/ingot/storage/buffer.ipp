@@ -1,6 +1,8 @@
 // The functions that buffer.hpp declares.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <new>
 
 #include "../runtime/pinned.hpp"
@@ -16,6 +18,10 @@ class host_buffer : public buffer {
     data = ::operator new(size, alignment, std::nothrow);
     if (data == nullptr) fail<out_of_memory>("out of memory on the host: asked for ", size, " bytes");
     bytes = size;
+    // As NumPy does, since the faults of small pages take longer than a statement does to fill them.
+    constexpr std::size_t page = 4096, large = 4 << 20;
+    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % page;
+    if (size >= large) madvise(static_cast<char*>(data) + skipped, size - skipped, MADV_HUGEPAGE);
   }
   host_buffer(const host_buffer&) = delete;
   host_buffer& operator=(const host_buffer&) = delete;

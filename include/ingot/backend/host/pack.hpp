@@ -1,0 +1,167 @@
+// The host's packs, which have hundreds of lanes, and their loads and stores.
+#pragma once
+
+#include "../../eval/access.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// In place of a pointer to lanes, one value for all of them.
+template <class T>
+struct every_lane {
+  T value;
+
+  const T& operator[](int) const { return value; }
+  every_lane operator+(int) const { return *this; }
+};
+
+/// In place of a pointer to bools, which GCC does not load as vectors.
+struct bool_lanes {
+  const std::uint8_t* bytes;
+
+  bool operator[](int lane) const { return bytes[lane] != 0; }
+  bool_lanes operator+(int lanes) const { return {bytes + lanes}; }
+};
+
+template <class T>
+auto lanes_at(const T* values) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return bool_lanes{reinterpret_cast<const std::uint8_t*>(values)};
+  } else {
+    return values;
+  }
+}
+
+template <class To, class From>
+To converted(const From& value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else {
+    return detail::convert<To>(value);
+  }
+}
+
+/// The two may be the same memory.
+template <class T, class Lanes>
+INGOT_LANE_LOOP void copy_lanes(T* out, Lanes in, int count) {
+  for (int k = 0; k < count; ++k) out[k] = detail::converted<T>(in[k]);
+}
+
+/// Up to `Width` lanes, of which a position says how many are in use. The others are never read.
+template <class T, int Width>
+class host_pack {
+ public:
+  using value_type = T;
+  static constexpr int width = Width;
+
+  host_pack() {}  // NOLINT(modernize-use-equals-default): that would let `{}` clear the room.
+  host_pack(const host_pack&) = delete;
+  host_pack& operator=(const host_pack&) = delete;
+  ~host_pack() = default;
+
+  /// Whether the first lane stands for all, so that what follows from it is computed once.
+  bool uniform() const { return Width == 1 || uniform_; }
+  /// Whether the lanes are an array's own elements.
+  bool in_array() const { return Width > 1 && in_array_; }
+  const T* data() const { return Width == 1 ? room() : data_; }
+
+  /// Room for new values: one if they are uniform.
+  T* fresh(bool is_uniform) {
+    uniform_ = is_uniform;
+    in_array_ = false;
+    data_ = room();
+    return room();
+  }
+  void set(const T& value) { *fresh(true) = value; }
+
+  void refer(const T* lanes, bool of_array) {
+    uniform_ = false;
+    in_array_ = of_array;
+    data_ = lanes;
+  }
+
+  /// Takes the values of a pack that outlives their use.
+  template <class Pack>
+  void borrow(const Pack& other) {
+    if (Width == 1 || other.uniform()) return set(*other.data());
+    refer(other.data(), other.in_array());
+  }
+
+  template <class Pack>
+  void copy(const Pack& other, int count) {
+    if (Width == 1 || other.uniform()) return set(*other.data());
+    const auto from = detail::lanes_at(other.data());
+    detail::copy_lanes(fresh(false), from, count);
+  }
+
+  /// Something to index by lane.
+  auto lanes(int count) {
+    if constexpr (Width == 1) {
+      return every_lane<T>{*room()};
+    } else {
+      if (uniform_ && count > 1) detail::copy_lanes(room(), every_lane<T>{*room()}, count);
+      return detail::lanes_at(data_);
+    }
+  }
+
+ private:
+  T* room() { return reinterpret_cast<T*>(room_); }
+  const T* room() const { return reinterpret_cast<const T*>(room_); }
+
+  alignas(Width > 1 ? 64 : 1) alignas(T) unsigned char room_[sizeof(T) * Width];
+  const T* data_;
+  bool uniform_, in_array_;
+};
+
+template <class Element>
+INGOT_LANE_LOOP void load_lanes(compute_t<Element>* __restrict out, char* first, index_t step, int count) {
+  const auto load = [&](index_t bytes) {
+    for (int k = 0; k < count; ++k) out[k] = detail::load_one<Element>(first + k * bytes);
+  };
+  // As constants, the commonest steps become loads of whole vectors.
+  constexpr index_t unit = sizeof(Element);
+  if (step == unit) return load(unit);
+  if (step == 2 * unit) return load(2 * unit);
+  load(step);
+}
+
+/// Where it can, the pack only refers to the elements.
+template <class Element, class Pack>
+void load_pack(Pack& out, char* first, index_t step, int count) {
+  if (Pack::width == 1 || step == 0 || count == 1) return out.set(detail::load_one<Element>(first));
+  if constexpr (Pack::width > 1) {
+    if constexpr (std::is_same_v<raw_t<Element>, compute_t<Element>>) {
+      if (step == sizeof(Element)) return out.refer(reinterpret_cast<const Element*>(first), true);
+    }
+    detail::load_lanes<Element>(out.fresh(false), first, step, count);
+  }
+}
+
+INGOT_LANE_LOOP inline void count_lanes(index_t* out, index_t first, index_t step, int count) {
+  for (int k = 0; k < count; ++k, first += step) out[k] = first;
+}
+
+/// The values `first`, `first + step` and so on.
+template <class Pack>
+void count_pack(Pack& out, index_t first, index_t step, int count) {
+  if (Pack::width == 1 || step == 0 || count == 1) return out.set(first);
+  count_lanes(out.fresh(false), first, step, count);
+}
+
+template <class Element, class Lanes>
+INGOT_LANE_LOOP void store_lanes(char* first, index_t step, Lanes in, int count) {
+  if (step == sizeof(Element)) return detail::copy_lanes(reinterpret_cast<Element*>(first), in, count);
+  for (int k = 0; k < count; ++k) *reinterpret_cast<Element*>(first + k * step) = detail::converted<Element>(in[k]);
+}
+
+/// One part of the tuple in each lane.
+template <int K, class Lanes>
+struct part_of_lanes {
+  Lanes tuples;
+
+  auto operator[](int lane) const {
+    using std::get;
+    return get<K>(tuples[lane]);
+  }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail
