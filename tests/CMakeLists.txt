@@ -21,7 +21,7 @@ target_link_options(ingot_sanitized PUBLIC ${sanitize})
 ingot_warnings(ingot_sanitized)
 
 # ingot_add_catch_tests(<target> host|device <source>...)
-# Builds a Catch2 program, and registers each of its cases with CTest.
+# Builds a Catch2 program, and registers each of its cases with CTest, with any `test_properties`.
 function(ingot_add_catch_tests target place)
   add_executable(${target} "${PROJECT_SOURCE_DIR}/tests/support/main.cpp" ${ARGN})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
@@ -34,7 +34,7 @@ function(ingot_add_catch_tests target place)
     target_compile_definitions(${target} PRIVATE INGOT_DEVICE_TESTS)
   endif()
   # Discovery at build time would drop the space that ends the prefix.
-  catch_discover_tests(${target} TEST_PREFIX "${place}: " DISCOVERY_MODE PRE_TEST PROPERTIES SKIP_RETURN_CODE 77)
+  catch_discover_tests(${target} TEST_PREFIX "${place}: " DISCOVERY_MODE PRE_TEST PROPERTIES SKIP_RETURN_CODE 77 ${test_properties})
 endfunction()
 
 foreach(directory core runtime storage expr fusion backend array algorithm interop)

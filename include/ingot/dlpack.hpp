@@ -75,24 +75,24 @@ template <expression X>
 /// `shape_error` or `device_error` for another type, rank or place; the tensor is then still the caller's.
 template <class T, int N>
 [[nodiscard]] device_view<T, N> from_dlpack(DLManagedTensorVersioned* tensor) {
-  return detail::import_tensor<T, N, detail::device_space>("from_dlpack", tensor);
+  return detail::import_tensor<T, N, device_space>("from_dlpack", tensor);
 }
 
 /// The same for a tensor in host or managed memory.
 template <class T, int N>
 [[nodiscard]] host_view<T, N> from_dlpack_host(DLManagedTensorVersioned* tensor) {
-  return detail::import_tensor<T, N, detail::host_space>("from_dlpack_host", tensor);
+  return detail::import_tensor<T, N, host_space>("from_dlpack_host", tensor);
 }
 
 /// `from_dlpack` and `from_dlpack_host` for DLPack's older form, which is the one that JAX gives. It cannot say that it
 /// is read-only, so make `T` const unless the producer allows writes.
 template <class T, int N, std::same_as<DLManagedTensor> Unversioned>
 [[nodiscard]] device_view<T, N> from_dlpack(Unversioned* tensor) {
-  return detail::import_tensor<T, N, detail::device_space>("from_dlpack", tensor);
+  return detail::import_tensor<T, N, device_space>("from_dlpack", tensor);
 }
 template <class T, int N, std::same_as<DLManagedTensor> Unversioned>
 [[nodiscard]] host_view<T, N> from_dlpack_host(Unversioned* tensor) {
-  return detail::import_tensor<T, N, detail::host_space>("from_dlpack_host", tensor);
+  return detail::import_tensor<T, N, host_space>("from_dlpack_host", tensor);
 }
 
 }  // namespace ingot::inline INGOT_ABI

@@ -34,6 +34,7 @@
 #include "expr/special.hpp"
 #include "expr/statistics.hpp"
 #include "runtime/graph.hpp"
+#include "runtime/label.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/report.hpp"
 #include "runtime/stream.hpp"

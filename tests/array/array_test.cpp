@@ -16,9 +16,6 @@ std::string printed(const E& e) {
   return out.str();
 }
 
-template <class A>
-concept takes_braces = requires { A{5}; } || requires { A({5}); };
-static_assert(!takes_braces<vector>);
 static_assert(std::is_nothrow_move_constructible_v<matrix> && std::is_move_assignable_v<matrix>);
 static_assert(std::is_convertible_v<matrix&, view<int, 2>> && std::is_convertible_v<const matrix&, view<const int, 2>>);
 static_assert(!std::is_convertible_v<const matrix&, view<int, 2>> &&
@@ -26,6 +23,7 @@ static_assert(!std::is_convertible_v<const matrix&, view<int, 2>> &&
 static_assert(std::is_same_v<decltype(std::declval<const matrix&>()(0)), view<const int, 1>>);
 static_assert(
     std::is_same_v<decltype(device_array(std::declval<device_array<float, 2>&>() + 1)), device_array<float, 2>>);
+static_assert(std::is_same_v<decltype(host_array(std::declval<host_array<int, 1>&>())), host_array<int, 1>>);
 
 TEST_CASE("an array has the shape it was given") {
   const matrix a(3, 4);

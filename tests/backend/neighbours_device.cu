@@ -1,4 +1,5 @@
 // Statements whose blocks wait for each other must finish in whatever room another kernel leaves them.
+#include <ingot/runtime/on_device.hpp>
 #include <thread>
 
 #include "support/arrays.hpp"

@@ -1,6 +1,6 @@
 // Common mistakes, each followed by the words that the first error must hold.
 #include <ingot/ingot.hpp>
-#ifdef STD_COMPLEX
+#if defined STD_COMPLEX || defined STD_COMPLEX_POINTER
 #include <complex>
 #endif
 
@@ -112,6 +112,13 @@ struct operands {
 #elif defined(TEMPORARY_INTO_NAMED_VIEW)   // to write elements use out(ellipsis) =
     auto row = a(0);
     row = eval(b(0) + 1);
+#elif defined(EXPRESSION_AS_VIEW)          // an expression has no elements; pass eval(...)
+    [](host_view<const float, 2>) {}(on_host + 1);
+#elif defined(BRACES_OF_RANK_1)            // for an extent use parentheses
+    const array<float, 1> ambiguous{5};
+#elif defined(STD_COMPLEX_POINTER)         // reinterpret_cast the pointer
+    std::complex<float> z;
+    wrap_device(&z, shape{1});
 #elif defined(AT_ON_DEVICE)                // read one element of a device array with a(i, j).item()
     on_gpu.at(0, 0) = 1;
 #elif defined(BITWISE_ON_FLOAT)            // bitwise operations need integer or bool operands

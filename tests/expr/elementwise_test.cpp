@@ -48,13 +48,13 @@ auto doubled_and_one() {
   return local * 2 + 1;
 }
 
-TEST_CASE("an expression owns its operands and reads them late") {
+TEST_CASE("an expression owns its operands, and a live one reads them late") {
   const auto e = doubled_and_one();
   const auto other = array<int, 1>::from({7, 7, 7});
   CHECK(values(e) == ints{3, 5, 7});
 
   auto a = array<int, 1>::from({1, 2, 3});
-  const auto late = a * 2 + 1;
+  const auto late = live(a * 2 + 1);
   a = other;
   CHECK(values(late) == ints{15, 15, 15});
 }

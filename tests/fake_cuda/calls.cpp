@@ -231,6 +231,14 @@ TEST_CASE("NVTX ranges name statements, copies and graphs") {
   REQUIRE(seen.size() == 6);
   CHECK(seen[0].starts_with("ingot statement"));
   CHECK(names(seen.begin() + 1, seen.end()) == names{"end", "ingot copy of 4 bytes", "end", "ingot graph", "end"});
+
+  seen.clear();
+  profile = &seen;
+  {
+    const label scope("advection");
+  }
+  profile = nullptr;
+  CHECK(seen == names{"advection", "end"});
 }
 
 }  // namespace test

@@ -1,6 +1,7 @@
 // Runs the trials of a property test on the GPU or its emulator, and notes which of the planner's choices they reach.
 #pragma once
 
+#include <ingot/schedule/launch_plan.hpp>
 #include <set>
 
 #include "arena.hpp"

@@ -42,7 +42,7 @@ void emulate_kernel(const detail::launch_config& plan, const char* bytes) {
 template <detail::build Build = detail::build::full>
 struct emulating_backend {
   static constexpr bool on_device = false;
-  using space = detail::host_space;
+  using space = host_space;
   template <class T>
   using copier = emulating_backend<Build != detail::build::full || sizeof(T) >= 4 ? detail::build::general : Build>;
   using kernel = void (*)(const detail::launch_config&, const char*);

@@ -7,7 +7,7 @@ namespace test {
 namespace {
 
 using detail::variant;
-using block = detail::block_view<float, 2, detail::host_space>;
+using block = detail::block_view<float, 2, host_space>;
 using quick = planning_backend<detail::build::quick>;
 
 /// A row-major matrix with no memory behind it.

@@ -1,6 +1,10 @@
 # On the device, programs of their own, since only they link cuBLAS, cuSOLVER and cuFFT.
 
 target_sources(ingot_host_tests PRIVATE frequencies_host.cpp matmul_test.cpp small_matrices_host.cpp)
+if(INGOT_CBLAS_LIBRARY)
+  target_link_libraries(ingot_host_tests PRIVATE "${INGOT_CBLAS_LIBRARY}")
+  target_compile_definitions(ingot_host_tests PRIVATE INGOT_CBLAS)
+endif()
 if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::linalg)
   # Not ingot::linalg, to show that matmul needs no cuSOLVER.
   file(CONFIGURE OUTPUT matmul_test.cu CONTENT "#include \"linalg/matmul_test.cpp\"\n")
@@ -15,6 +19,7 @@ if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::linalg)
   endif()
 endif()
 if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::fft)
+  set(test_properties RUN_SERIAL TRUE) # One case measures the free memory of the whole GPU.
   ingot_add_catch_tests(ingot_fft_device_tests device fft_device.cu)
   target_link_libraries(ingot_fft_device_tests PRIVATE ingot::fft)
 endif()

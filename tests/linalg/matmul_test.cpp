@@ -87,6 +87,47 @@ TEST_CASE("a product with a vector is a reduction that fuses") {
   CHECK(matmul(v, counting<float>(5, 3, 4)).shape() == shape{5, 4});
 }
 
+TEST_CASE("matmul_into scales and adds, whatever the destination's layout") {
+  const auto a = counting<float>(2, 1, 3, 4), b = counting<float>(1, 3, 4, 2);
+  const floats product = by_loops(a, b);
+  array<float, 4> room(4, 3, 6, 6);
+  const slice two(0, 2), three(0, 3);
+  for (const view<float, 4>& c : {view<float, 4>(array<float, 4>(2, 3, 3, 2)), room(slice(0, 4, 2), _, three, two),
+                                  matrix_transpose(room(two, _, two, three)), room(two, _, three, slice(0, 4, 2))}) {
+    c(ellipsis) = NAN;
+    matmul_into(c, a, b);
+    CHECK(values(c) == product);
+    matmul_into(c, a, b, 3, -2.0);
+    CHECK(values(c) == product);
+  }
+  CHECK_THROWS_AS(matmul_into(room, a, b), shape_error);
+}
+
+TEST_CASE("matmul_into reads before it writes, and counts as a write") {
+  auto m = counting<float>(2, 2);
+  matmul_into(m, m, m, 1, 1);
+  CHECK(values(m) == floats{2, 4, 8, 14});
+
+  array<float, 2> c;
+  matmul_into(c, m, m);
+  const auto before = lazy(c);
+  matmul_into(c, m, m, 2);
+  CHECK_THROWS_AS(values(before), value_error);
+  matmul_into(c, array<float, 2>(2, 0), array<float, 2>(0, 2), 1, 0.5);
+  CHECK(values(c) == floats{36, 64, 128, 228});
+}
+
+TEST_CASE("matmul_into gives 2-byte operands' sums unrounded, and serves integers and vectors") {
+  const auto h = array<half, 2>::from({{half(2047.0F), half(3.0F)}});
+  array<float, 2> c(1, 1);
+  matmul_into(c, h, transpose(h));
+  CHECK(c.item() == 2047 * 2047 + 9);
+
+  auto v = counting<int>(2);
+  matmul_into(v, counting<int>(2, 2), v, 2, 1);
+  CHECK(values(v) == ints{2, 7});
+}
+
 #ifdef __CUDACC__
 TEST_CASE("matmul runs in a graph") {
   const auto m = counting<float>(2, 2);

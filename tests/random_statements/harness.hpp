@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <ingot/ingot.hpp>
+#include <ingot/schedule/launch_plan.hpp>
 #include <thread>
 
 using namespace ingot;

@@ -20,18 +20,15 @@ namespace test {
 using namespace ingot;
 
 #ifdef __CUDACC__
-inline constexpr bool on_device = true;
-template <class T, int N>
-using array = device_array<T, N>;
-template <class T, int N>
-using view = device_view<T, N>;
+using tested_space = device_space;
 #else
-inline constexpr bool on_device = false;
-template <class T, int N>
-using array = host_array<T, N>;
-template <class T, int N>
-using view = host_view<T, N>;
+using tested_space = host_space;
 #endif
+inline constexpr bool on_device = std::is_same_v<tested_space, device_space>;
+template <class T, int N>
+using array = basic_array<T, N, tested_space>;
+template <class T, int N>
+using view = basic_view<T, N, tested_space>;
 
 using floats = std::vector<float>;
 using doubles = std::vector<double>;

@@ -16,11 +16,9 @@ BASES = {
     "expression_base": "Members of arrays, views and expressions",
     "lazy_expression": "Members of expressions",
     "stored_base": "Members of arrays and views",
-    "array": "Members of arrays",
-    "view": "Members of views",
     "communicator": "Members of both communicators",
 }
-LIBRARY_ONLY = re.compile(r"\b(internals|node_type|owns_elements|element_when|expression_tag)\b")
+LIBRARY_ONLY = re.compile(r"\b(internals|node_type|owns_elements|spares_kernels|element_when|expression_tag)\b")
 PUBLIC_MACRO = re.compile(r"INGOT_(FN|VERSION_\w+)")
 
 

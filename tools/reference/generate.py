@@ -19,7 +19,10 @@ PAGES = ROOT / "docs/reference"
 # A header goes on the first page whose pattern it matches.
 TOPICS = {
     "core": ("Shapes, slices, element types and errors", r"core/|complex|fp8"),
-    "arrays": ("Arrays, views and statements", r"array/(?!interpolate|whole)|schedule/|expr/expression"),
+    "arrays": (
+        "Arrays, views and statements",
+        r"backend/host/threads|array/(?!interpolate|whole)|schedule/|expr/expression",
+    ),
     "elementwise": ("Elementwise functions", r"expr/(math|operators|special|elementwise)|array/(interpolate|whole)"),
     "reductions": (
         "Reductions, products and scans",

@@ -5,13 +5,14 @@
 
 #include <mutex>
 
+#include "gemm.hpp"
 #include "library.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 inline void check_cublas(const char* operation, cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  const std::string message = text(operation, ": cuBLAS reports: ", cublasGetStatusString(status));
+  const std::string message = labelled(operation, ": cuBLAS reports: ", cublasGetStatusString(status));
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw out_of_memory(message);
   throw cuda_error(status == CUBLAS_STATUS_NOT_SUPPORTED ? cudaErrorNotSupported : cudaErrorUnknown, message);
 }
@@ -51,5 +52,42 @@ void call_cublas(job<Backend>& work, const char* operation, const Calls& calls) 
     calls(state.handle);
   });
 }
+
+template <>
+struct blas_of<device_space> {
+  static constexpr index_t largest_number = most_elements;
+  template <class T>
+  static constexpr bool takes = !std::is_integral_v<T> && !is_float8<T>;
+  template <class T>
+  using operand = T;
+  template <class T, class Result>
+  static constexpr bool writes = std::is_same_v<Result, T> || std::is_same_v<Result, compute_t<T>>;
+
+  template <class Job, class Calls>
+  static void multiply(Job& work, bool use_tf32, const Calls& for_each_call) {
+    detail::call_cublas(work, "matmul", [&](cublasHandle_t handle) {
+      for_each_call([&](const auto& call) { check_cublas("matmul", start(handle, call, use_tf32)); });
+    });
+  }
+
+ private:
+  template <class T, class Result>
+  static cublasStatus_t start(cublasHandle_t handle, const gemm_call<T, Result>& call, bool use_tf32) {
+    const cublasComputeType_t precision = sizeof(real_t<T>) == 8               ? CUBLAS_COMPUTE_64F
+                                          : use_tf32 && sizeof(real_t<T>) == 4 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                               : CUBLAS_COMPUTE_32F;
+    const auto way = [](const gemm_layout& layout) { return layout.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+    const auto& [rows, columns, depth, count, alpha, beta, a, b, c] = call;
+    if (count == 1) {
+      return cublasGemmEx_64(handle, way(a.layout), way(b.layout), rows, columns, depth, &alpha, a.data, cublas_type<T>,
+                             a.layout.leading, b.data, cublas_type<T>, b.layout.leading, &beta, c.data,
+                             cublas_type<Result>, c.layout.leading, precision, CUBLAS_GEMM_DEFAULT);
+    }
+    return cublasGemmStridedBatchedEx_64(handle, way(a.layout), way(b.layout), rows, columns, depth, &alpha, a.data,
+                                         cublas_type<T>, a.layout.leading, a.apart, b.data, cublas_type<T>,
+                                         b.layout.leading, b.apart, &beta, c.data, cublas_type<Result>,
+                                         c.layout.leading, c.apart, count, precision, CUBLAS_GEMM_DEFAULT);
+  }
+};
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -22,7 +22,7 @@ inline void check_cufft(const char* operation, cufftResult status) {
                         : status == CUFFT_SETUP_FAILED ? "it could not start"
                         : status == CUFFT_EXEC_FAILED  ? "a kernel failed"
                                                        : "an internal error";
-  const std::string message = text(operation, ": cuFFT reports status ", static_cast<int>(status), ": ", meaning);
+  const std::string message = labelled(operation, ": cuFFT reports status ", static_cast<int>(status), ": ", meaning);
   if (status == CUFFT_ALLOC_FAILED) throw out_of_memory(message);
   throw cuda_error(unsupported ? cudaErrorNotSupported : cudaErrorUnknown, message);
 }
@@ -165,7 +165,7 @@ class plan_cache {
 /// Has the graph that `stream` is capturing share a plan, whose tables its kernels read.
 template <class Backend>
 void share_with_graph(job<Backend>& work, cudaStream_t stream, const std::shared_ptr<plan>& shared) {
-  const std::shared_ptr<buffer> share = std::make_shared<borrowed_buffer>(work.device(), shared);
+  const std::shared_ptr<buffer> share = borrow_buffer(work.device(), shared);
   if (this_thread().capture == nullptr)
     return detail::leave_with_callers_graph(std::vector{share}, *make_timeline(work.device()), stream);
   work.use(strided<char, 0>{share, reinterpret_cast<char*>(shared.get()), {}, {}}, false);  // It keeps what it reads.

@@ -19,7 +19,8 @@ inline void check_cusolver(const char* operation, cusolverStatus_t status) {
                         : status == CUSOLVER_STATUS_NOT_SUPPORTED    ? "it does not support this call"
                         : status == CUSOLVER_STATUS_EXECUTION_FAILED ? "a kernel failed"
                                                                      : "an internal error";
-  const std::string message = text(operation, ": cuSOLVER reports status ", static_cast<int>(status), ": ", meaning);
+  const std::string message =
+      labelled(operation, ": cuSOLVER reports status ", static_cast<int>(status), ": ", meaning);
   if (status == CUSOLVER_STATUS_ALLOC_FAILED) throw out_of_memory(message);
   throw cuda_error(status == CUSOLVER_STATUS_NOT_SUPPORTED ? cudaErrorNotSupported : cudaErrorUnknown, message);
 }

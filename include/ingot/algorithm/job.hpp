@@ -1,8 +1,6 @@
 // One call of an algorithm: where it runs, the memory that it touches, and the steps that it queues.
 #pragma once
 
-#include <vector>
-
 #include "../array/transfer.hpp"
 #include "../expr/generators.hpp"
 #include "iterator.hpp"
@@ -143,7 +141,7 @@ class job {
   /// Calls `step(stream)` with the device current, ordered as a statement that makes every access noted so far.
   template <class Step>
   void enqueue(const Step& step) {
-    queue_in_order(device(), accesses_, step);
+    queue_in_order(device(), {accesses_.begin(), accesses_.end()}, step);
   }
 
   /// The same for a step that calls CUB.
@@ -241,13 +239,12 @@ class job {
   void note(const access& next) {
     if (next.memory == nullptr || next.bytes.empty()) return;
     if (!on_device && next.memory->ordered) hand_to_caller(next);
-    kept_.push_back(next.memory->shared_from_this());
-    accesses_.push_back(next);
+    run_.keep(*next.memory);
+    accesses_.add() = next;
   }
 
   statement run_;
-  std::vector<access> accesses_;
-  std::vector<std::shared_ptr<buffer>> kept_;
+  access_list accesses_;
 };
 
 template <class X>

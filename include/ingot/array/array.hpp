@@ -8,11 +8,6 @@
 
 namespace ingot::inline INGOT_ABI {
 
-template <class T, int N>
-class device_array;
-template <class T, int N>
-class host_array;
-
 namespace detail {
 
 template <class T, int N, class Space>
@@ -55,70 +50,77 @@ concept contiguous_range = !expression<Range> && requires(const Range& range) {
   std::size(range);
 };
 
-/// Stands for any number in the braces that arrays refuse.
-struct extents_or_values {
-  template <host_scalar T>
-  extents_or_values(T);
-};
+}  // namespace detail
 
+/// Elements of type `T` along `N` axes, in row-major order. A copy is deep; a move and `swap` are not.
 template <class T, int N, class Space>
-class array : public stored_base<T, N, Space> {
-  using base = stored_base<T, N, Space>;
-  using derived = array_in<T, N, Space>;
-  using elements = strided<T, N>;
+class basic_array : public detail::stored_base<T, N, Space> {
+  using base = detail::stored_base<T, N, Space>;
+  using elements = detail::strided<T, N>;
+  // Spelled plainly in a constructor, it would make `host_array b = a` ambiguous for GCC 12.
+  using same_type = std::type_identity_t<basic_array>;
+  static constexpr bool on_host = std::is_same_v<Space, host_space>;
 
   template <class X>
-  static constexpr bool is_own_type = std::is_base_of_v<array, std::remove_cvref_t<X>>;
+  static constexpr bool is_own_type = std::is_base_of_v<basic_array, std::remove_cvref_t<X>>;
 
  public:
   using owns_elements = void;
-  static constexpr bool spares_kernels = N > 1 && std::is_same_v<Space, device_space>;
+  static constexpr bool spares_kernels = !on_host && N >= 2;
   template <bool Const>
   using element_when = std::conditional_t<Const, const T, T>;
 
   /// Holds no memory, and takes the shape of what is first assigned to it. Of rank 0, holds one uninitialised value.
-  array() : base(N == 0 ? elements::allocate({}, detail::default_device<Space>()) : elements{}) {}
+  basic_array() : base(N == 0 ? elements::allocate({}, detail::default_device<Space>()) : elements{}) {}
 
   /// Uninitialised. A device array is on the current device.
-  explicit array(const ingot::shape<N>& extents) : base(elements::allocate(extents, detail::default_device<Space>())) {}
+  explicit basic_array(const ingot::shape<N>& extents)
+      : base(elements::allocate(extents, detail::default_device<Space>())) {}
   template <std::integral... Extents>
     requires(sizeof...(Extents) > 0)
-  explicit array(Extents... extents) : array(shape_of_extents(extents...)) {}
+  explicit basic_array(Extents... extents) : basic_array(shape_of_extents(extents...)) {}
 
-  /// Braces could mean either: write `a(rows, cols)` for extents, or `from({...})` for values.
-  array(std::initializer_list<extents_or_values>) = delete;
+  /// Braces hold extents. Below rank 2 they could hold values too, and are a compile error.
+  template <detail::host_scalar Number>
+    requires(N < 2 || !std::integral<Number>)
+  basic_array(std::initializer_list<Number>) {
+    static_assert(detail::never<Number>,
+                  "Ingot: for an extent use parentheses, as in a(n) or a = decltype(a)(n); for values use from({...})");
+  }
 
   /// Evaluates an expression or copies a view, on the device of its operands.
   template <expression E>
     requires(!is_own_type<E>)
-  array(E&& e) : base() {  // NOLINT(bugprone-forwarding-reference-overload)
-    static_assert(rank_of<E> >= N, "Ingot: an array made from an expression must have the expression's rank");
+  basic_array(E&& e) : base() {  // NOLINT(bugprone-forwarding-reference-overload)
+    static_assert(detail::rank_of<E> >= N, "Ingot: an array made from an expression must have the expression's rank");
     detail::assign_one(nullptr, *this, std::forward<E>(e));
   }
 
   /// A copy is deep. A move takes the memory, and leaves the other array with none.
-  array(const array& other) : base(other.ref().owner ? detail::duplicate(other.ref(), other.device()) : elements{}) {}
-  array(array&& other) noexcept : base(other.give_up()) {}
-  ~array() {
-    if (this->ref().owner && this_thread().capture != nullptr) adopt({});
+  basic_array(const same_type& other)
+      : base(other.ref().owner ? detail::duplicate(other.ref(), other.device()) : elements{}) {}
+  basic_array(same_type&& other) noexcept : base(other.give_up()) {}
+  ~basic_array() {
+    if (this->ref().owner && detail::this_thread().capture != nullptr) adopt({});
   }
 
   /// Takes the other's shape. If the shapes are equal it writes the elements, so that views and graphs see them.
-  array& operator=(const array& other) {
+  basic_array& operator=(const basic_array& other) {
     if (this == &other) return *this;
     if (has_shape_of(other)) {
       detail::copy_contiguous(this->ref(), other.ref());
     } else {
-      *this = array(other);
+      *this = basic_array(other);
     }
     return *this;
   }
 
   /// The same, and leaves the other array with no memory. It takes that memory instead of copying, unless the shapes
   /// are equal and a view, an expression, a graph or a capture refers to this array's.
-  array& operator=(array&& other) {  // NOLINT(performance-noexcept-move-constructor)
+  basic_array& operator=(basic_array&& other) {  // NOLINT(performance-noexcept-move-constructor)
     if (this == &other) return *this;
-    if (has_shape_of(other) && (this->ref().owner.use_count() > 1 || (this->ref().owner->ordered && is_recording()))) {
+    if (has_shape_of(other) &&
+        (this->ref().owner.use_count() > 1 || (this->ref().owner->ordered && detail::is_recording()))) {
       detail::copy_contiguous(this->ref(), other.ref());
       other.adopt({});
     } else {
@@ -128,44 +130,45 @@ class array : public stored_base<T, N, Space> {
   }
 
   /// Writes the elements, as `assign` does.
-  template <operand X>
+  template <detail::operand X>
     requires(!is_own_type<X>)
-  derived& operator=(X&& x) {  // NOLINT(misc-unconventional-assign-operator)
+  basic_array& operator=(X&& x) {  // NOLINT(misc-unconventional-assign-operator)
     detail::assign_one(nullptr, *this, std::forward<X>(x));
-    return static_cast<derived&>(*this);
+    return *this;
   }
 
   /// From values in lists nested `N` deep. Throws `shape_error` if they are ragged.
-  static derived from(typename nested_list<T, N>::type values) {
+  static basic_array from(typename detail::nested_list<T, N>::type values) {
     ingot::shape<N> extents;
     detail::measure_lists<0>(values, extents);
-    const elements staged = elements::allocate(extents, host_device);
+    const elements staged = elements::allocate(extents, detail::host_device);
     T* out = staged.data;
     detail::flatten_lists<0>(values, extents, out);
     return placed(staged);
   }
 
   /// From a contiguous host range in row-major order. One extent may be -1; of rank 1 the extent may be left out.
-  template <contiguous_range Range>
-  static derived from(const Range& values, const ingot::shape<N>& extents) {
+  template <detail::contiguous_range Range>
+  static basic_array from(const Range& values, const ingot::shape<N>& extents) {
     using given = std::remove_cvref_t<decltype(*std::data(values))>;
-    static_assert(kind_of<given> <= kind_of<T>,
+    static_assert(detail::kind_of<given> <= detail::kind_of<T>,
                   "Ingot: this assignment would lower the kind of the values, as float to int does; use cast<T>(...)");
     const ingot::shape<N> taken = detail::resolve_reshape(ingot::shape{std::size(values)}, extents);
     if constexpr (std::is_same_v<given, T>) {
-      const elements borrowed = detail::borrow(std::data(values), taken, detail::row_major_strides(taken), host_device);
-      derived made = detail::as_array<Space>(detail::duplicate(borrowed, detail::default_device<Space>()));
+      const elements borrowed =
+          detail::borrow(std::data(values), taken, detail::row_major_strides(taken), detail::host_device);
+      basic_array made = detail::as_array<Space>(detail::duplicate(borrowed, detail::default_device<Space>()));
       // The range may die at once, and if it is page-locked the copy is still in flight.
-      if (made.device() != host_device) wait_for_current_stream(made.device(), "from");
+      if (made.device() != detail::host_device) detail::wait_for_current_stream(made.device(), "from");
       return made;
     } else {
-      const elements staged = elements::allocate(taken, host_device);
+      const elements staged = elements::allocate(taken, detail::host_device);
       for (index_t i = 0; i < taken.elements(); ++i) staged.data[i] = detail::convert<T>(std::data(values)[i]);
       return placed(staged);
     }
   }
-  template <contiguous_range Range, std::integral... Extents>
-  static derived from(const Range& values, Extents... extents) {
+  template <detail::contiguous_range Range, std::integral... Extents>
+  static basic_array from(const Range& values, Extents... extents) {
     if constexpr (N == 1 && sizeof...(Extents) == 0) {
       return from(values, ingot::shape{std::size(values)});
     } else {
@@ -189,6 +192,43 @@ class array : public stored_base<T, N, Space> {
   T* data() { return this->exposed(true); }
   const T* data() const { return this->exposed(false); }
 
+  /// `begin` and `end` make a host array a contiguous range of its elements, in row-major order.
+  T* begin()
+    requires on_host
+  {
+    return data();
+  }
+  const T* begin() const
+    requires on_host
+  {
+    return data();
+  }
+  T* end()
+    requires on_host
+  {
+    return this->ref().data + this->size();
+  }
+  const T* end() const
+    requires on_host
+  {
+    return this->ref().data + this->size();
+  }
+
+  /// Takes another shape, on the same device, and leaves the values unspecified. With an equal shape it does nothing;
+  /// otherwise views and expressions stay with the old memory.
+  void resize(const ingot::shape<N>& extents) {
+    const elements& old = this->ref();
+    if (old.owner && old.extents == extents) return;
+    const bool is_pinned = on_host && old.owner && old.owner->ordered;
+    adopt(is_pinned ? elements::over(detail::allocate_pinned(elements::bytes_for(extents)), extents)
+                    : elements::allocate(extents, old.owner ? old.device() : detail::default_device<Space>()));
+  }
+  template <std::integral... Extents>
+    requires(sizeof...(Extents) > 0)
+  void resize(Extents... extents) {
+    resize(shape_of_extents(extents...));
+  }
+
   /// One element of a host array. Throws `index_error`. Changing it counts as a write for the expressions that read it.
   template <std::integral... Index>
   T& at(Index... index) {
@@ -201,38 +241,41 @@ class array : public stored_base<T, N, Space> {
 
   /// A copy on a device, made on that device's current stream.
   device_array<T, N> to(int device) const {
-    return detail::as_array<device_space>(detail::duplicate(detail::node_of(*this).ref, checked_device("to", device)));
+    return detail::as_array<device_space>(
+        detail::duplicate(detail::node_of(*this).ref, detail::checked_device("to", device)));
   }
 
   /// Exchanges the memory and the shapes. No element moves, and views and expressions stay with the memory.
-  void swap(array& other) noexcept {
+  void swap(basic_array& other) noexcept {
     if (this == &other) return;
     elements own = give_up();
     adopt(other.give_up());
     other.adopt(std::move(own));
   }
-  friend void swap(derived& a, derived& b) noexcept { a.swap(b); }
+  friend void swap(basic_array& a, basic_array& b) noexcept { a.swap(b); }
 
   /// Not for users, who cannot name the second argument.
-  array(typename base::node_type node, internals) : base(std::move(node.ref)) {}
+  basic_array(typename base::node_type node, detail::internals) : base(std::move(node.ref)) {}
 
  private:
-  friend struct internals;
+  friend struct detail::internals;
 
-  bool has_shape_of(const array& other) const {
+  basic_array(const detail::expression_of<T, N>&);  // Never called.
+
+  bool has_shape_of(const basic_array& other) const {
     return this->ref().owner && other.ref().owner && this->shape() == other.shape();
   }
 
   /// The memory moves to another variable, which stands for this one until this one gets other memory.
   elements give_up() noexcept {
-    if (this->ref().owner) vacant_ = seat_on_leaving(this->ref().owner.get());
+    if (this->ref().owner) vacant_ = detail::seat_on_leaving(this->ref().owner.get());
     return std::exchange(this->node_.ref, {});
   }
 
   void adopt(elements next) noexcept {
     const elements old = give_up();
-    const seat_pointer seat = std::move(vacant_);
-    occupy(seat, next.owner.get());
+    const detail::seat_pointer seat = std::move(vacant_);
+    detail::occupy(seat, next.owner.get());
     if (!next.owner) vacant_ = seat;
     this->node_.ref = std::move(next);
   }
@@ -247,44 +290,24 @@ class array : public stored_base<T, N, Space> {
     }
   }
 
-  static derived placed(const elements& staged) {
+  static basic_array placed(const elements& staged) {
     return detail::as_array<Space>(std::is_same_v<Space, host_space> ? staged
                                                                      : detail::duplicate(staged, current_device()));
   }
 
-  seat_pointer vacant_;  // While it has no memory.
-};
-
-}  // namespace detail
-
-/// Elements of type `T` along `N` axes, on a GPU. A copy is deep; a move and `swap` are not.
-template <class T, int N>
-class device_array : public detail::array<T, N, detail::device_space> {
- public:
-  using detail::array<T, N, detail::device_space>::array;
-  using detail::array<T, N, detail::device_space>::operator=;
-};
-
-/// The same in host memory, where expressions run on the calling thread and need no GPU.
-template <class T, int N>
-class host_array : public detail::array<T, N, detail::host_space> {
- public:
-  using detail::array<T, N, detail::host_space>::array;
-  using detail::array<T, N, detail::host_space>::operator=;
+  detail::seat_pointer vacant_;  // While it has no memory.
 };
 
 template <expression E>
-device_array(E&&) -> device_array<detail::value_of<E>, detail::rank_of<E>>;
-template <expression E>
-host_array(E&&) -> host_array<detail::value_of<E>, detail::rank_of<E>>;
+  requires(!std::is_same_v<detail::space_of<E>, detail::any_space>)
+basic_array(E&&) -> basic_array<detail::value_of<E>, detail::rank_of<E>, detail::space_of<E>>;
 
 /// An uninitialised host array in page-locked memory, with which copies do not wait. Host access waits for a
 /// conflicting copy in flight; destruction does not.
 template <class T, int N>
 host_array<T, N> pinned(const shape<N>& extents) {
   using elements = detail::strided<T, N>;
-  return detail::as_array<detail::host_space>(
-      elements::over(detail::allocate_pinned(elements::bytes_for(extents)), extents));
+  return detail::as_array<host_space>(elements::over(detail::allocate_pinned(elements::bytes_for(extents)), extents));
 }
 template <class T, std::integral... Extents>
 host_array<T, sizeof...(Extents)> pinned(Extents... extents) {

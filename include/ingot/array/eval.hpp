@@ -54,15 +54,26 @@ template <expression... E>
   if constexpr (sizeof...(E) == 1 && (detail::is_element<detail::value_of<E>> && ...)) {
     return detail::evaluate_one(std::forward<E>(e)...);
   } else {
-    return detail::evaluate_all<detail::device_space>(nullptr, std::forward<E>(e)...);
+    return detail::evaluate_all<device_space>(nullptr, std::forward<E>(e)...);
+  }
+}
+
+/// The same in a `Space`, which places expressions that hold no array.
+template <class Space, expression... E>
+  requires(sizeof...(E) > 0 && (std::is_same_v<Space, host_space> || std::is_same_v<Space, device_space>))
+[[nodiscard]] auto eval(E&&... e) {
+  using space = typename detail::common_space<Space, detail::space_of<E>...>::type;
+  if constexpr (sizeof...(E) == 1 && (detail::is_element<detail::value_of<E>> && ...)) {
+    return (basic_array<detail::value_of<E>, detail::rank_of<E>, space>(std::forward<E>(e)), ...);
+  } else {
+    return detail::evaluate_all<space>(nullptr, std::forward<E>(e)...);
   }
 }
 
 /// An uninitialised array with the shape of an operand, where that lives, and of its type unless `T` names another.
 template <class T = void, expression E, detail::absent... None>
 [[nodiscard]] auto empty_like(const E& e, None...) {
-  using space = std::conditional_t<std::is_same_v<detail::space_of<E>, detail::host_space>, detail::host_space,
-                                   detail::device_space>;
+  using space = std::conditional_t<std::is_same_v<detail::space_of<E>, host_space>, host_space, device_space>;
   using element = std::conditional_t<std::is_void_v<T>, detail::value_of<E>, T>;
   return detail::as_array<space>(detail::strided<element, E::rank>::allocate(e.shape(), detail::device_for(e)));
 }
@@ -72,7 +83,7 @@ template <class T = void, expression E, detail::absent... None>
 template <expression E>
 [[nodiscard]] explanation explain(E&& e) {
   detail::dry_run dry;
-  detail::evaluate_all<detail::host_space>(&dry, std::forward<E>(e));
+  detail::evaluate_all<host_space>(&dry, std::forward<E>(e));
   return dry.told;
 }
 

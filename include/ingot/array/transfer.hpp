@@ -12,8 +12,8 @@ template <class E>
 inline constexpr bool on_device_side = std::is_same_v<space_of<E>, device_space>;
 
 template <class Space, class T, int N>
-view<T, N, Space> as_view_in(const strided<T, N>& elements) {
-  return internals::make<view<T, N, Space>>(leaf_node<T, N, Space>{elements});
+basic_view<T, N, Space> as_view_in(const strided<T, N>& elements) {
+  return internals::make<basic_view<T, N, Space>>(leaf_node<T, N, Space>{elements});
 }
 
 inline namespace INGOT_DETAIL_COMPILER {
@@ -122,13 +122,13 @@ typename Node::value_type read_item(const Node& node) {
   }
 }
 
+}  // namespace detail
+
 template <class T, int N, class Space>
 template <class Compiler>
-auto view<T, N, Space>::to(int device) const {
-  return detail::as_array<device_space>(detail::dense_copy(*this, checked_device("to", device)));
+auto basic_view<T, N, Space>::to(int device) const {
+  return detail::as_array<device_space>(detail::dense_copy(*this, detail::checked_device("to", device)));
 }
-
-}  // namespace detail
 
 inline namespace INGOT_DETAIL_COMPILER {
 
@@ -170,7 +170,7 @@ template <expression E>
   if constexpr (std::is_same_v<detail::space_of<E>, detail::any_space>) {
     return device_array<detail::value_of<E>, detail::rank_of<E>>(std::forward<E>(e));
   } else {
-    return detail::as_array<detail::device_space>(detail::dense_copy(std::forward<E>(e), current_device()));
+    return detail::as_array<device_space>(detail::dense_copy(std::forward<E>(e), current_device()));
   }
 }
 
@@ -189,7 +189,7 @@ template <detail::host_scalar T, class Allocator>
 template <expression E>
 [[nodiscard]] host_array<detail::value_of<E>, detail::rank_of<E>> to_host(E&& e) {
   if constexpr (detail::on_device_side<E>) {
-    return detail::as_array<detail::host_space>(detail::dense_on_host("to_host", std::forward<E>(e)));
+    return detail::as_array<host_space>(detail::dense_on_host("to_host", std::forward<E>(e)));
   } else {
     return std::forward<E>(e);
   }

@@ -54,16 +54,22 @@ class stored_base : public expression_base<leaf_node<T, N, Space>> {
   }
 };
 
-/// Whether a `view<T, N, Space>` can refer to the elements of an `X`.
+template <class Space>
+using other_space = std::conditional_t<std::is_same_v<Space, host_space>, device_space, host_space>;
+
+/// Whether a `basic_view<T, N, Space>` can refer to the elements of an `X`.
 template <class X, class T, int N, class Space>
 concept viewable_as =
     stored<X> &&
     std::is_same_v<typename std::remove_cvref_t<X>::node_type, leaf_node<std::remove_const_t<T>, N, Space>> &&
     (std::is_const_v<T> || !std::is_const_v<element_of<X>>);
 
+}  // namespace detail
+
+/// A shallow handle to elements with any strides. It shares ownership of its array's memory. `T` may be const.
 template <class T, int N, class Space>
-class view : public stored_base<std::remove_const_t<T>, N, Space> {
-  using base = stored_base<std::remove_const_t<T>, N, Space>;
+class basic_view : public detail::stored_base<std::remove_const_t<T>, N, Space> {
+  using base = detail::stored_base<std::remove_const_t<T>, N, Space>;
 
  public:
   /// `T`, with its const.
@@ -72,33 +78,42 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   using element_when = T;
 
   /// A view of nothing, or of the same elements as another.
-  view() = default;
+  basic_view() = default;
   // There is no move, which would leave extents with no memory behind them.
-  view(const view& other) : base(other.ref()) {}
-  view& operator=(const view& other) & { return rebind(other.ref()); }  // NOLINT(bugprone-unhandled-self-assignment)
-  ~view() {
-    if (rebound_) forget_view(this);
+  basic_view(const basic_view& other) : base(other.ref()) {}
+  basic_view& operator=(const basic_view& other) & {
+    return rebind(other.ref());
+  }  // NOLINT(bugprone-unhandled-self-assignment)
+  ~basic_view() {
+    if (rebound_) detail::forget_view(this);
   }
 
   /// A view of all of an array, or of another view. It may add const.
-  template <viewable_as<T, N, Space> X>
-  view(X&& x) : base(internals::ref(x)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  template <detail::viewable_as<T, N, Space> X>
+  basic_view(X&& x) : base(detail::internals::ref(x)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+
+  /// A compile error: an expression has no elements to refer to.
+  template <expression X>
+    requires(!detail::stored<X> && X::rank == N && !std::is_same_v<detail::space_of<X>, detail::other_space<Space>>)
+  basic_view(const X&) {
+    static_assert(detail::never<X>, "Ingot: a view is wanted here, and an expression has no elements; pass eval(...)");
+  }
 
   /// On a named view, `=` never writes: it makes the view refer to other elements. Unless `T` is const, they cannot be
   /// a temporary array's, since `v = cumsum(x)` would look like a write.
-  template <operand X>
-  view& operator=(X&& x) & {
-    constexpr bool rebinds =
-        viewable_as<X, T, N, Space> && (!owning<X> || std::is_lvalue_reference_v<X> || std::is_const_v<T>);
+  template <detail::operand X>
+  basic_view& operator=(X&& x) & {
+    constexpr bool rebinds = detail::viewable_as<X, T, N, Space> &&
+                             (!detail::owning<X> || std::is_lvalue_reference_v<X> || std::is_const_v<T>);
     static_assert(rebinds,
                   "Ingot: = on a named view only rebinds it, to a view or a named array of its own type; to write "
                   "elements use out(ellipsis) = ...");
-    if constexpr (rebinds) rebind(internals::ref(x));
+    if constexpr (rebinds) rebind(detail::internals::ref(x));
     return *this;
   }
 
   /// On the result of indexing, `=` writes the elements.
-  template <operand X>
+  template <detail::operand X>
   void operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
     detail::assign_one(nullptr, *this, std::forward<X>(x));
   }
@@ -120,16 +135,16 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   }
 
   /// A copy of the elements on a device.
-  template <class Compiler = this_compiler>
+  template <class Compiler = detail::this_compiler>
   auto to(int device) const;
 
  private:
-  friend struct internals;
-  view(typename base::node_type node, internals) : base(std::move(node.ref)) {}
+  friend struct detail::internals;
+  basic_view(typename base::node_type node, detail::internals) : base(std::move(node.ref)) {}
 
-  view& rebind(const strided<std::remove_const_t<T>, N>& next) {
-    if (this_thread().capture != nullptr) {
-      note_rebinding(this, this->ref().owner.get(), this->ref().hash(), next.hash());
+  basic_view& rebind(const detail::strided<std::remove_const_t<T>, N>& next) {
+    if (detail::this_thread().capture != nullptr) {
+      detail::note_rebinding(this, this->ref().owner.get(), this->ref().hash(), next.hash());
       rebound_ = true;
     }
     this->node_.ref = next;
@@ -139,27 +154,29 @@ class view : public stored_base<std::remove_const_t<T>, N, Space> {
   bool rebound_ = false;  // During a capture.
 };
 
+namespace detail {
+
 /// A view that is made over a whole row-major block. It can still be rebound to any view.
 template <class T, int N, class Space>
-class block_view : public view<T, N, Space> {
+class block_view : public basic_view<T, N, Space> {
  public:
   static constexpr bool spares_kernels = N > 1;
 
   block_view() = default;
   template <viewable_as<T, N, Space> X>
-  block_view(X&& x) : view<T, N, Space>(std::forward<X>(x)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  block_view(X&& x) : basic_view<T, N, Space>(std::forward<X>(x)) {}  // NOLINT(bugprone-forwarding-reference-overload)
   block_view(const block_view&) = default;
   block_view& operator=(const block_view&) & = default;
   ~block_view() = default;
 
-  using view<T, N, Space>::operator=;
+  using basic_view<T, N, Space>::operator=;
 };
 
 /// A view of the caller's memory on a device, or on the host for `host_device`. `lender` lives as long as any view of
 /// it.
 template <class Space, class T, int N>
-view<T, N, Space> wrap(const char* operation, T* data, const shape<N>& extents, const shape<N>& strides, int device,
-                       std::shared_ptr<void> lender = nullptr) {
+basic_view<T, N, Space> wrap(const char* operation, T* data, const shape<N>& extents, const shape<N>& strides,
+                             int device, std::shared_ptr<void> lender = nullptr) {
   const bool empty = detail::checked(operation, extents).elements() == 0;
   if (data == nullptr && !empty)
     fail<value_error>(operation, ": the pointer is null, but shape ", extents, " has elements");
@@ -170,41 +187,43 @@ view<T, N, Space> wrap(const char* operation, T* data, const shape<N>& extents, 
     if (strides[a] > most || strides[a] < -most)
       fail<value_error>(operation, ": strides ", strides, " reach past any memory; they count elements, not bytes");
   }
-  using result = view<T, N, Space>;
+  using result = basic_view<T, N, Space>;
   return internals::make<result>(typename result::node_type{
       detail::borrow<std::remove_const_t<T>>(data, extents, strides, device, std::move(lender))});
 }
 
 }  // namespace detail
 
-/// A shallow handle to elements on a GPU, with any strides. It shares ownership of its array's memory. `T` may be
-/// const.
-template <class T, int N>
-using device_view = detail::view<T, N, detail::device_space>;
-
-/// The same on the host.
-template <class T, int N>
-using host_view = detail::view<T, N, detail::host_space>;
+/// A read-only view of all of an array or view, for a template that takes `basic_view<const T, N, Space>`.
+template <expression X>
+auto as_const_view(const X& x) {
+  static_assert(detail::stored<X>, "Ingot: a view is wanted here, and an expression has no elements; pass eval(...)");
+  if constexpr (detail::stored<X>) return basic_view<const detail::value_of<X>, X::rank, detail::space_of<X>>(x);
+}
 
 /// Views the caller's device memory, row-major unless strides (in elements) say otherwise. The caller keeps it alive,
 /// and orders its use on other streams. Throws `value_error` for a pointer that a kernel cannot use. With no strides
 /// the result is derived from `device_view`, and kept in `auto` it lets statements compile as quickly as an array does.
 template <class T, int N>
+  requires(!detail::foreign_complex<T>)
 device_view<T, N> wrap_device(T* data, const shape<N>& extents, const std::type_identity_t<shape<N>>& strides) {
-  return detail::wrap<detail::device_space>("wrap_device", data, extents, strides,
-                                            detail::device_of_pointer("wrap_device", data));
+  return detail::wrap<device_space>("wrap_device", data, extents, strides,
+                                    detail::device_of_pointer("wrap_device", data));
 }
 template <class T, int N>
-detail::block_view<T, N, detail::device_space> wrap_device(T* data, const shape<N>& extents) {
+  requires(!detail::foreign_complex<T>)
+detail::block_view<T, N, device_space> wrap_device(T* data, const shape<N>& extents) {
   return ingot::wrap_device(data, extents, detail::row_major_strides(detail::checked("wrap_device", extents)));
 }
 
 /// Views the caller's host memory, which the caller keeps alive.
 template <class T, int N>
+  requires(!detail::foreign_complex<T>)
 host_view<T, N> wrap_host(T* data, const shape<N>& extents, const std::type_identity_t<shape<N>>& strides) {
-  return detail::wrap<detail::host_space>("wrap_host", data, extents, strides, detail::host_device);
+  return detail::wrap<host_space>("wrap_host", data, extents, strides, detail::host_device);
 }
 template <class T, int N>
+  requires(!detail::foreign_complex<T>)
 host_view<T, N> wrap_host(T* data, const shape<N>& extents) {
   return ingot::wrap_host(data, extents, detail::row_major_strides(detail::checked("wrap_host", extents)));
 }

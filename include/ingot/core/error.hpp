@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "config.hpp"
 
@@ -98,9 +99,38 @@ template <class... Parts>
   return detail::join_text({text_part(parts)...});
 }
 
+/// The calling thread's labels, outermost first, or nothing.
+INGOT_PROCESS_WIDE inline const char*& current_label() {
+  static thread_local const char* names = "";
+  return names;
+}
+
+/// Makes a text, which must outlive it, the current label.
+class label_scope {
+ public:
+  explicit label_scope(const char* names) : outer_(std::exchange(current_label(), names)) {}
+  label_scope(const label_scope&) = delete;
+  label_scope& operator=(const label_scope&) = delete;
+  ~label_scope() { current_label() = outer_; }
+
+ private:
+  const char* outer_;
+};
+
+/// The message of an exception, which starts with the current label.
+[[gnu::noinline, gnu::cold]] inline std::string message_from(std::initializer_list<text_part> parts) {
+  const char* const names = current_label();
+  return detail::join_text({text_part(names), text_part(*names != 0 ? ": " : "")}).append(detail::join_text(parts));
+}
+
+template <class... Parts>
+[[gnu::noinline, gnu::cold]] std::string labelled(Parts... parts) {
+  return detail::message_from({text_part(parts)...});
+}
+
 template <class Error>
 [[noreturn, gnu::noinline, gnu::cold]] void fail_with(std::initializer_list<text_part> parts) {
-  throw Error(detail::join_text(parts));
+  throw Error(detail::message_from(parts));
 }
 
 /// Throws from out of line, so that a check costs its caller one branch.

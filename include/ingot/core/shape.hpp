@@ -27,6 +27,17 @@ class shape {
     requires(sizeof...(Extents) == N && N > 0)
   constexpr shape(Extents... extents) : values_{static_cast<index_t>(extents)...} {}
   constexpr shape(const storage& values) : values_(values) {}
+  /// From a range of integers, such as a `std::vector`. One of another length throws `shape_error`.
+  template <class Range>
+    requires requires(const Range& all) { requires std::integral<std::remove_cvref_t<decltype(*std::begin(all))>>; }
+  explicit shape(const Range& numbers) {
+    index_t count = 0;
+    for (const auto number : numbers) {
+      if (count < N) values_.data()[count] = static_cast<index_t>(number);
+      ++count;
+    }
+    if (count != N) detail::fail<shape_error>("shape: a range of ", count, " numbers is no shape of rank ", N);
+  }
 
   /// The number of an axis from 0 to `N - 1`, unchecked.
   constexpr index_t& operator[](int axis) { return values_.data()[axis]; }
@@ -51,7 +62,7 @@ class shape {
   }
 
   /// The shape as Python writes it: `(3, 4)`, `(5,)`, `()`.
-  std::string str() const {
+  INGOT_COMPACT std::string str() const {
     std::string out = "(";
     for (int a = 0; a < N; ++a) out += detail::text(a > 0 ? ", " : "", (*this)[a]);
     return out + (N == 1 ? ",)" : ")");

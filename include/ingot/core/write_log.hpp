@@ -67,7 +67,7 @@ class write_log {
   }
 
   /// Whether any of some elements was written after a time.
-  bool meets(const element_set& read, tick since) const {  // NOLINT(misc-no-recursion)
+  INGOT_COMPACT bool meets(const element_set& read, tick since) const {  // NOLINT(misc-no-recursion)
     if (latest_ <= since) return false;
     for (const run& writes : runs_) {
       if (writes.last() > since && writes.after(since).meets(read)) return true;

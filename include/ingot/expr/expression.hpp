@@ -18,15 +18,15 @@ concept expression = std::derived_from<std::remove_cvref_t<E>, expression_tag>;
 
 namespace detail {
 
-template <class T, int N, class Space>
-class view;  // array/view.hpp
-
 /// Evaluates a node with one element and waits for it. array/transfer.hpp defines it.
 template <class Node>
 typename Node::value_type read_item(const Node& node);
 
 template <class X>
 concept host_scalar = is_element<std::remove_cvref_t<X>>;
+/// Such as `std::complex`.
+template <class Z>
+concept foreign_complex = !is_element<std::remove_const_t<Z>> && requires(const Z& z) { z.imag(); };
 template <class X>
 concept operand = expression<X> || host_scalar<X>;
 /// Operands of which one at least is Ingot's, so that nobody else's calls can match.
@@ -105,9 +105,13 @@ auto node_of(X&& x) {
   }
 }
 
+/// The base from which `device_array a = x + y` deduces its arguments, since compilers apply no guide to an alias.
+template <class T, int N>
+struct expression_of : expression_tag {};
+
 /// What arrays, views and expressions have in common.
 template <class Node>
-class expression_base : public expression_tag {
+class expression_base : public expression_of<typename Node::value_type, Node::rank> {
  public:
   using node_type = Node;
   /// The element type, and the number of axes as `rank`.
@@ -183,7 +187,7 @@ auto rearranged(X&& x, const Map& map) {
   if constexpr (stored<X>) {
     auto ref = internals::ref(x).through(map);
     using element = std::conditional_t<Writable, element_of<X>, const value_of<X>>;
-    using result = view<element, decltype(map.extents)::rank, space_of<X>>;
+    using result = basic_view<element, decltype(map.extents)::rank, space_of<X>>;
     return internals::make<result>(typename result::node_type{std::move(ref)});
   } else {
     return detail::as_expression(detail::make_view(detail::node_of(std::forward<X>(x)), map));

@@ -176,7 +176,7 @@ template <expression E, int M>
 auto reshape(E&& e, const shape<M>& extents) {
   const shape<M> to = detail::resolve_reshape(e.shape(), extents);
   if constexpr (detail::stored<E>) {
-    using result = detail::view<detail::element_of<E>, M, detail::space_of<E>>;
+    using result = basic_view<detail::element_of<E>, M, detail::space_of<E>>;
     return detail::internals::make<result>(typename result::node_type{detail::node_of(e).ref.reshaped(to)});
   } else {
     return detail::reshape_node(detail::node_of(std::forward<E>(e)), to, detail::indices_below<detail::rank_of<E>>{});

@@ -7,11 +7,15 @@ namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <class Z>
-concept foreign_complex = !is_element<Z> && requires(const Z& z) { z.imag(); };
-
-template <class Z>
 auto refused_complex() {
   static_assert(never<Z>, "Ingot: for a complex scalar use ingot::complex<float> or <double>, from ingot/complex.hpp");
+  return detail::refused_expression();
+}
+
+template <class Z>
+auto refused_complex_pointer() {
+  static_assert(never<Z>,
+                "Ingot: reinterpret_cast the pointer to ingot::complex<float>* or <double>*, from ingot/complex.hpp");
   return detail::refused_expression();
 }
 
@@ -30,6 +34,15 @@ auto min(const A&, const B&, None...) {
 template <detail::operand A, expression B, detail::absent... None>
 auto max(const A&, const B&, None...) {
   return detail::refused_pair<A, B>();
+}
+
+template <detail::foreign_complex Z, int N, class... Strides>
+auto wrap_device(Z*, const shape<N>&, const Strides&...) {
+  return detail::refused_complex_pointer<Z>();
+}
+template <detail::foreign_complex Z, int N, class... Strides>
+auto wrap_host(Z*, const shape<N>&, const Strides&...) {
+  return detail::refused_complex_pointer<Z>();
 }
 
 #define INGOT_DETAIL_REFUSE_COMPLEX(plain, compound) \

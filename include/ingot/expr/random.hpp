@@ -7,9 +7,6 @@
 
 namespace ingot::inline INGOT_ABI {
 
-template <class T, int N>
-class device_array;
-
 namespace detail {
 
 struct philox_block {

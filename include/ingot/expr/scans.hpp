@@ -79,6 +79,9 @@ auto recurrence_node(X&& x) {
   return detail::operand_node<std::remove_cvref_t<X>>("recurrence", std::forward<X>(x));
 }
 
+template <class E>
+concept tuple_expression = std::is_same_v<E, std::remove_cvref_t<E>> && expression<E> && !is_element<value_of<E>>;
+
 /// A recurrence of tuples. A member is a recurrence of its own, so that only what is used ever needs a temporary.
 template <class Whole, int Axis, bool Reversed, class State, class Function, class... Operands>
 class tuple_recurrence : public Whole {
@@ -240,19 +243,27 @@ auto recurrence(Step step, Initial&& initial, Rest&&... rest) {
   }(detail::indices_below<count>{});
 }
 
-/// One member of a `recurrence` or an `elementwise` that gives tuples.
+/// One member of a `recurrence` or an `elementwise` that gives tuples. `auto [f, g] = elementwise(...)` names them all,
+/// as expressions that share one call of the function.
 template <int Member, expression E>
   requires(!detail::is_element<detail::value_of<E>>)
-auto get(E&& e) {
+auto get(const E& e) {  // Not a move, since a structured binding passes its one variable as an rvalue each time.
   using parts = detail::parts_of<detail::value_of<E>>;
   static_assert(Member >= 0 && Member < parts::size, "Ingot: the tuple has no member of this number");
   if constexpr (requires { e.operand_numbers; }) {
     return e.template member<Member>(e.operand_numbers);
   } else {
     using result = detail::type_at<Member, parts>;
-    return detail::apply_expression<result>("get", detail::member_op<Member, result>{},
-                                            detail::node_of(std::forward<E>(e)));
+    return detail::apply_expression<result>("get", detail::member_op<Member, result>{}, detail::node_of(e));
   }
 }
 
 }  // namespace ingot::inline INGOT_ABI
+
+// NOLINTBEGIN(bugprone-std-namespace-modification): structured bindings look for these.
+template <ingot::detail::tuple_expression E>
+struct std::tuple_size<E> : std::integral_constant<std::size_t, ingot::detail::parts_of<typename E::value_type>::size> {
+};
+template <std::size_t Member, ingot::detail::tuple_expression E>
+struct std::tuple_element<Member, E> : std::type_identity<decltype(ingot::get<Member>(std::declval<E>()))> {};
+// NOLINTEND(bugprone-std-namespace-modification)

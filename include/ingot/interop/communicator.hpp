@@ -73,7 +73,7 @@ class staging {
   }
 
   bool empty() const { return !near_.owner; }
-  view<T, N, Reachable> values() const { return detail::as_view_in<Reachable>(near_); }
+  basic_view<T, N, Reachable> values() const { return detail::as_view_in<Reachable>(near_); }
 
   message bytes() const {
     return {near_.owner.get(), reinterpret_cast<char*>(near_.data), empty() ? 0 : near_.bytes_for(near_.extents)};

@@ -130,7 +130,7 @@ struct tensor_lease {
 };
 
 template <class T, int N, class Space, class Managed>
-view<T, N, Space> import_tensor(const char* operation, Managed* managed) {
+basic_view<T, N, Space> import_tensor(const char* operation, Managed* managed) {
   if (managed == nullptr) fail<value_error>(operation, ": the tensor is null");
   if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>)
     check_version_and_flags(operation, *managed, !std::is_const_v<T>);

@@ -113,7 +113,7 @@ struct fault_channel;
 
 /// Where a graph's kernels note a bad index.
 struct graph_faults {
-  std::shared_ptr<fault_channel> own;
+  std::vector<std::shared_ptr<fault_channel>> own;  // One for each label.
   std::vector<std::shared_ptr<fault_channel>> all;  // With those of the graphs that it launches.
 };
 
@@ -145,6 +145,9 @@ class recording {
   /// Notes that a view goes from some elements of `memory` to others, each known by a hash, or that it dies.
   virtual void note_rebinding(const void* view, buffer* memory, std::uint64_t from, std::uint64_t to) = 0;
   virtual void forget_view(const void* view) = 0;
+
+  /// Makes the calls that put a loop's node after what has been captured.
+  virtual void add_loop(callback<> calls) { calls(); }
 
   graph_faults* faults = nullptr;  // Null in a loop that belongs to the caller's own graph.
   const tick start = ++write_clock;

@@ -85,8 +85,8 @@ namespace ingot::inline INGOT_ABI::detail {
 [[gnu::noinline, gnu::cold]] INGOT_BODY void fail_cuda(cudaError_t status, const char* operation) {
   succeeded(status);
   const std::string more = advice(status);
-  const std::string message = text(operation, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ").",
-                                   more.empty() ? "" : " ", more.c_str());
+  const std::string message = labelled(operation, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status),
+                                       ").", more.empty() ? "" : " ", more.c_str());
   if (status == cudaErrorMemoryAllocation) throw out_of_memory(message);
   throw cuda_error(status, message);
 }

@@ -1,8 +1,9 @@
 // Who hears of a fault that only a kernel can find: the thread that queued the kernel, and any that reads what that
 // thread went on to write. Each hears once.
 //
-// Every thread and every graph has a *channel*, a note that its kernels write. The work between two waits is a *span*
-// of that channel. Memory that is written during a span doubts it, and a thread that reads such memory follows it.
+// Every thread and every graph has a *channel* for each label, a note that its kernels write. The work between two
+// waits is a *span* of that channel. Memory that is written during a span doubts it, and a thread that reads such
+// memory follows it.
 #pragma once
 
 #include <cstdio>
@@ -34,6 +35,7 @@ struct fault_span {
 
 struct fault_channel {
   index_fault* note;
+  std::string label;
   std::shared_ptr<fault_span> open;
   history left;                   // The work of threads that ended without waiting.
   bool in_callers_graph = false;  // Which may be launched at any time, so the note is never reused.
@@ -48,8 +50,9 @@ struct fault_channel {
   }
 
   /// Moves all that has been raised from the note to the span.
-  void collect() {
+  INGOT_COMPACT void collect() {
     constexpr int most_kinds = 8;  // A kernel that is still running could raise one again and again.
+    const label_scope named(label.c_str());
     for (int kinds = 0; kinds < most_kinds; ++kinds) {
       try {
         return note->report();
@@ -126,6 +129,32 @@ INGOT_PROCESS_WIDE inline fault_registry& all_faults() {
   return all.channels.back();
 }
 
+/// The channel for the current label among those of a thread or a graph. Past a limit, a thread's idle channel is
+/// renamed, or else the work goes unnamed.
+INGOT_COMPACT inline std::shared_ptr<fault_channel> labelled_channel(std::vector<std::shared_ptr<fault_channel>>& own,
+                                                                     int device, bool may_rename) {
+  constexpr std::size_t most_labels = 256;
+  const auto find = [&](const auto& is_wanted) -> std::shared_ptr<fault_channel> {
+    for (const std::shared_ptr<fault_channel>& channel : own) {
+      if (is_wanted(*channel)) return channel;
+    }
+    return nullptr;
+  };
+  const char* name = current_label();
+  const auto has_name = [&](const fault_channel& channel) { return channel.label == name; };
+  std::shared_ptr<fault_channel> found = find(has_name);
+  if (found) return found;
+  if (own.size() >= most_labels) {
+    found =
+        find([&](const fault_channel& channel) { return may_rename && !channel.open && !channel.in_callers_graph; });
+    if (!found) name = "";
+    if (!found) found = find(has_name);
+  }
+  if (!found) found = own.emplace_back(new_fault_channel(device));
+  found->label = name;
+  return found;
+}
+
 struct thread_faults {
   struct followed {
     std::shared_ptr<fault_span> span;
@@ -133,11 +162,12 @@ struct thread_faults {
   };
 
   std::uint64_t number = ++all_faults().threads;
-  std::shared_ptr<fault_channel> own;
+  std::vector<std::shared_ptr<fault_channel>> own;
   std::vector<followed> spans;
   history queued;  // Since it last had no span of its own.
 
-  void follow(const std::shared_ptr<fault_span>& span, const std::shared_ptr<fault_channel>& authored = nullptr) {
+  INGOT_COMPACT void follow(const std::shared_ptr<fault_span>& span,
+                            const std::shared_ptr<fault_channel>& authored = nullptr) {
     if (span->is_cleared() || span->has_told(number)) return;
     followed* known = spans.data();
     while (known != spans.data() + spans.size() && known->span != span) ++known;
@@ -148,6 +178,13 @@ struct thread_faults {
     if (!authored || known->authored) return;
     known->authored = authored;
     ++span->authors;
+  }
+
+  bool owns(const std::shared_ptr<fault_channel>& channel) const {
+    for (const std::shared_ptr<fault_channel>& mine : own) {
+      if (mine == channel) return true;
+    }
+    return false;
   }
 
   void author(const std::shared_ptr<fault_channel>& channel) {
@@ -186,20 +223,22 @@ struct thread_faults {
 }
 
 /// Where the kernels that this thread is about to queue on a device note a fault.
-[[gnu::noinline]] inline index_fault* fault_note(int device) {
+INGOT_COMPACT inline index_fault* fault_note(int device) {
   recording* const capture = this_thread().capture;
   graph_faults* const of_graph = capture != nullptr ? capture->faults : nullptr;
   const bool in_callers_graph = of_graph == nullptr && is_recording();
   const std::lock_guard lock(ordering().mutex);
   if (of_graph != nullptr) {
-    if (!of_graph->own) of_graph->own = of_graph->all.emplace_back(new_fault_channel(device));
-    return of_graph->own->note;
+    const std::size_t before = of_graph->own.size();
+    const std::shared_ptr<fault_channel> channel = labelled_channel(of_graph->own, device, false);
+    if (of_graph->own.size() != before) of_graph->all.push_back(channel);
+    return channel->note;
   }
   thread_faults& thread = this_thread().faults != nullptr ? *this_thread().faults : faults_of_this_thread();
-  if (!thread.own) thread.own = new_fault_channel(device);
-  thread.own->in_callers_graph |= in_callers_graph;
-  thread.author(thread.own);
-  return thread.own->note;
+  const std::shared_ptr<fault_channel> channel = labelled_channel(thread.own, device, true);
+  channel->in_callers_graph |= in_callers_graph;
+  thread.author(channel);
+  return channel->note;
 }
 
 /// Says that this thread is about to launch a graph whose kernels have these channels.
@@ -220,7 +259,7 @@ inline void adopt_fault_channels(const std::vector<std::shared_ptr<fault_channel
 }
 
 /// Has this thread follow what some memory doubts. Needs the ordering mutex.
-[[gnu::noinline]] inline void follow_doubts(buffer& memory) {
+INGOT_COMPACT inline void follow_doubts(buffer& memory) {
   std::erase_if(memory.doubts, [](const std::shared_ptr<fault_span>& span) { return span->is_cleared(); });
   for (const std::shared_ptr<fault_span>& span : memory.doubts) faults_of_this_thread().follow(span);
 }
@@ -265,8 +304,10 @@ inline void pass_on_doubts(std::span<const access> accesses, const std::shared_p
   if (stream != nullptr) thread.queued.forget_through(*stream, open_moment);
   if (device != host_device) thread.queued.forget_device(device);
   // An iterator or a graph of the caller's can write the note after the span in which it was handed out.
-  if (thread.own) thread.own->collect();
-  if (thread.own && thread.own->open) thread.author(thread.own);
+  for (const std::shared_ptr<fault_channel>& channel : thread.own) {
+    channel->collect();
+    if (channel->open) thread.author(channel);
+  }
   const bool finished = thread.queued.settle();
 
   std::string message;
@@ -282,7 +323,7 @@ inline void pass_on_doubts(std::span<const access> accesses, const std::shared_p
     }
     if (!failed && !finished) return false;
     // A graph inside the caller's own can be launched again, unseen.
-    if (!failed && entry.authored && entry.authored->in_callers_graph && entry.authored != thread.own) return false;
+    if (!failed && entry.authored && entry.authored->in_callers_graph && !thread.owns(entry.authored)) return false;
     if (entry.authored && span.channel != nullptr && (--span.authors == 0 || failed)) span.channel->end_span();
     return true;
   });

@@ -23,7 +23,7 @@ struct partial_writes {
 };
 
 /// Needs the ordering mutex.
-inline partial_writes& parts_of_watch(write_watch& watch) {
+INGOT_COMPACT inline partial_writes& parts_of_watch(write_watch& watch) {
   if (!watch.parts) watch.parts = std::make_unique<partial_writes>();
   watch.parts->log.forget_through(largest(watch.since.load(), watch.whole_at.load()));
   return *watch.parts;
@@ -53,7 +53,7 @@ inline bool has_changed(const lent_element& lent) {
 }
 
 /// Whether any of some elements has been written after a time, outside a capture.
-[[gnu::noinline]] inline bool was_written(buffer& memory, const element_set& read, tick since) {
+INGOT_COMPACT inline bool was_written(buffer& memory, const element_set& read, tick since) {
   if (memory.watch.any_at <= since) return false;
   if (memory.watch.whole_at > since) return true;
   const std::lock_guard lock(ordering().mutex);

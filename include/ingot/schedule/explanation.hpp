@@ -49,14 +49,15 @@ struct dry_run {
   std::uintptr_t next_address = std::uintptr_t{1} << 60;
 
   /// Memory at an aligned address that is nobody's.
-  virtual std::shared_ptr<buffer> imaginary(std::size_t bytes, int device);
+  [[gnu::cold]] virtual std::shared_ptr<buffer> imaginary(std::size_t bytes, int device);
 
-  virtual void note_temporary(std::size_t bytes, const char* what, const char* reason);
+  [[gnu::cold]] virtual void note_temporary(std::size_t bytes, const char* what, const char* reason);
 
   /// A kernel that has no plan.
-  virtual void note_kernel(const char* operation, const char* what, bool sweeps);
+  [[gnu::cold]] virtual void note_kernel(const char* operation, const char* what, bool sweeps);
 
-  virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device, const char* reason);
+  [[gnu::cold]] virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device,
+                                         const char* reason);
 };
 
 }  // namespace detail

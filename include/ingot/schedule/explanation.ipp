@@ -12,7 +12,7 @@ inline index_t outer_indices(const statement_tables& tables, const launch_plan& 
   return size * (plan.components ? tables.scopes[plan.root].extent[tables.outer_rank - 1] : 1);
 }
 
-inline std::string describe_threads(const launch_plan& plan, bool staged) {
+[[gnu::cold]] inline std::string describe_threads(const launch_plan& plan, bool staged) {
   std::string out = is_packed(plan.kernel)  ? ", packed accesses"
                     : plan.tiles.width != 0 ? ", single accesses in tiles"
                                             : ", single accesses (strided, unaligned or indexed)";
@@ -30,7 +30,7 @@ inline std::string describe_threads(const launch_plan& plan, bool staged) {
                                                         : "a barrier");
 }
 
-inline std::string describe_tasks(const statement_tables& tables, int pass) {
+[[gnu::cold]] inline std::string describe_tasks(const statement_tables& tables, int pass) {
   std::string out;
   for (int s = 0; s < tables.scopes.size(); ++s) {
     const scope_entry& scope = tables.scopes[s];
@@ -43,26 +43,26 @@ inline std::string describe_tasks(const statement_tables& tables, int pass) {
 INGOT_BODY dry_run::dry_run() = default;
 INGOT_BODY dry_run::~dry_run() = default;
 
-INGOT_BODY std::shared_ptr<buffer> dry_run::imaginary(std::size_t bytes, int device) {
+[[gnu::cold]] INGOT_BODY std::shared_ptr<buffer> dry_run::imaginary(std::size_t bytes, int device) {
   auto memory = borrow_buffer(device, nullptr);
   memory->data = reinterpret_cast<void*>(next_address);  // NOLINT(performance-no-int-to-ptr)
   next_address += (bytes / 256 + 1) * 256;
   return memory;
 }
 
-INGOT_BODY void dry_run::note_temporary(std::size_t bytes, const char* what, const char* reason) {
+[[gnu::cold]] INGOT_BODY void dry_run::note_temporary(std::size_t bytes, const char* what, const char* reason) {
   ++told.temporaries;
   told.temporary_bytes += bytes;
   told.steps += text("temporary of ", bytes, " bytes: ", what, " ", reason, "\n");
 }
 
-INGOT_BODY void dry_run::note_kernel(const char* operation, const char* what, bool sweeps) {
+[[gnu::cold]] INGOT_BODY void dry_run::note_kernel(const char* operation, const char* what, bool sweeps) {
   told.passes += sweeps ? 1 : 0;
   told.steps += text("kernel ", ++told.kernels, ": ", operation, what, "\n");
 }
 
-INGOT_BODY void dry_run::note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device,
-                                     const char* reason) {
+[[gnu::cold]] INGOT_BODY void dry_run::note_launch(const statement_tables& tables, const launch_plan& plan,
+                                                   bool on_device, const char* reason) {
   const bool staged = plan.staged;
   plans.push_back(plan);
   told.steps +=

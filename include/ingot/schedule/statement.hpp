@@ -54,6 +54,9 @@ struct statement : operation_context {
   /// Memory that lasts as long as the statement.
   buffer* temporary(index_t size, const char* what, const char* reason);
 
+  /// Makes some other memory last as long.
+  void keep(buffer& memory);
+
   index_fault* fault_note();
 };
 

@@ -14,6 +14,8 @@ namespace ingot::inline INGOT_ABI::detail {
   return temporaries.back().get();
 }
 
+INGOT_BODY void statement::keep(buffer& memory) { temporaries.push_back(memory.shared_from_this()); }
+
 INGOT_BODY index_fault* statement::fault_note() {
   return device == host_device || dry != nullptr ? &host_fault : detail::fault_note(device);
 }

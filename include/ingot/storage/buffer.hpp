@@ -1,15 +1,14 @@
-// The two places where memory lives, and the buffers that own or borrow it.
+// The buffers that own or borrow memory in either space.
 #pragma once
 
 #include <memory>
 
+#include "../core/spaces.hpp"
 #include "../runtime/buffer.hpp"
 #include "../runtime/device.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-struct host_space {};
-struct device_space {};
 /// The space of scalars and generators, which run wherever their destination lives.
 struct any_space {};
 

@@ -30,7 +30,11 @@ inline void copy_bytes(buffer& to, void* destination, buffer& from, const void* 
 }
 
 /// The same into a variable.
-void read_bytes(void* value, buffer& from, const void* source, std::size_t bytes);
+inline void read_bytes(void* value, buffer& from, const void* source, std::size_t bytes) {
+  buffer local;
+  local.data = value;
+  copy_bytes(local, value, from, source, bytes);
+}
 
 /// Other programs take any byte but 0 as true, while a C++ `bool` must be 0 or 1. Leaves other types alone.
 template <class T>

@@ -57,10 +57,4 @@ inline bool is_page_locked(const buffer& memory, const void* pointer) {
   if (waits) queue.wait("copy");
 }
 
-INGOT_BODY void read_bytes(void* value, buffer& from, const void* source, std::size_t bytes) {
-  buffer local;
-  local.data = value;
-  move_bytes(local, value, from, source, bytes);
-}
-
 }  // namespace ingot::inline INGOT_ABI::detail
