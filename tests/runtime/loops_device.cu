@@ -167,4 +167,27 @@ TEST_CASE("what a loop on the GPU cannot do is a clear error, and the stream sta
   CHECK(loop.count.item() == 2);
 }
 
+TEST_CASE("a body that spoils its capture is an error, and the program goes on") {
+  rounds loop, inner;
+  const stream own;
+  const stream_guard use(own);
+  const std::function<void()> waits[] = {[] { cudaStreamSynchronize(current_stream()); },
+                                         [] { cudaDeviceSynchronize(); }};
+  for (const std::function<void()>& wait : waits) {
+    CHECK_THROWS_AS(capture([&] { loop.repeat(wait); }), cuda_error);
+    CHECK_THROWS_AS(capture([&] { loop.repeat([&] { inner.repeat(wait); }); }), cuda_error);
+
+    REQUIRE(cudaStreamBeginCapture(own.native(), cudaStreamCaptureModeThreadLocal) == cudaSuccess);
+    CHECK_THROWS_AS(loop.repeat(wait), cuda_error);
+    cudaGraph_t callers = nullptr;
+    if (cudaStreamEndCapture(own.native(), &callers) == cudaSuccess) CHECK(cudaGraphDestroy(callers) == cudaSuccess);
+    cudaGetLastError();
+
+    loop.start(3);
+    capture([&] { loop.repeat([] {}); }).launch();
+    synchronize();
+    CHECK(loop.count.item() == 3);
+  }
+}
+
 }  // namespace test

@@ -8,6 +8,7 @@
 
 #include "callers_graph.hpp"
 #include "loop.hpp"
+#include "loop_body.hpp"
 #include "recording.hpp"
 #include "submission.hpp"
 
@@ -37,6 +38,20 @@ class body_recording final : public checked_recording<Buffer> {
     writes_flag_ = writes_flag_ || (use.write && use.memory == flag_.memory && use.bytes.meets(flag_.bytes));
   }
 
+  /// A child graph may hold no loop, so one goes between two pieces.
+  void add_loop(callback<> calls) override {
+    nodes->end_piece();
+    try {
+      nodes->append(calls);
+    } catch (...) {
+      quietly([&] { nodes->begin_piece(); });
+      throw;
+    }
+    nodes->begin_piece();
+  }
+
+  loop_body* nodes = nullptr;
+
   /// Refuses a body that would work as a loop on the host, but not with its addresses frozen.
   void check_rounds() const {
     this->check_repeatable("while_loop");
@@ -52,33 +67,6 @@ class body_recording final : public checked_recording<Buffer> {
   bool writes_flag_ = false;
   std::map<const Buffer*, std::shared_ptr<Buffer>> met_;  // Null for what the body allocated.
 };
-
-/// Throws `device_error` for a node that CUDA would refuse later, with no word of why.
-template <class Buffer, class Node = cudaGraphNode_t>
-void check_loop_body(cudaGraph_t body) {  // NOLINT(misc-no-recursion)
-  std::size_t count = 0;
-  check(cudaGraphGetNodes(body, nullptr, &count), "while_loop");
-  std::vector<Node> nodes(count);
-  if (count > 0) check(cudaGraphGetNodes(body, nodes.data(), &count), "while_loop");
-  for (Node node : nodes) {
-    cudaGraphNodeType type{};
-    // Some runtimes cannot name the type of a conditional node, whose own body has been checked.
-    if (!succeeded(cudaGraphNodeGetType(node, &type))) continue;
-    if (type == cudaGraphNodeTypeGraph) {
-      cudaGraph_t child = nullptr;
-      check(cudaGraphChildGraphNodeGetGraph(node, &child), "while_loop");
-      detail::check_loop_body<Buffer>(child);
-    } else if (type != cudaGraphNodeTypeKernel && type != cudaGraphNodeTypeMemcpy && type != cudaGraphNodeTypeMemset &&
-               type != cudaGraphNodeTypeEmpty && type != cudaGraphNodeTypeConditional) {
-      const bool allocates = type == cudaGraphNodeTypeMemAlloc || type == cudaGraphNodeTypeMemFree;
-      fail<device_error>(
-          "while_loop: CUDA allows only kernels, copies and fills in a loop on the GPU, but the body has ",
-          type == cudaGraphNodeTypeHost ? "a host function"
-          : allocates                   ? "a stream-ordered allocation or free, such as cuSOLVER makes for a large matrix; run the loop outside a capture"
-                                        : "an event or another kind of node");
-    }
-  }
-}
 
 /// Puts a loop after what a stream has captured, and returns its empty body.
 inline cudaGraph_t append_loop(cudaStream_t stream, cudaGraphConditionalHandle condition) {
@@ -106,27 +94,29 @@ void record_loop_in(recording& around, cudaStream_t stream, const access& flag, 
   cudaStream_t inner = notes.target.line->stream();
   around.hold(flag);
   cudaGraphConditionalHandle condition = 0;
-  check(cudaGraphConditionalHandleCreate(&condition, capture_point_of(stream).graph, 0, 0), "while_loop");
-  test(stream, condition, true);
-  cudaGraph_t nodes = append_loop(stream, condition);
+  cudaGraph_t empty_body = nullptr;
+  around.add_loop([&] {
+    check(cudaGraphConditionalHandleCreate(&condition, capture_point_of(stream).graph, 0, 0), "while_loop");
+    test(stream, condition, true);
+    empty_body = append_loop(stream, condition);
+  });
   around.has_loop = true;
-  check(cudaStreamBeginCaptureToGraph(inner, nodes, nullptr, nullptr, 0, cudaStreamCaptureModeThreadLocal),
-        "while_loop");
+  loop_body nodes(empty_body, inner);
+  notes.nodes = &nodes;
   recording* const before = std::exchange(this_thread().capture, &notes);
-  cudaGraph_t ended = nullptr;
   try {
+    nodes.begin_piece();
     body();
     notes.check_rounds();
-    test(inner, condition, true);
+    nodes.end_piece();
+    nodes.append([&] { test(inner, condition, true); });
   } catch (...) {
     this_thread().capture = before;
-    quietly([&] { test(inner, condition, false); });
-    succeeded(cudaStreamEndCapture(inner, &ended));
+    quietly([&] { nodes.end_piece(); });
+    quietly([&] { nodes.append([&] { test(inner, condition, false); }); });
     throw;
   }
   this_thread().capture = before;
-  check(cudaStreamEndCapture(inner, &ended), "while_loop");
-  detail::check_loop_body<Buffer>(nodes);
 }
 
 /// A body may hold no graph allocations, so its memory is real, and passes to the caller's graph. What the caller's
