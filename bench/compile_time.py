@@ -10,99 +10,86 @@ import sys
 import tempfile
 from pathlib import Path
 
+from build_samples import EIGHT, SOFTMAX, THRUST, TRIAD
 from formulas import FORMULAS
 from trial import source_of
 
-HERE = Path(__file__).resolve().parent
+ROOT = Path(__file__).resolve().parents[1]
 
-THRUST = """#include <thrust/device_vector.h>
-#include <thrust/transform.h>
-using vector = thrust::device_vector<float>;
-struct step { __host__ __device__ float operator()(float b, float c) const { return b + 0.4f * c; } };
-void f(vector& a, const vector& b, const vector& c) {
-  thrust::transform(b.begin(), b.end(), c.begin(), a.begin(), step{});
-}"""
-INGOT = "#include <ingot/ingot.hpp>\nusing namespace ingot;\n"
-TRIAD = (
-    "using vector = device_array<float, 1>;\nvoid f(vector& a, const vector& b, const vector& c) { a = b + 0.4 * c; }"
-)
-SOFTMAX = """void f(device_array<float, 2>& p, const device_array<float, 2>& x) {
-  auto e = exp(x - max(x, axis<-1>, keepdims));
-  p = e / sum(e, axis<-1>, keepdims);
-}"""
-ALL = "".join(f'#include "{name}.cu"\n' for name in ("maps", "reductions", "stages", "pairs"))
+# A way to build: its macros, and its targets for the three files, the trial's mean and the trial's slowest.
+BUILDS: dict[str, tuple[list[str], list[float]]] = {
+    "Bare `#include`": ([], [0.8, 1.1]),
+    "`ingot::prebuilt`": (["-DINGOT_PREBUILT"], [0.4, 0.65, 1.35, 0.8, 2.0]),
+    "The same with `INGOT_QUICK_BUILD`": (["-DINGOT_PREBUILT", "-DINGOT_QUICK_BUILD"], [0.4, 0.5, 1.05, 0.65, 1.7]),
+}
 
 
-def seconds(source: str, flags: list[str]) -> float:
+def seconds(source: str, macros: list[str]) -> float:
     """Processor time, which other load on the machine sways less than it does the clock."""
     with tempfile.TemporaryDirectory() as directory:
         (Path(directory) / "file.cu").write_text(source)
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        command = ["nvcc", "-std=c++20", "-O3", "-arch=sm_90", "--extended-lambda", *flags, "-c", "file.cu"]
+        command = ["nvcc", "-std=c++20", "-O3", "-arch=sm_90", f"-I{ROOT}/include", *macros, "-c", "file.cu"]
         subprocess.run(command, cwd=directory, check=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def file_table(flags: list[str]) -> list[str]:
-    lines = ["| File | Seconds | Over Thrust's triad | With `INGOT_PREBUILT` | Target |", "|---|--:|--:|--:|--:|"]
-    for name, source, target, tries in (
-        ("Triad", INGOT + TRIAD, 0.7, 5),
-        ("Written-out softmax", INGOT + SOFTMAX, 1.0, 5),
-        ("All 20 workloads, with their checks", ALL, 4, 1),
-        ("The same with `INGOT_QUICK_BUILD`", "#define INGOT_QUICK_BUILD\n" + ALL, 2, 1),
-    ):
-        print(name, file=sys.stderr)
-        # In turns, since the machine's speed drifts.
-        files = (THRUST, source, THRUST, "#define INGOT_PREBUILT\n" + source)
-        rounds = [[seconds(file, flags) for file in files] for _ in range(tries)]
-        before, own, after, prebuilt = map(statistics.median, zip(*rounds))
-        thrust = (before + after) / 2
-        lines.append(f"| {name} | {own:.1f} | {own / thrust:.2f} | {prebuilt / thrust:.2f} | {target} |")
-    return lines
+class Unit:
+    """The times of Thrust's file, which is built in turns with the others, since the machine's speed drifts."""
+
+    def __init__(self) -> None:
+        self.times = [seconds(THRUST, [])]
+
+    def ratios(self, sources: list[str], macros: list[str]) -> list[float]:
+        own = [seconds(source, macros) for source in sources]
+        self.times.append(seconds(THRUST, []))
+        return [each / statistics.mean(self.times[-2:]) for each in own]
 
 
-def trial_table(flags: list[str]) -> list[str]:
-    ratios = {}
-    for number, name in enumerate(FORMULAS):
-        print(name, file=sys.stderr)
-        if number % 4 == 0:
-            thrust = seconds(THRUST, flags)
-        ratios[name] = seconds(source_of(name, seed=1), flags) / thrust
-    return [
-        f"| The trial's {len(ratios)} formulas | Over Thrust's triad | Target |",
-        "|---|--:|--:|",
-        f"| Geometric mean | {statistics.geometric_mean(ratios.values()):.2f} | 1.1 |",
-        *(f"| `{name}` | {ratios[name]:.2f} | 2.5 |" for name in sorted(ratios, key=lambda name: -ratios[name])[:3]),
-    ]
+def row(name: str, unit: Unit, tries: int, formulas: list[str]) -> str:
+    macros, targets = BUILDS[name]
+    files = [TRIAD, SOFTMAX, EIGHT][: len(targets)]
+    ratios = list(map(statistics.median, zip(*(unit.ratios(files, macros) for _ in range(tries)))))
+    slowest = ""
+    if len(targets) > len(files):
+        sources = [source_of(formula, seed=1) for formula in formulas]
+        trial = [ratio for k in range(0, len(sources), 10) for ratio in unit.ratios(sources[k : k + 10], macros)]
+        ratios += [statistics.geometric_mean(trial), max(trial)]
+        slowest = f", `{formulas[trial.index(max(trial))]}`"
+    cells = [f"{ratio:.2f} ({target})" for ratio, target in zip(ratios, targets)]
+    line = f"| {name} | {' | '.join(cells)}{slowest} |" + " |" * (5 - len(cells))
+    print(line, file=sys.stderr)
+    return line
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=HERE.parent / "docs/figures/compile_time.md")
+    parser.add_argument("--output", type=Path, default=ROOT / "docs/figures/compile_time.md")
+    parser.add_argument("--tries", type=int, default=3, help="for each of the three files")
+    parser.add_argument("--every", type=int, default=1, help="take only one in so many of the trial's formulas")
     arguments = parser.parse_args()
-    subprocess.run(["cmake", "--preset", "bench"], cwd=HERE.parent, stdout=subprocess.DEVNULL, check=True)
-    benchmark = (HERE.parent / "build/bench/benchmark.includes").read_text().splitlines()
-    # Not -isystem: given /usr/include, that breaks the C++ library's #include_next.
-    flags = [f"-I{path}" for path in (HERE.parent / "include", HERE, *benchmark) if path]
+    formulas = list(FORMULAS)[:: arguments.every]
     nvcc = subprocess.check_output(["nvcc", "--version"], text=True).split(", V")[1].split()[0]
     gcc = subprocess.check_output(["g++", "-dumpversion"], text=True).strip()
+    unit = Unit()
+    rows = [row(name, unit, arguments.tries, formulas) for name in BUILDS]
     page = [
         "# Compile time",
         "",
-        f"Written by `python3 bench/compile_time.py`, with nvcc {nvcc} and g++ {gcc} on {os.cpu_count()} cores.",
+        f"Written by `{' '.join(['python3 bench/compile_time.py', *sys.argv[1:]])}`, with nvcc {nvcc} and g++ {gcc} on {os.cpu_count()} cores.",
         "",
-        "A time is the processor time of `nvcc -O3 -c` for one architecture, taken in turns with a triad written with",
-        "Thrust. The first two files are medians of five runs. The others are single runs, which vary by a fifth.",
+        "A figure is the processor time of `nvcc -O3 -c` for one architecture, over that of a triad written with Thrust, which",
+        f"took {statistics.median(unit.times):.1f} s. Targets are in brackets. The three files are those of `bench/build_samples.py`, and their figures are",
+        f"medians of {arguments.tries} runs. Of the trial's {len(FORMULAS)} formulas, {len(formulas)} are built once each, and a single run varies by a tenth.",
         "",
-        *file_table(flags),
+        "| Build | Triad | Softmax | Eight statements | The trial's geometric mean | Its slowest |",
+        "|---|--:|--:|--:|--:|--:|",
+        *rows,
         "",
-        *trial_table(flags),
-        "",
-        "Those are the three slowest. [Performance](../performance.md#compile-time) says how to shorten a build.",
+        "[Performance](../performance.md#compile-time) says how to shorten a build.",
     ]
     arguments.output.write_text("\n".join(page) + "\n")
-    print("\n".join(page))
 
 
 if __name__ == "__main__":

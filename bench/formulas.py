@@ -1,4 +1,4 @@
-"""Everyday formulas, each written once for both sides of trial.py.
+"""Everyday formulas, each written once for both sides of trial.py and host.py.
 
 `@formula(family, inputs)`: `inputs(d, t)` draws the operands' types and shapes from a `Draw`, where `t` is the element
 type that the seed picked. The body gets `xp` and the operands, and returns the results.
@@ -22,9 +22,9 @@ class Operand(NamedTuple):
 class Draw:
     """Extents as programs have them: log-uniform, and round about half of the time."""
 
-    def __init__(self, seed: str, dtype: str) -> None:
+    def __init__(self, seed: str, dtype: str, scale: float = 1) -> None:
         self.rng = random.Random(seed)
-        self.elements = int(self.rng.uniform(4e8, 8e8)) // BYTES[dtype]  # of a main operand; far past the L2 cache
+        self.elements = int(scale * self.rng.uniform(4e8, 8e8)) // BYTES[dtype]  # of a main operand; past the caches
 
     def extent(self, low: int, high: int) -> int:
         n = round(math.exp(self.rng.uniform(math.log(low), math.log(high))))

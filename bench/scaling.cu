@@ -1,6 +1,7 @@
 // Whether time and memory grow no faster than the work: each operation at its usual size, then at ten times that.
 #include <cstdint>
 #include <ingot/algorithm/scan.hpp>  // All of algorithm.hpp would add CUB's sorts to the time that this takes to compile.
+#include <ingot/runtime/context.hpp>
 #include <string>
 
 #include "harness.hpp"
