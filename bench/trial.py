@@ -70,7 +70,7 @@ def build(name: str, options: argparse.Namespace) -> None:
 
 def milliseconds(torch: Any, run: Callable[[int], Any]) -> float:
     def batch(calls: int) -> float:
-        start, end = (torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True))
+        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         run(1)  # keeps the GPU busy while the host gets ahead
         start.record()
         run(calls)

@@ -35,7 +35,7 @@ TEST_CASE("columns are summed beside a row's stages and stores, in place and in 
     auto x = integers<bfloat16>(columns);
     const auto weight = eval(x(1));
     array<float, 1> sums(columns), means(columns);
-    const auto gap = max(x * weight, axis<1>, keepdims) - x * weight;
+    const auto gap = live(max(x * weight, axis<1>, keepdims) - x * weight);
     const auto gaps = eval(gap);
     const array<float, 1> true_sums = eval(sum(cast<float>(gaps), axis<0>));
     const array<float, 1> true_means = eval(sum(cast<float>(x), axis<0>) / static_cast<float>(x.extent(0)));

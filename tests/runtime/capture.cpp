@@ -17,6 +17,14 @@ TEST_CASE("capture runs nothing, and each launch reads fresh values") {
   }
 }
 
+TEST_CASE("swaps by way of a temporary cancel in a capture, or are refused") {
+  bytes x = filled(1), y = filled(2);
+  const auto step = [&] { copy(y, x), std::swap(x, y); };
+  capture([&] { step(), step(); }).launch();
+  CHECK(holds(y, 1));
+  CHECK_THROWS_AS(capture(step), value_error);
+}
+
 TEST_CASE("a graph keeps its arrays alive, and may die while it runs") {
   const std::size_t before = memory_info().in_use;
   auto out = pinned_with(0);

@@ -115,7 +115,7 @@ TEST_CASE("random bodies give the same in a graph and in a loop as when run plai
       CAPTURE(actions, &way - ways);
       const auto found = outcome(actions, way);
       ++(found.empty() ? refused : agreed);
-      if (!found.empty() || !is({5, 8, 10, 14})) REQUIRE(found == expected);
+      if (!found.empty() || !is({5, 8, 10, 14})) CHECK((found == expected));
     }
   }
   CHECK((agreed > 800 && refused > 100));

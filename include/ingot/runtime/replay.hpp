@@ -80,7 +80,7 @@ class checked_recording : public recording {
   }
 
   void note_departure(const seat_pointer& seat, Buffer& memory) override {
-    if (!is_own(&memory)) departures_.try_emplace(seat, memory.shared_from_this());
+    if (!is_own(&memory)) departures_.try_emplace(memory.shared_from_this(), seat);
     if (around_ != nullptr) around_->note_departure(seat, memory);
   }
 
@@ -96,7 +96,7 @@ class checked_recording : public recording {
 
   /// Throws `value_error` unless a second run would find its variables as the first did.
   void check_repeatable(const char* operation) const {
-    for (const auto& [seat, memory] : departures_) {
+    for (const auto& [memory, seat] : departures_) {
       if (seat->memory != memory.get() && touches(memory.get())) {
         fail<value_error>(operation,
                           ": the body leaves an array that it uses with other memory, so a second run would not follow "
@@ -144,7 +144,8 @@ class checked_recording : public recording {
     return found != logs_.end() && found->second->meets(read, since);
   }
 
-  std::map<seat_pointer, std::shared_ptr<Buffer>> departures_;
+  // The seat that each memory left first. Later ones, such as that of `std::swap`'s temporary, were made in the body.
+  std::map<std::shared_ptr<Buffer>, seat_pointer> departures_;
   std::map<const void*, rebinding> views_;
 };
 
