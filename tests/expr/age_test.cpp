@@ -59,12 +59,11 @@ TEST_CASE("every way of writing outdates an expression, and nothing else does") 
 #ifndef __CUDACC__
   CHECK(outdates([&] { a.at(2) += 1; }));
   CHECK(outdates([&] { std::swap(a.at(0), a.at(1)); }));
-  CHECK(outdates([&] {
-    for (int i = 0; i < 20; ++i) a.at(i % 5) += i == 0 ? 1 : 0;
-  }));
-  CHECK(!outdates([&] {
-    for (int i = 0; i < 20; ++i) static_cast<void>(a.at(i % 5));
-  }));
+  const auto visit_often = [&](float first_change) {
+    for (int i = 0; i < 20; ++i) a.at(i % 5) += i == 0 ? first_change : 0;
+  };
+  CHECK(outdates([&] { visit_often(1); }));
+  CHECK(!outdates([&] { visit_often(0); }));
 #endif
 }
 

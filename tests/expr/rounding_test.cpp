@@ -16,7 +16,7 @@ TEMPLATE_TEST_CASE("products are rounded before they are added, unless fma says 
     rounded.push_back(product - x);
     errors.push_back(std::fma(x, x, -product));
   }
-  const auto x = array<T, 1>::from(given), y = x;
+  const auto x = array<T, 1>::from(given), y = array<T, 1>::from(given);
   const auto [root, difference, error] = eval(sqrt(x * x - square(y)), x * y - x, fma(x, y, -(x * y)));
   CHECK(values(root) == std::vector<T>(given.size(), 0));
   CHECK(values(difference) == rounded);

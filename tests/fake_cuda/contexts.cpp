@@ -1,4 +1,5 @@
 // Ingot leaves the caller's context current, and makes none on a device that the program does not use.
+#include <ingot/runtime/context.hpp>
 #include <optional>
 
 #include "fake_cuda.hpp"

@@ -1,6 +1,7 @@
 // What happens when the runtime fails: a broken set-up, too little memory, and each call in turn.
 #include <algorithm>
 #include <cstdlib>
+#include <ingot/runtime/check.hpp>
 #include <set>
 
 #include "fake_cuda.hpp"

@@ -23,6 +23,7 @@ TEST_CASE("swaps by way of a temporary cancel in a capture, or are refused") {
   capture([&] { step(), step(); }).launch();
   CHECK(holds(y, 1));
   CHECK_THROWS_AS(capture(step), value_error);
+  CHECK_THROWS_AS(capture([&] { swap(x, y); }), value_error);
 }
 
 TEST_CASE("a graph keeps its arrays alive, and may die while it runs") {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <functional>
 #include <ingot/algorithm.hpp>
-#include <optional>
+#include <memory>
 #include <random>
 
 #include "support.hpp"
@@ -163,7 +163,7 @@ TEST_CASE("draws in the caller's own capture, and in a child graph, are fresh at
   vector x(length);
   const auto draw = [](random_generator& rng) { return rng.integers<std::int64_t>(0, 1000, length); };
   random_generator plain(5);
-  std::optional<random_generator> rng(5);
+  auto rng = std::make_unique<random_generator>(5);
   const graph child = capture([&] { x = draw(*rng); });
   const graph parent = capture([&] { child.launch(); });
   const raw_graph own(s, [&] { x = draw(*rng); });

@@ -85,7 +85,8 @@ class checked_recording : public recording {
   }
 
   void note_rebinding(const void* view, Buffer* memory, std::uint64_t from, std::uint64_t to) override {
-    views_.try_emplace(view, rebinding{memory, from, to}).first->second.last = to;
+    const bool on_device = memory != nullptr && memory->device != host_device;
+    views_.try_emplace(view, rebinding{memory, from, to, on_device}).first->second.last = to;
     if (around_ != nullptr) around_->note_rebinding(view, memory, from, to);
   }
 
@@ -97,7 +98,7 @@ class checked_recording : public recording {
   /// Throws `value_error` unless a second run would find its variables as the first did.
   void check_repeatable(const char* operation) const {
     for (const auto& [memory, seat] : departures_) {
-      if (seat->memory != memory.get() && touches(memory.get())) {
+      if (seat->memory != memory.get() && (touches(memory.get()) || is_swapped_in(seat->memory))) {
         fail<value_error>(operation,
                           ": the body leaves an array that it uses with other memory, so a second run would not follow "
                           "on from the first; swap an even number of times, keep each array's shape, and write "
@@ -105,7 +106,7 @@ class checked_recording : public recording {
       }
     }
     for (const auto& [view, change] : views_) {
-      if (change.last != change.first && touches(change.memory)) {
+      if (change.last != change.first && (touches(change.memory) || is_swapped_in(change))) {
         fail<value_error>(operation,
                           ": the body leaves a view on other elements, so a second run would not follow on from the "
                           "first; swap an even number of times, or declare the view inside the body");
@@ -126,6 +127,7 @@ class checked_recording : public recording {
   struct rebinding {
     const Buffer* memory;
     std::uint64_t first, last;
+    bool on_device;
   };
 
   recording* around_;
@@ -133,6 +135,20 @@ class checked_recording : public recording {
   std::vector<outside_read> reads_;
 
  private:
+  /// Whether a variable has ended up with what another held on a device, as opposed to something new.
+  bool is_swapped_in(const Buffer* arrived) const {
+    for (const auto& [memory, seat] : departures_) {
+      if (memory.get() == arrived) return memory->device != host_device;
+    }
+    return false;
+  }
+  bool is_swapped_in(const rebinding& change) const {
+    for (const auto& [view, other] : views_) {
+      if (other.first == change.last) return other.on_device;
+    }
+    return false;
+  }
+
   write_log& log_of(Buffer& memory) {
     std::shared_ptr<write_log>& log = logs_[&memory];
     if (!log) log = std::make_shared<write_log>();
