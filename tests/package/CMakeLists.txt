@@ -30,7 +30,8 @@ ingot_warnings(ingot_name_lookup)
 add_dependencies(ingot_integration ingot_name_lookup)
 ingot_add_integration_test("package: names resolve beside std, thrust and a user's own" ingot_name_lookup)
 
+list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_headers)
 ingot_add_integration_test("package: the examples of 0.2.0 build"
-                           bash "${CMAKE_CURRENT_SOURCE_DIR}/released_examples.sh" ${ingot_nvcc})
+                           bash "${CMAKE_CURRENT_SOURCE_DIR}/released_examples.sh" ${ingot_nvcc} ${mpi_headers})
 
 ingot_add_integration_test("package: CUDA 12.4" bash "${CMAKE_CURRENT_SOURCE_DIR}/oldest_toolkit.sh")

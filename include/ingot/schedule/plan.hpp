@@ -2,6 +2,8 @@
 #pragma once
 
 #include "../compile/program.hpp"
+#include "../core/divider.hpp"
+#include "../runtime/buffer.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 

@@ -1,6 +1,7 @@
 // Whether a statement is quicker with its costly terms stored first than with each computed at every use.
 #pragma once
 
+#include "../runtime/submission.hpp"
 #include "lower.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

@@ -30,7 +30,7 @@ endif()
 foreach(header IN LISTS headers)
   string(MAKE_C_IDENTIFIER ${header} name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include <ingot/${header}>\n")
-  if(header MATCHES "^backend/cuda/|_kernels|^thrust" AND NOT header MATCHES "^backend/cuda/(plan/|kernels/map)")
+  if(header MATCHES "^backend/cuda/|_kernels|lapack|^thrust" AND NOT header MATCHES "^backend/cuda/(plan/|kernels/map)")
     ingot_add_integration_test("headers: ${header}"
                                ${ingot_nvcc} -Werror=all-warnings -x cu -arch=sm_90 -ptx -fdevice-syntax-only ${name}.cpp)
   elseif(header MATCHES "/")

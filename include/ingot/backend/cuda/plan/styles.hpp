@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../../compile/statement.hpp"
+#include "../../../eval/position.hpp"
 #include "tuning.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
