@@ -74,11 +74,11 @@ void lattice_boltzmann(index_t ny, index_t steps) {
   // The fluid starts with a sideways drift, which sets off the shedding.
   array<float, 3> populations(9, ny, nx), sent(9, ny, nx);
   populations = by_direction([](int q) { return equilibrium(q, 1, speed, speed / 4); });
-  const auto f = with_extent<0, 9>(populations);
+  const auto f = live(with_extent<0, 9>(populations));
   const auto density = sum(f, axis<0>);
   array<float, 2> rho(ny, nx), ux(ny, nx), uy(ny, nx);
-  const auto cu = 3 * (cx * ux + cy * uy);
-  const auto balanced = w * rho * (1 + cu + 0.5 * cu * cu - 1.5 * (ux * ux + uy * uy));
+  const auto cu = live(3 * (cx * ux + cy * uy));
+  const auto balanced = live(w * rho * (1 + cu + 0.5 * cu * cu - 1.5 * (ux * ux + uy * uy)));
 
   const auto step = [&] {
     assign(outputs(rho, ux, uy), density, sum(cx * f, axis<0>) / density, sum(cy * f, axis<0>) / density);

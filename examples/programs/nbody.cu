@@ -29,7 +29,7 @@ void nbody(index_t n, index_t steps) {
   const array<float, 2> m = (0.5 + rng.uniform<float>(n, 1)) / n;
   const double before = energy(to_host(x), to_host(v), to_host(m));
 
-  const auto xyz = with_extent<1, 3>(x);
+  const auto xyz = live(with_extent<1, 3>(x));
   const auto d = xyz(newaxis) - xyz(_, newaxis);
   const auto inverse = rsqrt(sum(d * d, axis<2>, keepdims) + softening);
   program::report_step(program::march(steps, [&] {
