@@ -81,7 +81,7 @@ def main() -> None:
         "",
         "A figure is the processor time of `nvcc -O3 -c` for one architecture, over that of a triad written with Thrust, which",
         f"took {statistics.median(unit.times):.1f} s. Targets are in brackets. The three files are those of `bench/build_samples.py`, and their figures are",
-        f"medians of {arguments.tries} runs. Of the trial's {len(FORMULAS)} formulas, {len(formulas)} are built once each, and a single run varies by a tenth.",
+        f"medians of {arguments.tries}. Of the trial's {len(FORMULAS)} formulas, {len(formulas)} are built once each, and a single run varies by a quarter.",
         "",
         "| Build | Triad | Softmax | Eight statements | The trial's geometric mean | Its slowest |",
         "|---|--:|--:|--:|--:|--:|",

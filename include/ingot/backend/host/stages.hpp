@@ -83,7 +83,8 @@ class host_stages {
 
   /// Evaluates the tasks of a pass at one position. Nothing is stored until everything has been read.
   template <class... Tasks>
-  static void visit(type_list<Tasks...>, const char* arguments, [[maybe_unused]] int pass, context& own) {
+  INGOT_CALLS_LANE_LOOPS static void visit(type_list<Tasks...>, const char* arguments, [[maybe_unused]] int pass,
+                                           context& own) {
     constexpr int stores = (0 + ... + int{!Tasks::reduces});
     frame here(own.at, own.so_far);
     values_for<Tasks...> values;
