@@ -1,6 +1,7 @@
 // Arrays that are made and die inside the caller's own capture, when that capture has several streams.
 #include <algorithm>
 #include <functional>
+#include <ingot/runtime/driver.hpp>
 #include <memory>
 #include <optional>
 
