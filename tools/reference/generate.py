@@ -21,7 +21,7 @@ TOPICS = {
     "core": ("Shapes, slices, element types and errors", r"core/|complex|fp8"),
     "arrays": (
         "Arrays, views and statements",
-        r"backend/host/threads|array/(?!interpolate|whole)|schedule/|expr/expression",
+        r"backend/host/threads|array/(?!interpolate|whole)|run/|expr/expression",
     ),
     "elementwise": ("Elementwise functions", r"expr/(math|operators|special|elementwise)|array/(interpolate|whole)"),
     "reductions": (

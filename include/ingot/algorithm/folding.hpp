@@ -2,6 +2,7 @@
 // element folds its reductions itself. A plain reader would have them evaluated into memory first.
 #pragma once
 
+#include "../graph/values.hpp"
 #include "job.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

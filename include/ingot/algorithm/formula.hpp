@@ -2,6 +2,7 @@
 // arrays are all contiguous, or as a function of the element, if there is only one array, as in `compress(a, a > 0)`.
 #pragma once
 
+#include "../graph/values.hpp"
 #include "job.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

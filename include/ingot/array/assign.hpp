@@ -5,8 +5,8 @@
 #include "../backend/segments.hpp"
 #include "../expr/elementwise.hpp"
 #include "../expr/operators.hpp"
+#include "../run/formula.hpp"
 #include "../runtime/profiler.hpp"
-#include "stacked.hpp"
 #ifdef __CUDACC__
 #include "../backend/cuda/launch.hpp"
 #endif
@@ -23,11 +23,6 @@ struct backend_in : std::type_identity<host_backend> {
 template <>
 struct backend_in<device_space> : std::type_identity<cuda_backend<this_build>> {};
 #endif
-
-template <class Backend, class Graph, class... Stores>
-const compiled_statement& compiled_for() {
-  return detail::compiled<Backend, statement_type<Graph, -1, Backend::on_device, Stores...>>();
-}
 
 /// An array, as opposed to a view. One that holds no memory takes the shape of what is assigned to it.
 template <class X>
@@ -197,16 +192,10 @@ class assignment<Backend, type_list<D...>, X...> {
                        indices_below<source_traits<X>::parts::size>{}),
      ...);
     using graph = typename graphs_together<typename Nodes::graph...>::type;
-    if constexpr (sizeof...(D) == 1 && (runs_stacked<graph, value_of<D>> && ...)) {
-      detail::run_stacked<backend, graph, value_of<D>..., rank_of<D>...>(
-          device, dry, detail::tape_of(nodes).words..., to[0], indices_below<root_facts<graph>::step.arity>{});
-    } else {
-      const compiled_statement& code = detail::compiled_for<backend, graph,
-                                                            decltype(store_for<first_of(S), typename Nodes::traits>(
-                                                                indices_below<source_traits<X>::parts::size>{}))...>();
-      run_compiled(code, device, dry, std::initializer_list<const index_t*>{detail::tape_of(nodes).words...}.begin(),
-                   to);
-    }
+    const compiled_formula& code = detail::compiled_for<backend, graph,
+                                                        decltype(store_for<first_of(S), typename Nodes::traits>(
+                                                            indices_below<source_traits<X>::parts::size>{}))...>();
+    run_compiled(code, device, dry, std::initializer_list<const index_t*>{detail::tape_of(nodes).words...}.begin(), to);
     if (dry == nullptr) (detail::field_at<K>(targets).commit(), ...);
   }
 

@@ -1,7 +1,8 @@
 // Evaluates a reduction over segments: binds readers of its values and its offsets, and hands them to a back end.
 #pragma once
 
-#include "../schedule/compiled.hpp"
+#include "../expr/tape.hpp"
+#include "../run/compiled.hpp"
 #include "cuda/plan/segments.hpp"
 #include "host/segments.hpp"
 #ifdef __CUDACC__
@@ -20,19 +21,19 @@ struct node_reader {
   using function = bound_function<type, program>;
 
   /// Any reductions in it are evaluated now. Adds to `accesses` what reading it will touch.
-  static function bind(statement& run, const value_graph::value& own, const index_t* extents, index_t spacing,
+  static function bind(statement& run, const index_t* tape, const index_t* extents, index_t spacing,
                        access_list& accesses) {
     function made;
     access_list reads;
-    bind_reader(run, detail::compiled<Backend, typename program::statement>(), program::view, own.payload - 1, extents,
-                spacing, made.arguments.bytes, reads);
+    bind_reader(run, detail::compiled<Backend, typename program::statement>(), program::view, tape, extents, spacing,
+                made.arguments.bytes, reads);
     for (const access& read : reads) accesses.add() = read;
     return made;
   }
 };
 
 template <class Backend, class Graph, int Node>
-void reduce_segments(statement& run, int value, const destination& to) {
+void reduce_segments(statement& run, const index_t* payload, buffer& to) {
   using structure = structure_of<Graph>;
   constexpr structure_node node = structure::table.nodes[Node];
   constexpr int operand = structure::table.args[node.first_arg], n = node.rank, brief_tree = 48;
@@ -40,7 +41,7 @@ void reduce_segments(statement& run, int value, const destination& to) {
   using value_reader = node_reader<Backend, Graph, operand, step::facts.pins_bits>;
   using offset_reader = node_reader<Backend, Graph, structure::table.args[node.first_arg + 1], true>;
 
-  const index_t* payload = run.values[value].payload;
+  const index_t* first_operand = payload + step::facts.words;
   const index_t segments = payload[0], offset_count = segments + 1, rows = payload[n];
   shape<n> extents;
   index_t columns = 1;
@@ -48,20 +49,19 @@ void reduce_segments(statement& run, int value, const destination& to) {
   for (int a = 1; a < n; ++a) columns *= extents[a] = payload[a];
   if (segments == 0 || columns == 0) return;
 
-  statement own(run.device, run.dry);  // Binding a reader forgets a statement's values.
+  statement own(run.device, run.dry);  // So that its temporaries go sooner.
   access_list accesses;
   const segment_offsets<typename offset_reader::function> offsets{
-      offset_reader::bind(own, run.values[run.values.arg(value, 1)], &offset_count, 0, accesses), segments, rows,
+      offset_reader::bind(own, end_of_formula(first_operand), &offset_count, 0, accesses), segments, rows,
       step::refuses_empty, step::facts.name};
   const segment_values<typename value_reader::function, n, structure::table.nodes[operand].tree_size <= brief_tree>
-      values{value_reader::bind(own, run.values[run.values.arg(value, 0)], extents.data(),
-                                segment_plan::walkers_for(columns), accesses),
+      values{value_reader::bind(own, first_operand, extents.data(), segment_plan::walkers_for(columns), accesses),
              unraveller<n>(extents)};
   auto reducer = detail::lowered_for(lowering_target<Backend::on_device, step::facts.pins_bits>{},
                                      detail::from_words<typename step::reducer>(payload + n + 1));
   const segment_results<decltype(reducer), segment_offsets<typename offset_reader::function>> results{
       reducer, offsets, static_cast<typename step::type*>(to.data), columns};
-  accesses.add() = {to.owner, to.owner->whole(), true};
+  accesses.add() = {&to, to.whole(), true};
   if constexpr (Backend::on_device) {
 #ifdef __CUDACC__
     detail::fold_segments_on_gpu<Backend>(own, values, results, accesses);

@@ -19,7 +19,6 @@ struct axis_roles {
   int indirects = 0;      // which has this many indirect variables.
   unsigned indirect = 0;  // The axes that follow those.
   bool in_line = false;   // It holds a scan, and its task sweeps one axis of it from end to end.
-  int repetition = 0;     // In a statement that is split: 1 if its elements may be wanted often, or 3 under a window.
 
   constexpr bool operator==(const axis_roles&) const = default;
 
@@ -30,7 +29,7 @@ struct axis_roles {
   }
 };
 
-/// How a reduction, a scan or a costly term gets its value. All but the first two are evaluated first, by a statement
+/// How a reduction or a scan gets its value. All but the first two are evaluated first, by a statement
 /// of their own.
 enum class reduction_role : std::uint8_t {
   staged,
@@ -40,8 +39,7 @@ enum class reduction_role : std::uint8_t {
   too_deep,
   holds_scan,
   out_of_line,
-  segmented,
-  repeated
+  segmented
 };
 
 /// Which scans may run in a statement's own passes.
@@ -125,7 +123,6 @@ struct statement_facts {
   bool reader = false;
   bool shares = false;
   bool may_repeat = false;
-  bool split = false;               // Some costly term is evaluated first.
   bool in_rounds = false;           // It is the sweep of a two-way form.
   bool stores_inner = false;        // Some output reads what varies over the inner variables.
   bool broadcasts_results = false;  // Some output varies over them, but what it reads does not.

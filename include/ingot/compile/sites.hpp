@@ -16,12 +16,10 @@ struct site_graph : statement_facts {
   bool pins_scan = false;     // A minimum or maximum that is evaluated first holds a scan, whose bits it must share.
   bool stores_tuple = false;  // A scan of tuples would have to be evaluated first.
   scan_fusion fusion;
-  bool splitting;
 
   template <int Nodes>
-  constexpr site_graph(const structure<Nodes>& from, const int* roots, const output_facts* to, scan_fusion how,
-                       bool splits)
-      : fusion(how), splitting(splits) {
+  constexpr site_graph(const structure<Nodes>& from, const int* roots, const output_facts* to, scan_fusion how)
+      : fusion(how) {
     int first[Nodes]{};
     for (int n = 0; n < from.node_count; ++n) first[n] = -1;
     may_repeat = from.may_repeat;
@@ -178,15 +176,7 @@ struct site_graph : statement_facts {
     if (user.kind == step_kind::reduce)
       roles.in_line = user.role == reduction_role::staged && std::popcount(step.axes) == 1;
     roles.in_line = roles.in_line && fusion == scan_fusion::all && !step.shifts;
-    roles.repetition = repetition_under(user, step);
     return roles;
-  }
-
-  /// A stencil is several shifts or gathers of one term.
-  constexpr int repetition_under(const site& user, const step_facts& step) const {
-    if (!splitting) return 0;
-    const bool stencil = (step.shifts || user.kind == step_kind::gather) && user.uses > 2;
-    return largest(user.roles.repetition, slides(step) ? 3 : stencil ? 1 : 0);
   }
 
   /// An axis of the source that follows one of the result needs no coordinate, unless that one is itself indirect.
@@ -212,13 +202,6 @@ struct site_graph : statement_facts {
     roles.in_line = roles.in_line && node.scans && step.kind != step_kind::reduce;
     reduction_role role = step.kind == step_kind::scan ? role_of_scan(roles, step) : reduction_role::staged;
     if (step.kind == step_kind::segments) role = reduction_role::segmented;
-    if (step.kind == step_kind::apply && node.varying != 0 && node.cost * roles.repetition >= costly_term) {
-      role = reduction_role::repeated;
-      split = true;
-    }
-    const bool holds_none =
-        node.cost >= 0 ? 3 * node.cost < costly_term : step.kind == step_kind::reduce || step.kind == step_kind::scan;
-    if (holds_none) roles.repetition = 0;  // So its other uses can share its site.
     int level = 0;
     if (step.kind == step_kind::reduce) {
       role = role_of(roles, step.rank - node.rank);
@@ -255,7 +238,6 @@ struct site_graph : statement_facts {
   constexpr void place_gather(const structure<Nodes>& from, int* first, const site& user, const step_facts& step) {
     const int* operands = from.args + from.nodes[user.node].first_arg;
     axis_roles source{0, 0, user.roles.ranks, no_team, false, true, std::popcount(user.computed), user.computed};
-    source.repetition = repetition_under(user, step);
     for (int a = 0, k = 1; a < step.arity - 1; ++a) {
       const structure_node& coordinate = from.nodes[operands[1 + a]];
       const int missing = user.rank - coordinate.rank;
@@ -290,8 +272,6 @@ struct site_graph : statement_facts {
                        has_bit(axis_roles::among(roles.levels), component_level);
       } else {
         roles = broadcast(roles, user.rank - rank);
-        if (splitting && from.nodes[n].varying << (user.rank - rank) != user.varying)
-          roles.repetition = largest(roles.repetition, 1);
       }
       args[user.first_arg + k] =
           site_for(from, first, n, roles, user.uses, user.kind == step_kind::term ? 1 : user.written);

@@ -66,8 +66,8 @@ inline constexpr int most_instructions = 6000;
 
 /// Fuses as many scans as it can. A rolled program has room for the state of none but a root.
 template <int Size, int Outputs, int Nodes>
-constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, const int* roots, const output_facts* to,
-                                                bool splitting) {
+constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, const int* roots,
+                                                const output_facts* to) {
   int tree = 0, reductions = 0;
   bool scans = false;
   for (int k = 0; k < Outputs; ++k) {
@@ -76,24 +76,18 @@ constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, co
     scans = scans || from.nodes[roots[k]].scans;
   }
   if (scans && (!from.may_repeat || (tree <= small_tree && reductions <= few_reductions))) {
-    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::all, splitting);
+    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::all);
     if (tried.scans && !tried.pins_scan) return tried;
   }
   if (scans) {
-    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::roots, splitting);
+    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::roots);
     if (tried.scans) return tried;
   }
-  return {from, roots, to, scan_fusion::none, splitting};
+  return {from, roots, to, scan_fusion::none};
 }
 
-/// In place of a node: the sources of the gathers that the only root stacks.
-inline constexpr int stacked_parts = -2;
-
-template <class Structure, int... K>
-constexpr const int* parts_of_root(indices<K...>) {
-  constexpr const auto& table = Structure::table;
-  return listed<table.args[table.nodes[table.args[table.nodes[table.roots[0]].first_arg + K]].first_arg]...>;
-}
+/// In place of a node: the roots, where they go to temporaries, which nothing overlaps.
+inline constexpr int stored_roots = -2;
 
 /// In place of a node: the roots, but for a `partial_store` the operand of its root.
 inline constexpr int summed_values = -3;
@@ -105,33 +99,19 @@ constexpr const int* summed_roots(indices<K...>) {
                                  : table.roots[K])...>;
 }
 
-/// In place of a graph: the same, with the costly terms that it may repeat evaluated first.
-template <class Graph>
-struct splitting;
-
-template <class Graph>
-struct plain_graph : std::type_identity<Graph> {};
-template <class Graph>
-struct plain_graph<splitting<Graph>> : std::type_identity<Graph> {};
-
 /// The roots of `Graph`, or if `Node` is not -1 that node of its structure, go to `Stores`.
 template <class Graph, int Node, bool OnDevice, class... Stores>
 struct statement_type {
-  using graph = typename plain_graph<Graph>::type;
+  using graph = Graph;
   using structure = structure_of<graph>;
-  using split_form = statement_type<splitting<graph>, Node, OnDevice, Stores...>;
-  static constexpr bool is_split = !std::is_same_v<graph, Graph>;
   using stores = type_list<Stores...>;
 
-  static constexpr bool is_whole = Node == -1 && !is_split;
-  static constexpr bool may_detour = Node == -1 || Node == stacked_parts;
+  static constexpr bool is_whole = Node == -1;
   static constexpr int output_count = sizeof...(Stores);
   static constexpr output_facts outputs[] = {
       {Stores::rank, Stores::short_extents, Stores::count, Stores::sizes, Stores::partial}...};
   static constexpr const int* roots = [] {
-    if constexpr (Node == stacked_parts) {
-      return detail::parts_of_root<structure>(indices_below<output_count>{});
-    } else if constexpr (Node == summed_values) {
+    if constexpr (Node == summed_values) {
       return detail::summed_roots<structure, Stores...>(indices_below<output_count>{});
     } else {
       return Node < 0 ? structure::table.roots : listed<Node>;
@@ -144,7 +124,7 @@ struct statement_type {
     return smallest(tree, 4 * structure::table.node_count + 256);
   }();
   static constexpr site_graph<most_sites, output_count> sites =
-      detail::place_sites<most_sites, output_count>(structure::table, roots, outputs, is_split);
+      detail::place_sites<most_sites, output_count>(structure::table, roots, outputs);
   static constexpr statement_facts facts = sites;
 
   using target = lowering_target<OnDevice, facts.exact>;
@@ -155,20 +135,6 @@ struct statement_type {
                         facts.tree_reductions <= largest(few_reductions, 2 * facts.written_reductions));
   static constexpr int copies = facts.written_size <= 150 ? 3 : 2;
 };
-
-/// Whether a statement has a split form. One with a minimum or maximum has none, since its terms must have the same
-/// bits wherever they are computed.
-template <class Statement>
-constexpr bool can_split() {
-  constexpr const auto& table = Statement::structure::table;
-  if constexpr (table.greatest_cost * (table.has_window ? 3 : 1) < costly_term || Statement::is_split ||
-                !Statement::small || Statement::facts.exact || Statement::facts.reader || Statement::facts.in_rounds) {
-    return false;
-  } else {
-    using form = typename Statement::split_form;
-    return form::facts.split && form::small && !form::sites.overflows;
-  }
-}
 
 template <class Statement, sharing Mode>
 struct program_of {
@@ -195,7 +161,7 @@ using sure_program = program_of<Statement, Statement::small ? sharing::by_use : 
 template <class Statement>
 using merged_program = program_of<Statement, Statement::facts.shares ? sharing::merged : sharing::by_use>;
 
-/// The reductions, scans and terms that a statement may have evaluated first, by statements of their own.
+/// The reductions and scans that a statement may have evaluated first, by statements of their own.
 template <int Size>
 struct first_reductions {
   int nodes[Size + 1]{};
@@ -224,16 +190,10 @@ template <class Statement>
 inline constexpr first_reductions<Statement::structure::table.node_count> first_reductions_of{
     Statement::structure::table, Statement::sites};
 
-template <class Step, int Rank>
-struct store_of : std::type_identity<typename Step::store> {};
-template <class Op, class T, int Arity, bool Product, int Rank>
-struct store_of<apply_step<Op, T, Arity, Product>, Rank> : std::type_identity<store_step<Rank, 0, T>> {};
-
 /// The statement that evaluates one of those.
 template <class Statement, int Node, class Structure = typename Statement::structure>
 using first_statement =
     statement_type<typename Statement::graph, Node, Statement::target::on_device,
-                   typename store_of<typename Structure::template step<Structure::table.nodes[Node].step>::type,
-                                     Structure::table.nodes[Node].rank>::type>;
+                   typename Structure::template step<Structure::table.nodes[Node].step>::type::store>;
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -9,10 +9,6 @@ namespace ingot::inline INGOT_ABI::detail {
 /// Counts of the unfolded tree grow exponentially, so they stop here.
 constexpr int saturated(int count) { return count < 1 << 24 ? count : 1 << 24; }
 
-/// A term of this cost, in instructions, can make a statement wait for it rather than for memory. Under a window a
-/// third of it can, since little else is done for each element.
-inline constexpr int costly_term = 65;
-
 /// What the reductions in a node say about a statement's shape.
 struct reduction_shape {
   bool reduces = false;      // Some reduction stands outside every other, and outside every gather.
@@ -46,7 +42,6 @@ struct structure_node {
   unsigned varying = 0;  // The axes along which its value can change.
   int tree_size = 1;
   int tree_reductions = 0;
-  int cost = 0;                         // Of its tree, if that is only the library's functions of arrays; or -1.
   bool scans = false;                   // It is a scan or holds one.
   reduction_shape reductions;           // With each scan taken for an array,
   reduction_shape lines;                // and for a reduction of its axis.
@@ -54,14 +49,6 @@ struct structure_node {
 
   constexpr const reduction_shape& shape(bool fused_scans) const { return fused_scans && scans ? lines : reductions; }
 };
-
-/// Whether a step is a view in which some axis of its operand moves with two of its own.
-constexpr bool slides(const step_facts& step) {
-  for (int a = 0; a < max_rank && step.kind == step_kind::view; ++a) {
-    if (std::popcount(mask_at(step.follows, a)) > 1) return true;
-  }
-  return false;
-}
 
 struct body_steps {
   const step_facts* const* steps;
@@ -84,8 +71,7 @@ struct structure {
   int roots[Size]{};  // Those of the last body; until then, the stack of the one being read.
   int step_count = 0, node_count = 0, arg_count = 0;
   bool may_repeat = false;  // It has a named term, or several reductions.
-  bool has_window = false;
-  int greatest_cost = 0;
+  bool reduces = false;     // It has a reduction or a scan.
 
   constexpr structure(const body_steps* bodies, int count) {
     int term_roots[Size]{};
@@ -110,8 +96,11 @@ struct structure {
     may_repeat = count > 1 || reductions > 1;
   }
 
+  constexpr const step_facts& step_of(int node) const { return *steps[nodes[node].step].facts; }
+  constexpr int arg_of(int node, int k = 0) const { return args[nodes[node].first_arg + k]; }
+
   constexpr int under_terms(int node) const {
-    while (steps[nodes[node].step].facts->kind == step_kind::term) node = args[nodes[node].first_arg];
+    while (step_of(node).kind == step_kind::term) node = arg_of(node);
     return node;
   }
 
@@ -132,18 +121,8 @@ struct structure {
     node.next_user = first;
     for (int a = 0; a < arity; ++a) args[arg_count++] = operands[a];
     describe(node, *steps[step].facts, operands);
-    node.cost = cost_of(*steps[step].facts, operands);
-    greatest_cost = largest(greatest_cost, node.cost);
-    has_window = has_window || slides(*steps[step].facts);
+    reduces = reduces || node.scans || node.tree_reductions != 0;
     return first = node_count++;
-  }
-
-  constexpr int cost_of(const step_facts& step, const int* operands) const {
-    const bool storable = step.kind != step_kind::apply || (step.element_bytes != 0 && !step.opaque && !step.can_fault);
-    int cost = storable && (step.kind <= step_kind::view || step.kind == step_kind::term) ? step.cost : -1;
-    for (int a = 0; a < step.arity && cost >= 0; ++a)
-      cost = nodes[operands[a]].cost < 0 ? -1 : saturated(cost + nodes[operands[a]].cost);
-    return cost;
   }
 
   constexpr void describe(structure_node& node, const step_facts& step, const int* operands) const {

@@ -331,7 +331,7 @@ auto make_fixed_view(Arg arg, const affine_map<N, M>& map) {
     for (int a = 0; a < N; ++a) found = found || (mask_at(Follows, a) & Whole) == 0;
     return found;
   }();
-  using step = view_step<N, M, Follows, detail::varying_axes(traits::fixed), shifts, ((Fixed > 1) || ...)>;
+  using step = view_step<N, M, Follows, detail::varying_axes(traits::fixed), Whole, shifts, ((Fixed > 1) || ...)>;
   using made = step_on<traits, step, 0, Arg>;
   typename made::node node(map.extents);
   tape_writer out = detail::begin_tape<made::boxed_words, made::keepers>(node.values, step::facts);

@@ -42,8 +42,10 @@ struct step_facts {
   // Views and gathers.
   mask_list follows = 0;  // For each axis of the operand, those of the result that it moves with.
   unsigned checked = 0;
+  unsigned whole = 0;   // The axes of the result that are all of one axis of the operand.
   bool shifts = false;  // It may start elsewhere than its operand does.
   bool fixes = false;   // It makes an extent known to the compiler.
+  int part = -1;        // It stands for this part of a stack.
 
   // Reductions and scans.
   const char* name = nullptr;
@@ -143,7 +145,8 @@ struct apply_step {
                                     .value_bytes = sizeof(T),
                                     .element_bytes = is_element<T> ? int{sizeof(T)} : 0,
                                     .equal = detail::comparison_for<Op, 0>(),
-                                    .cost = !is_costly<Op>   ? 1
+                                    .cost = is_opaque<Op>    ? 30
+                                            : !is_costly<Op> ? 1
                                             : sizeof(T) <= 4 ? 25
                                                              : 50,
                                     .quick = is_quick<Op>,
@@ -156,7 +159,7 @@ struct apply_step {
 
 /// A slice, transpose or broadcast of an expression. Lowering folds it into the leaves, so no kernel sees it.
 /// Payload: an `affine_map`'s extents, origin and steps.
-template <int From, int To, mask_list Follows, unsigned Varying, bool Shifts, bool Fixes>
+template <int From, int To, mask_list Follows, unsigned Varying, unsigned Whole, bool Shifts, bool Fixes>
 struct view_step {
   static constexpr step_facts facts{.kind = step_kind::view,
                                     .arity = 1,
@@ -164,6 +167,7 @@ struct view_step {
                                     .rank = To,
                                     .axes = Varying,
                                     .follows = Follows,
+                                    .whole = Whole,
                                     .shifts = Shifts,
                                     .fixes = Fixes};
 };
@@ -184,6 +188,7 @@ struct gather_step {
                                     .rank = To,
                                     .axes = low_bits(To),
                                     .value_bytes = sizeof(T),
+                                    .element_bytes = is_element<T> ? int{sizeof(T)} : 0,
                                     .follows = Follows,
                                     .checked = Checked};
 };

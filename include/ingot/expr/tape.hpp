@@ -89,14 +89,8 @@ struct tape : tape_head {
 /// In place of a step: a null, and the address of the words.
 using boxed_tape = tape<2, 1>;
 
-// NOLINTBEGIN(performance-no-int-to-ptr)
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
 inline const step_facts& step_at(const index_t* tape) { return *reinterpret_cast<const step_facts*>(*tape); }
-
-inline const index_t* first_operand(const index_t* tape) {
-  if (*tape == 0) tape = reinterpret_cast<const index_t*>(tape[1]);
-  return tape + 1 + step_at(tape).words;
-}
-// NOLINTEND(performance-no-int-to-ptr)
 
 /// Where the formula that starts at some word ends, and its next sibling starts.
 inline const index_t* end_of_formula(const index_t* tape) {

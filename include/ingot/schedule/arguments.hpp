@@ -4,7 +4,7 @@
 #include "../runtime/submission.hpp"
 #include "launch_plan.hpp"
 #include "match.hpp"
-#include "statement.hpp"
+#include "scheduler.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -20,41 +20,19 @@ INGOT_COMPACT inline void list_accesses(access_list& accesses, const statement_t
   accesses.truncate(static_cast<int>(count));
 }
 
-/// Room for the arguments of any program.
-struct argument_buffer {
-  alignas(128) char bytes[max_program_bytes];
-};
-
-/// A part of the arguments that may differ between launches with one plan.
-struct argument_field {
-  int at;
-  int source;                // The value whose payload it holds, or the operand whose address.
-  const lowered_step* step;  // Null for an address.
-};
-using field_list = table<argument_field, 32>;
-
-inline void write_payload(statement& run, const argument_field& field, const index_t* payload, char* arguments) {
-  const step_facts& facts = *field.step->facts;
-  if (facts.kind == step_kind::constant) {
-    std::memcpy(arguments + field.at, payload, static_cast<std::size_t>(facts.value_bytes));
-  } else {
-    if (facts.can_fault && run.fault == nullptr) run.fault = run.fault_note();
-    field.step->write(payload, arguments + field.at, run);
-  }
-}
-
+/// Writes those of a schedule's last launch.
 class argument_writer {
  public:
   /// A reader's variables are not in the plan. Its lanes lie `reader_spacing` apart along the first of them.
-  argument_writer(statement& run, const compiled_statement& code, const statement_tables& tables,
+  argument_writer(scheduler& state, const compiled_statement& code, const statement_tables& tables,
                   const launch_plan& plan, index_t reader_spacing = 0)
-      : run_(run), code_(code), tables_(tables), plan_(plan), reader_spacing_(reader_spacing) {}
+      : state_(state), code_(code), tables_(tables), plan_(plan), reader_spacing_(reader_spacing) {}
 
   INGOT_COMPACT void write(char* out, const binding& matched) {
     const program_view& program = *matched.program;
     INGOT_ASSERT(program.fixed_bytes <= program.bytes && program.bytes <= max_program_bytes);
     first_ = out;
-    std::memset(out, 0, static_cast<std::size_t>(program.fixed_bytes));
+    std::memset(out, 0, static_cast<std::size_t>(program.bytes));
     for (int t = 0; t < program.task_count; ++t)
       put(out + program.instructions[program.tasks[t]].control_at, task_control{task_control::none, -1, 0, 0});
     for (const bound_instruction& bound : matched.bound)
@@ -66,8 +44,6 @@ class argument_writer {
                  tables_.outer_rank);
     if (code_.staged) write_passes(out, program);
   }
-
-  const field_list& fields() const { return fields_; }
 
  private:
   template <class T>
@@ -109,8 +85,7 @@ class argument_writer {
 
   INGOT_COMPACT void write_operation(const char* out, const node_entry& node, const lowered_step& step) {
     if (step.write == nullptr && step.facts->kind != step_kind::constant) return;
-    const argument_field& field = fields_.add() = {static_cast<int>(out - first_), node.value, &step};
-    write_payload(run_, field, run_.values[node.value].payload, first_);
+    state_.add_payload(static_cast<int>(out - first_), node.value, &step);
   }
 
   const operand_entry& operand_of(int node, int k) const {
@@ -181,9 +156,9 @@ class argument_writer {
 
   INGOT_COMPACT void write_affine(char* out, int number, int variables) {
     const operand_entry& operand = tables_.operands[number];
-    if (operand.in_memory()) fields_.add() = {static_cast<int>(out - first_), number, nullptr};
     index_t words[3 + max_variables];  // An `affine`.
-    words[0] = operand.base;
+    words[0] = operand.in_memory() ? state_.add_address(static_cast<int>(out - first_), operand.owner, operand.base)
+                                   : operand.base;
     words[1] = variables == 0 ? 0 : operand.stride[0] * reader_spacing_;
     words[2] = 0;
     for (int v = 0; v < variables; ++v) words[3 + v] = operand.stride[v];
@@ -223,13 +198,35 @@ class argument_writer {
     if (plan_.components && has_bit(operand.levels, 0)) lane_step = operand.stride[tables_.outer_rank - 1];
   }
 
-  statement& run_;
+  scheduler& state_;
   const compiled_statement& code_;
   const statement_tables& tables_;
   const launch_plan& plan_;
   index_t reader_spacing_;
   char* first_ = nullptr;
-  field_list fields_;
 };
+
+/// Adds the launch that `set_up_launch` has marked in some tables to a schedule.
+INGOT_COMPACT inline void add_planned(scheduler& state, const compiled_statement& code, const statement_tables& tables,
+                                      const launch_plan& plan, const binding& matched, const char* reason,
+                                      index_t reader_spacing = 0) {
+  if (state.listener != nullptr && code.backend != nullptr)
+    state.listener->hear(tables, plan, code.backend->has_threads);
+  access_list accesses;
+  list_accesses(accesses, tables);
+  schedule::launch& made = state.add_launch(reason, accesses);
+  made.backend = code.backend;
+  made.config = plan;
+  for (int s = 0; s < plan.ahead.count; ++s) {
+    index_t& begin = made.config.ahead.streams[s].begin;
+    const access* use = accesses.begin();
+    for (; !use->bytes.meets({begin, begin + 1}); ++use) INGOT_ASSERT(use + 1 != accesses.end());
+    made.stream_anchors[s] = state.known.anchor_of(use->memory);
+    begin -= state.known.anchors[made.stream_anchors[s]].address;
+  }
+  made.arguments.count = matched.program->bytes;
+  char* arguments = &state.out.arguments[state.out.arguments.extend(made.arguments.count)];
+  argument_writer(state, code, tables, plan, reader_spacing).write(arguments, matched);
+}
 
 }  // namespace ingot::inline INGOT_ABI::detail

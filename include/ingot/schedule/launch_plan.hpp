@@ -35,7 +35,8 @@ struct launch_plan : launch_config {
   bool has_regions() const { return !staged && passes.size() > 1; }
 };
 
-/// Where every planner starts: the variables of the launch that `schedule` has set up for `root`, sorted and merged.
+/// Where every planner starts: the variables of the launch that `set_up_launch` has marked for `root`, sorted and
+/// merged.
 INGOT_COMPACT inline launch_plan blank_plan(const statement_tables& tables, int root, bool staged) {
   launch_plan plan;
   plan.staged = staged;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "passes.hpp"
-#include "place.hpp"
-#include "statement.hpp"
+#include "scheduler.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -17,11 +16,11 @@ using request_list = table<reduction_request, 4>;
 // NOLINTBEGIN(misc-no-recursion)
 class lowering {
  public:
-  lowering(const statement& run, const compiled_statement& code, statement_tables& tables, request_list& requests)
-      : run_(run), code_(code), tables_(tables), requests_(requests) {
+  lowering(const scheduler& state, const compiled_statement& code, statement_tables& tables, request_list& requests)
+      : state_(state), values_(*state.values), code_(code), tables_(tables), requests_(requests) {
     tables.outer_rank = code.outer_rank;
     tables.inner_rank = code.inner_rank;
-    if (code.may_repeat) first_placement_.assign(run.values.size(), -1);
+    if (code.may_repeat) first_placement_.assign(values_.size(), -1);
   }
 
   /// The output's outer axes become the last outer variables, and the others the last inner ones. Outputs share a
@@ -43,7 +42,9 @@ class lowering {
     if (scope.product(0, scope.rank) == 0) scope.launch = -1;
     tables_.outputs.add() = at.scope;
 
+    for (int a = 0; a < output.rank && to->origin != nullptr; ++a) at.origin[a] = to->origin[a];
     const int body = scope.launch < 0 ? -1 : lower(output.site, value, at);
+    for (int a = 0; a < output.rank; ++a) at.origin[a] = 0;
     tables_.scopes[at.scope].body = body;
     tables_.scopes[at.scope].first_operand = tables_.operands.size();
     for (const destination* own = to; own != to + output.destinations; ++own) {
@@ -89,18 +90,18 @@ class lowering {
 
   INGOT_COMPACT int lower(int s, int value, const place& at) {
     const site& own = code_.sites[s];
-    const value_graph::value& step = run_.values[value];
+    const value_graph::value& step = values_[value];
+    const int part = code_.steps[own.step].facts->part;
+    if (part >= 0) return lower(site_arg(own), values_.arg(values_.arg(value, part), 0), at);
+    if (const dense_array* array = own.kind == step_kind::leaf ? state_.find(value) : nullptr)
+      return add_operand_node(s, at, array->layout(), value);
     // A tape leaves out terms, and its steps are otherwise those of the type.
     INGOT_ASSERT(own.kind == step_kind::term || (own.kind == step.step->kind && own.arity <= step.step->arity));
     switch (own.kind) {
-      case step_kind::leaf: {
-        auto* owner = reinterpret_cast<buffer*>(step.payload[0]);  // NOLINT(performance-no-int-to-ptr)
-        array_layout array{own.rank, step.payload + 2, step.payload + 2 + own.rank, step.step->element_bytes,
-                           owner,    step.payload[1]};
-        if (buffer* copy = run_.find(value))
-          array = {own.rank, array.extents, nullptr, array.element_bytes, copy, copy->whole().begin};
-        return add_operand_node(s, at, array, value);
-      }
+      case step_kind::leaf:
+        return add_operand_node(
+            s, at, {own.rank, step.extents(), step.strides(), step.step->element_bytes, step.owner(), step.address()},
+            value);
       case step_kind::index: return add_operand_node(s, at, {own.rank, step.payload});
       case step_kind::view: return lower_view(own, value, at);
       case step_kind::term:
@@ -116,7 +117,7 @@ class lowering {
     const site& own = code_.sites[s];
     const int first_arg = tables_.args.extend(own.arity);
     for (int k = 0; k < own.arity; ++k) {
-      const int arg = lower(site_arg(own, k), run_.values.arg(value, k), at);
+      const int arg = lower(site_arg(own, k), values_.arg(value, k), at);
       tables_.args[first_arg + k] = arg;
     }
     const int number = tables_.nodes.extend(1);
@@ -148,8 +149,8 @@ class lowering {
   /// coordinate is computed.
   INGOT_COMPACT int lower_gather(int s, int value, const place& at) {
     const site& own = code_.sites[s];
-    const step_facts& step = *run_.values[value].step;
-    const index_t* extents = run_.values[value].payload;
+    const step_facts& step = *values_[value].step;
+    const index_t* extents = values_[value].payload;
     const int rank = step.arity - 1, first_arg = tables_.args.extend(own.arity);
     const int direct = own.roles.gathered ? tables_.scopes[at.scope].first_own : at.variables;
     const int variables = direct + std::popcount(own.computed);
@@ -159,19 +160,19 @@ class lowering {
     for (int a = 0, k = 1, v = direct; a < rank; ++a) {
       int coordinate = -1;
       if (has_bit(own.evaluated, a)) {
-        coordinate = lower(site_arg(own, k), run_.values.arg(value, 1 + a), at);
+        coordinate = lower(site_arg(own, k), values_.arg(value, 1 + a), at);
         tables_.args[first_arg + k++] = coordinate;
       }
       if (has_bit(own.computed, a)) {
         tables_.scopes[under.scope].depends[v - direct] = variables_of(coordinate);
-        tables_.scopes[under.scope].in_order &= run_.values[run_.values.arg(value, 1 + a)].step->in_order;
+        tables_.scopes[under.scope].in_order &= values_[values_.arg(value, 1 + a)].step->in_order;
         under.bind_axis(tables_.scopes[under.scope], a, v++, extents[a]);
       } else if (extents[a] != 1) {
         under.origin[a] = has_bit(step.checked, a) ? -extents[rank] : 0;
         at.add_axis(own.rank - std::countr_zero(mask_at(step.follows, a)), 1, under.origin[a], under.step[a], direct);
       }
     }
-    const int body = lower(site_arg(own), run_.values.arg(value, 0), under);
+    const int body = lower(site_arg(own), values_.arg(value, 0), under);
     tables_.args[first_arg] = tables_.scopes[under.scope].body = body;
     tables_.gathers = true;
     tables_.wide = tables_.wide || (step.checked == 0 && extents[rank] == not_narrow);
@@ -182,7 +183,7 @@ class lowering {
 
   INGOT_COMPACT int lower_view(const site& own, int value, const place& at) {
     place under(at.scope, code_.sites[site_arg(own)].rank, at.variables);
-    const index_t* extents = run_.values[value].payload;
+    const index_t* extents = values_[value].payload;
     const index_t* origin = extents + own.rank;
     const index_t* steps = origin + under.rank;
     for (int a = 0; a < under.rank; ++a) {
@@ -192,7 +193,7 @@ class lowering {
           at.add_axis(own.rank - r, *steps, under.origin[a], under.step[a], at.variables);
       }
     }
-    return lower(site_arg(own), run_.values.arg(value, 0), under);
+    return lower(site_arg(own), values_.arg(value, 0), under);
   }
 
   /// Notes where some axes of a node stand, and looks for an earlier placement of its value there. `known.node` is the
@@ -241,9 +242,10 @@ class lowering {
 
   /// The values of an evaluated reduction. They lie nowhere until that has happened.
   array_layout results_of(int value, index_t* extents) const {
-    buffer* memory = run_.find(value);
-    return {run_.values.extents_of(value, extents), extents, nullptr,
-            run_.values[value].step->element_bytes, memory,  memory != nullptr ? memory->whole().begin : 0};
+    const int rank = values_.extents_of(value, extents);
+    const dense_array* array = state_.find(value);
+    return array != nullptr ? array->layout()
+                            : array_layout{rank, extents, nullptr, values_[value].step->element_bytes};
   }
 
   INGOT_COMPACT int lower_evaluated(int s, int value, const place& at) {
@@ -252,11 +254,10 @@ class lowering {
     const array_layout results = results_of(value, extents);
     if (results.owner == nullptr) {
       constexpr const char* reasons[] = {because::other_axes, because::gathered,    because::too_deep,
-                                         because::holds_scan, because::out_of_line, because::segmented,
-                                         because::repeated};
+                                         because::holds_scan, because::out_of_line, because::segmented};
       requests_.add() = {s, value, reasons[static_cast<int>(role) - static_cast<int>(reduction_role::other_axes)]};
     }
-    return add_operand_node(s, at, results, role == reduction_role::repeated ? value : -1);
+    return add_operand_node(s, at, results);
   }
 
   /// The place of a reduction's operand. A task's variables are the last inner ones, in order; a loop's are reversed,
@@ -276,7 +277,7 @@ class lowering {
 
   INGOT_COMPACT int lower_fused(int s, int value, const place& at) {
     const site& own = code_.sites[s];
-    const value_graph::value& reduction = run_.values[value];
+    const value_graph::value& reduction = values_[value];
     const int first_own = variables_below(own.roles.ranks, own.level + 1);
     index_t extents[max_rank];
     const array_layout results = results_of(value, extents);
@@ -300,7 +301,7 @@ class lowering {
     tables_.measure(result);
 
     const int earlier_requests = requests_.size();
-    const int body = results.owner != nullptr ? -1 : lower(site_arg(own), run_.values.arg(value, 0), under);
+    const int body = results.owner != nullptr ? -1 : lower(site_arg(own), values_.arg(value, 0), under);
     scope_entry& scope = tables_.scopes[under.scope];
     scope.body = body;
     scope.spans = own.level == 0;
@@ -323,7 +324,8 @@ class lowering {
     return scope.node;
   }
 
-  const statement& run_;
+  const scheduler& state_;
+  const value_graph& values_;
   const compiled_statement& code_;
   statement_tables& tables_;
   request_list& requests_;

@@ -110,7 +110,7 @@ inline void mark_uses(statement_tables& tables) {
 }
 
 /// Sets up the launch that starts with output `root`, or the one that computes only the reduction `root`, into memory.
-INGOT_COMPACT inline void schedule(statement_tables& tables, int root) {
+INGOT_COMPACT inline void set_up_launch(statement_tables& tables, int root) {
   mark_scopes(tables, root);
   for (int s = 0; s < tables.scopes.size(); ++s)
     tables.scopes[s].pass = tables.scopes[s].is_task() && tables.runs(s) ? leader_of(tables, s) : -1;

@@ -41,6 +41,7 @@ struct array_layout {
   int element_bytes = 0;
   buffer* owner = nullptr;
   index_t address = 0;
+  byte_range present{};  // If it is a window, the bytes of that.
 };
 
 INGOT_COMPACT inline void follow_indirect(operand_entry& out, const scope_entry& gather, byte_range elements) {
@@ -75,6 +76,7 @@ INGOT_COMPACT inline int record_operand(statement_tables& tables, const place& a
     (stride < 0 ? elements.begin : elements.end) += (array.extents[a] - 1) * stride;
     empty = empty || array.extents[a] == 0;
   }
+  if (!array.present.empty()) elements = array.present;
   tables.measure(out);
   const scope_entry& scope = tables.scopes[at.scope];
   out.gathered = scope.what == scope_entry::kind::gather;

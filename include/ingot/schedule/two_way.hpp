@@ -1,7 +1,7 @@
 // The parts of running a statement in its two-way form.
 #pragma once
 
-#include "execute.hpp"
+#include "build.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -13,30 +13,23 @@ struct partial_sums {
 };
 
 /// Reduces the `rows` of partial sums to the destination of the reduction `value`.
-[[gnu::cold]] inline void finish_sums(statement& run, const compiled_statement& finisher, int value,
+[[gnu::cold]] inline void finish_sums(scheduler& state, const compiled_statement& finisher, int value,
                                       const partial_sums& sums, index_t rows, const destination& to) {
-  const value_graph::value reduction = run.values[value];
-  const int rank = reduction.step->rank;
-  table<index_t, 40> tape;
-  const auto add_extents = [&] {
-    for (int a = 0; a < rank; ++a)
-      tape.add() = a == 0 ? rows : has_bit(reduction.step->axes, a) ? 1 : reduction.payload[a];
-  };
-  tape.add() = reinterpret_cast<index_t>(reduction.step);
-  add_extents();
-  for (int k = rank; k < reduction.step->words; ++k) tape.add() = reduction.payload[k];
-  tape.add() = reinterpret_cast<index_t>(finisher.steps[0].facts);
-  tape.add() = reinterpret_cast<index_t>(sums.memory);
-  tape.add() = reinterpret_cast<index_t>(sums.memory->data);
-  add_extents();
-  for (int a = 0; a < rank; ++a) tape.add() = a == 0 ? sums.row_size : sums.strides[a];
-  tape.add() = always_current;
-  const int root = run.values.read(tape.begin(), false);
-  execute(run, finisher, &root, &to, "adds up the partial sums");
+  const value_graph::value reduction = (*state.values)[value];
+  index_t extents[max_rank];
+  for (int a = 0; a < reduction.step->rank; ++a)
+    extents[a] = a == 0 ? rows : has_bit(reduction.step->axes, a) ? 1 : reduction.payload[a];
+  dense_array array{0, reduction.step->element_bytes, sums.memory, sums.memory->whole().begin, {}, {}};
+  array.lay_out(reduction.step->rank, extents);
+  const int leaf = state.values->add_leaf(*finisher.steps[0].facts);
+  state.in_memory.add() = {leaf, array};
+  const int root = state.values->add_reduction(value, extents, leaf);
+  add_statement(state, finisher, &root, &to, "adds up the partial sums");
 }
 
 /// Whether a lowered sweep is one launch that needs nothing done first.
 [[gnu::cold]] inline bool runs_alone(const compiled_statement& code, statement_tables& tables) {
+  refuse_overlapping_outputs(tables);
   mark_needed(tables);
   table<int, 8> taken;
   take_out_reductions(code, tables, taken);

@@ -1,7 +1,7 @@
 // The GPU back end: a statement's kernels, and the calls that plan and queue them.
 #pragma once
 
-#include "../../schedule/compiled.hpp"
+#include "../../run/compiled.hpp"
 #include "kernel_entry.hpp"
 #include "kernels/kernels.hpp"
 #include "plan/styles.hpp"

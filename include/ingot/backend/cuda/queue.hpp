@@ -1,7 +1,7 @@
 // The ways to plan and queue a kernel.
 #pragma once
 
-#include "../../schedule/statement.hpp"
+#include "../../schedule/code.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 

@@ -1,7 +1,7 @@
 // The host back end: the GPU's schedules and programs, as loops over wide packs.
 #pragma once
 
-#include "../../schedule/compiled.hpp"
+#include "../../run/compiled.hpp"
 #include "stages.hpp"
 #include "threads.hpp"
 

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "../storage/buffer.hpp"
-#include "plan.hpp"
+#include "../schedule/code.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -15,7 +14,7 @@ namespace ingot::inline INGOT_ABI {
 struct explanation {
   int kernels = 0;  ///< On the host, sweeps of the loops that stand in for kernels.
   int passes = 0;   ///< Sweeps over the operands, in all the kernels together.
-  /// The number of `temporaries`, and their size together as `temporary_bytes`.
+  /// The number of `temporaries`, and as `temporary_bytes` the memory that they take, which later ones may reuse.
   int temporaries = 0;
   std::size_t temporary_bytes = 0;
   /// The lines with the reasons.
@@ -36,9 +35,12 @@ struct explanation {
 
 namespace detail {
 
+struct references;
+struct schedule;
+
 /// An explanation in the making, with the plans behind it. Its notes are virtual, so that only a file which explains
 /// something compiles them.
-struct dry_run {
+struct dry_run : launch_listener {
   dry_run();
   dry_run(const dry_run&) = delete;
   dry_run& operator=(const dry_run&) = delete;
@@ -56,8 +58,17 @@ struct dry_run {
   /// A kernel that has no plan.
   [[gnu::cold]] virtual void note_kernel(const char* operation, const char* what, bool sweeps);
 
-  [[gnu::cold]] virtual void note_launch(const statement_tables& tables, const launch_plan& plan, bool on_device,
-                                         const char* reason);
+  [[gnu::cold]] void hear(const statement_tables& tables, const launch_plan& plan, bool on_device) override;
+
+  /// Its launches are those heard of since the last.
+  [[gnu::cold]] virtual void note_schedule(const schedule& list, const references& known, statement& run);
+
+ private:
+  struct described_launch {
+    std::string kernel, passes;
+    int sweeps;
+  };
+  std::vector<described_launch> heard_;
 };
 
 }  // namespace detail

@@ -1,13 +1,27 @@
 // Gathers what a statement's type and a back end have compiled, for the code that runs every statement.
 #pragma once
 
+#include <atomic>
+
 #include "../compile/two_way.hpp"
 #include "statement.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
+struct cached_schedule;
+
+/// The schedules that statements of one type have had. It has no destructor, so that those of globals can use it.
+struct launch_cache {
+  static constexpr int place_bits = 6;  // Enough for the levels of a multigrid cycle, or the alignments of rows.
+  static constexpr int probes = 4;
+
+  std::atomic<bool> busy{false};
+  unsigned refused = 0;
+  cached_schedule* entries[(1 << place_bits) + probes]{};
+};
+
 /// Writes the values on some tapes, one for each output.
-void run_compiled(const compiled_statement& code, int device, dry_run* dry, const index_t* const* tapes,
+void run_compiled(const compiled_formula& code, int device, dry_run* dry, const index_t* const* tapes,
                   const destination* to);
 
 /// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
@@ -16,14 +30,15 @@ void run_compiled(const compiled_statement& code, int device, dry_run* dry, cons
 void bind_reader(statement& run, const compiled_statement& code, const program_view& program, const index_t* tape,
                  const index_t* extents, index_t spacing, char* arguments, access_list& accesses);
 
-/// False means that nothing has been done.
-bool run_two_way(statement& run, const two_way_form& form, const int* values, const destination* to);
+// As `compiled_formula` and `two_way_form` describe them.
+const compiled_form& add_stored_terms(scheduler& state);
+bool add_two_way(scheduler& state, const two_way_form& form, const int* values, const destination* to);
 
 template <class Backend, class Statement>
 const compiled_statement& compiled();
 
 template <class Backend, class Graph, int Node>
-void reduce_segments(statement& run, int value, const destination& to);  // backend/segments.hpp
+void reduce_segments(statement& run, const index_t* payload, buffer& results);  // backend/segments.hpp
 
 template <class Backend, class Statement, int Node>
 constexpr compiled_statement::first_reduction first_reduction_at() {
@@ -60,7 +75,7 @@ struct related_statements<Backend, Statement, type_list<Stores...>, indices<R...
         &compiled<typename Backend::template copier<T>, copy_statement<Backend, T, N>>..., nullptr};
   };
   using copies = copies_for<
-      std::conditional_t<Statement::may_detour, joined<decltype(detail::destinations_of(Stores{}))...>, type_list<>>>;
+      std::conditional_t<Statement::is_whole, joined<decltype(detail::destinations_of(Stores{}))...>, type_list<>>>;
 };
 
 template <class Backend, class Statement, class = indices_below<Statement::output_count>>
@@ -77,7 +92,7 @@ struct compiled_two_way<Backend, Statement, indices<K...>> {
     }
   }
   static constexpr compiled_statement::getter finishers[] = {finisher<K>()...};
-  static constexpr two_way_form form{&run_two_way, &compiled<Backend, typename two_way_of<Statement>::sweep>,
+  static constexpr two_way_form form{&add_two_way, &compiled<Backend, typename two_way_of<Statement>::sweep>,
                                      finishers};
 };
 
@@ -93,27 +108,15 @@ const compiled_statement& compiled() {
   static_assert(!Statement::sites.stores_tuple,
                 "Ingot: a recurrence of tuples cannot be used in this way; take its members with get<I> first");
   using related = related_statements<Backend, Statement>;
-  static launch_cache cache;
   static constexpr compiled_statement code = [] {
-    compiled_statement made{Statement::facts,
-                            Statement::sites.sites,
-                            Statement::sites.args,
-                            Statement::sites.outputs,
-                            Statement::output_count,
-                            Statement::steps,
-                            related::first,
-                            related::copies::all,
-                            nullptr,
-                            nullptr,
-                            nullptr,
-                            &cache};
+    compiled_statement made{Statement::facts,         Statement::sites.sites,  Statement::sites.args,
+                            Statement::sites.outputs, Statement::output_count, Statement::steps,
+                            related::first,           related::copies::all};
     if constexpr (fits && !Statement::facts.reader && !Statement::sites.stores_tuple) {
       if constexpr (Statement::facts.staged && !Statement::small)
         made.staged_program = &merged_program<Statement>::view;
       made.kernels = &Backend::template kernels<Statement>;
       made.backend = &Backend::calls;
-      if constexpr (!builds_quickly<Backend> && detail::can_split<Statement>())
-        made.split_form = &compiled<Backend, typename Statement::split_form>;
       if constexpr (!builds_quickly<Backend> && Backend::calls.has_threads && detail::has_two_way<Statement>())
         made.two_way = &compiled_two_way<Backend, Statement>::form;
     }

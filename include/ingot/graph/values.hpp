@@ -7,6 +7,8 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+struct buffer;
+
 class value_graph {
  public:
   struct value {
@@ -14,6 +16,13 @@ class value_graph {
     const index_t* payload;
     int first_arg;
     int next;
+    const index_t* on_tape = payload;  // For a value that a rewrite made, the payload that has its operation.
+
+    // Of a leaf.
+    buffer* owner() const { return reinterpret_cast<buffer*>(payload[0]); }  // NOLINT(performance-no-int-to-ptr)
+    index_t address() const { return payload[1]; }
+    const index_t* extents() const { return payload + 2; }
+    const index_t* strides() const { return payload + 2 + step->rank; }
   };
 
   int size() const { return values_.size(); }
@@ -26,35 +35,29 @@ class value_graph {
     return read_step(tape, may_repeat);
   }
 
-  /// The extents of a value that can be evaluated first, with 1 where its type knows it not to vary. Returns their
-  /// number.
-  // NOLINTNEXTLINE(misc-no-recursion)
-  INGOT_COMPACT int extents_of(int number, index_t* extents) const {
-    const step_facts& step = *values_[number].step;
-    const index_t* own = values_[number].payload + (step.kind == step_kind::leaf ? 2 : 0);
-    int rank = 0;
-    for (int a = 0; a < step.rank; ++a) {
-      if (step.kind == step_kind::reduce && has_bit(step.axes, a)) continue;
-      extents[rank++] = step.kind == step_kind::view && !has_bit(step.axes, a) ? 1 : own[a];
-    }
-    for (int k = 0; k < step.arity && step.kind == step_kind::apply; ++k) {
-      index_t other[max_rank];
-      const int count = extents_of(arg(number, k), other), both = largest(rank, count);
-      for (int a = 1; a <= both; ++a) {
-        const index_t known = a <= rank ? extents[rank - a] : 1;
-        extents[both - a] = known == 1 && a <= count ? other[count - a] : known;
-      }
-      rank = both;
-    }
-    return rank;
+  /// A leaf that is on no tape. With no payload, the scheduler knows where it lies.
+  int add_leaf(const step_facts& step, const index_t* payload = nullptr) {
+    values_.add() = {&step, payload, 0, -1};
+    return size() - 1;
   }
 
-  /// Its elements, which may be too many for an integer.
-  double size_of(int number) const {
-    index_t extents[max_rank];
-    double size = 1;
-    for (int a = extents_of(number, extents); a-- > 0;) size *= static_cast<double>(extents[a]);
-    return size;
+  /// A reduction like another, of a different operand. Its `extents` must last as long as it is used.
+  int add_reduction(int like, const index_t* extents, int operand) {
+    const value made{values_[like].step, extents, args_.size(), -1, values_[like].on_tape};
+    args_.add() = operand;
+    values_.add() = made;
+    return size() - 1;
+  }
+
+  /// The extents of a reduction, a scan or segments. Returns their number.
+  int extents_of(int number, index_t* extents) const {
+    const step_facts& step = *values_[number].step;
+    INGOT_ASSERT(step.kind >= step_kind::segments);
+    int rank = 0;
+    for (int a = 0; a < step.rank; ++a) {
+      if (step.kind != step_kind::reduce || !has_bit(step.axes, a)) extents[rank++] = values_[number].payload[a];
+    }
+    return rank;
   }
 
   bool can_fault() const {
@@ -62,12 +65,6 @@ class value_graph {
       if (own.step != nullptr && own.step->can_fault) return true;
     }
     return false;
-  }
-
-  void clear() {
-    values_.truncate(0);
-    args_.truncate(0);
-    buckets_.truncate(0);
   }
 
  private:

@@ -1,16 +1,13 @@
-// A statement at run time: what its type has compiled, and the state that it shares with the statements it sets off.
+// What a statement's type has compiled, as the code that schedules every statement sees it.
 #pragma once
 
-#include <atomic>
-
-#include "../expr/age.hpp"
+#include "../compile/stage.hpp"
 #include "../storage/operation_context.hpp"
-#include "explanation.hpp"
-#include "values.hpp"
+#include "plan.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Why a reduction is evaluated before the statement that uses it.
+/// Why a reduction or a term is evaluated before the statement that uses it.
 namespace because {
 inline constexpr const char* other_axes = "is broadcast along other axes than the statement's outer ones";
 inline constexpr const char* broadcast = "would be computed again for each element that it is broadcast to";
@@ -26,40 +23,6 @@ inline constexpr const char* two_way = "down the columns has a part from each te
 inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
 }  // namespace because
 
-class held_launches;
-
-struct statement : operation_context {
-  /// The values of a reduction, or a copy of a leaf, in row-major order.
-  struct evaluated {
-    int value;
-    buffer* memory;
-  };
-
-  explicit statement(int place, dry_run* explaining = nullptr) : dry(explaining) { device = place; }
-
-  dry_run* dry;  // If not null, nothing runs and nothing is allocated.
-  index_fault host_fault;
-  value_graph values;
-  table<evaluated, 4> in_memory;
-  bool shields_destinations = false;  // On the host, so that a fault leaves them as they were.
-  held_launches* held = nullptr;
-
-  buffer* find(int value) const {
-    for (const evaluated& known : in_memory) {
-      if (known.value == value) return known.memory;
-    }
-    return nullptr;
-  }
-
-  /// Memory that lasts as long as the statement.
-  buffer* temporary(index_t size, const char* what, const char* reason);
-
-  /// Makes some other memory last as long.
-  void keep(buffer& memory);
-
-  index_fault* fault_note();
-};
-
 /// An array that a statement writes.
 struct destination {
   buffer* owner;
@@ -68,6 +31,8 @@ struct destination {
   const index_t* strides;
   int element_bytes;
   bool is_new = false;  // Nobody can have read it, and nobody sees it if the statement throws.
+  const index_t* origin =
+      nullptr;  // If it takes only a window of the value, where that starts. No scan runs across it.
 
   template <class T, int N>
   static destination of(const strided<T, N>& to) {
@@ -78,17 +43,8 @@ struct destination {
 using access_list = table<access, 16>;
 
 struct binding;
-struct cached_launch;
-
-/// The launches that statements of one type have had. It has no destructor, so that those of globals can use it.
-struct launch_cache {
-  static constexpr int place_bits = 6;  // Enough for the levels of a multigrid cycle, or the alignments of rows.
-  static constexpr int probes = 4;
-
-  std::atomic<bool> busy{false};
-  unsigned refused = 0;
-  cached_launch* entries[(1 << place_bits) + probes]{};
-};
+struct scheduler;
+struct statement;
 
 /// What the scheduler asks of a back end.
 struct backend_calls {
@@ -103,16 +59,28 @@ struct backend_calls {
   void (*reserve)(launch_config&, operation_context&) = nullptr;
 };
 
+/// Hears of each launch that is planned, for `explain`.
+class launch_listener {
+ public:
+  virtual void hear(const statement_tables& tables, const launch_plan& plan, bool on_device) = 0;
+
+ protected:
+  ~launch_listener() = default;
+};
+
+/// Reduces segments, which have kernels of their own. Their operands follow the payload on its tape.
+using segment_call = void (*)(statement&, const index_t* payload, buffer& results);
+
 struct two_way_form;
 
-/// All that a run needs from a statement's type, so that the code which runs statements is compiled only once.
+/// The kernels and tables of one graph with its stores.
 struct compiled_statement : statement_facts {
   using getter = const compiled_statement& (*)();
 
   struct first_reduction {
     int node;
     getter code;
-    void (*run)(statement&, int value, const destination&) = nullptr;  // In place of `code`, for segments.
+    segment_call call = nullptr;  // In place of `code`.
   };
 
   const site* sites;
@@ -124,11 +92,9 @@ struct compiled_statement : statement_facts {
   const getter* copies;  // For each destination, the statement that copies a temporary to it.
 
   /// Null, unless the values may fit no program that has the stages in it. They then fit this one, or go to memory.
-  const program_view* staged_program;
-  const void* kernels;
-  const backend_calls* backend;
-  launch_cache* cache;
-  getter split_form = nullptr;  // With the costly terms that it may repeat evaluated first, if it has any.
+  const program_view* staged_program = nullptr;
+  const void* kernels = nullptr;
+  const backend_calls* backend = nullptr;
   const two_way_form* two_way = nullptr;
 
   const first_reduction& evaluator_of(const site& reduction) const {
@@ -138,20 +104,58 @@ struct compiled_statement : statement_facts {
   }
 };
 
-/// Calls `visit(destination, rank)` for each.
-template <class Visit>
-void for_each_destination(const compiled_statement& code, const destination* to, const Visit& visit) {
-  for (const output_site* output = code.outputs; output != code.outputs + code.output_count; ++output) {
-    for (int k = 0; k < output->destinations; ++k) visit(*to++, output->rank);
-  }
-}
-
 /// As compile/two_way.hpp describes it.
 struct two_way_form {
-  /// Only the files that have such a statement compile this.
-  bool (*run)(statement&, const two_way_form&, const int* values, const destination*);
+  /// Only the files that have such a statement compile this. False means that it has added nothing.
+  bool (*add)(scheduler&, const two_way_form&, const int* values, const destination*);
   compiled_statement::getter sweep;
   const compiled_statement::getter* finishers;  // For each output that has partial sums.
+};
+
+/// As compile/stage.hpp describes it.
+struct compiled_stage {
+  compiled_statement::getter code = nullptr;
+  stacking stack;
+};
+
+/// A node of a formula's structure, by which the run finds the values of its stored terms.
+struct formula_node {
+  int first_arg = 0;
+  int arity = 0;  // Or 0, if no stored term is under it.
+  bool is_term = false;
+  int stage = -1;  // If it is stored.
+};
+
+struct compiled_form {
+  compiled_stage last;
+  // Null if it stores nothing.
+  const compiled_stage* stages = nullptr;
+  const formula_node* nodes = nullptr;
+};
+
+struct launch_cache;
+
+/// All that a run needs from the type of a user's statement.
+struct compiled_formula {
+  const output_facts* outputs;
+  int output_count;
+  bool may_repeat, reduces;
+  const backend_calls* backend;
+  launch_cache* cache;
+  compiled_form lean;
+  compiled_form full{};  // If it differs.
+  const int* node_args = nullptr;
+  const int* root_nodes = nullptr;
+  /// Adds the stored terms, and returns their form. Only the files that have any compile this.
+  const compiled_form& (*add_stored_terms)(scheduler&) = nullptr;
+
+  /// Calls `visit(destination, rank, output)` for each.
+  template <class Visit>
+  void for_each_destination(const destination* to, const Visit& visit) const {
+    for (int o = 0; o < output_count; ++o) {
+      for (int k = 0; k < outputs[o].destinations; ++k) visit(*to++, outputs[o].rank, o);
+    }
+  }
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -1,23 +1,16 @@
-// All that a statement's plan depends on, beside its type. Constants, the state of functions, and where its
+// All that a statement's schedule depends on, beside its type. Constants, the state of functions, and where its
 // allocations lie are left out, so a loop keeps its signature while those change.
 #pragma once
 
-#include "statement.hpp"
+#include "../graph/values.hpp"
+#include "../schedule/schedule.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-class signature {
+class signature : public references {
  public:
-  /// An allocation, with the address of the statement's first array in it.
-  struct anchor {
-    buffer* owner;
-    index_t address;
-  };
-
   table<index_t, 256> words;
   std::uint64_t hash = 0;
-  table<anchor, 16> anchors;
-  table<const index_t*, 32> payloads;  // Of the constants and functions.
 
   /// Adds a formula in which no value can repeat.
   // NOLINTNEXTLINE(misc-no-recursion)
@@ -46,20 +39,15 @@ class signature {
   }
 
   /// Adds the destinations and the device.
-  void finish(const compiled_statement& code, const destination* to, int device) {
-    for_each_destination(code, to, [&](const destination& own, int rank) {
+  void finish(const compiled_formula& code, const destination* to, int device) {
+    code.for_each_destination(to, [&](const destination& own, int rank, int) {
       add_array(own.owner, reinterpret_cast<index_t>(own.data), own.extents, own.strides, rank);
+      if (device == host_device) add(index_t{own.is_new});
+      for (int a = 0; a < rank && own.origin != nullptr; ++a) add(own.origin[a]);
     });
     // Allocations never overlap, but the caller's memory may overlap anything.
     for (int k = 0; k < anchors.size() && borrows_; ++k) add(anchors[k].address);
-    add(code.backend->capacity(device, code.staged) * 2 * max_devices + device);
-  }
-
-  /// The number of an allocation's anchor, or of the next one if it has none.
-  int anchor_of(const buffer* owner) const {
-    int number = 0;
-    while (number < anchors.size() && anchors[number].owner != owner) ++number;
-    return number;
+    add(code.backend->capacity(device, code.reduces) * 2 * max_devices + device);
   }
 
  private:

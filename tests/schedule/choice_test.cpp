@@ -1,5 +1,5 @@
 // Costly terms that a statement would repeat: when they are stored first, and that the answers are the same.
-#include "coverage.hpp"
+#include "fusion/arena.hpp"
 
 namespace test {
 namespace {

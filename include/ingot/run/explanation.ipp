@@ -1,8 +1,9 @@
 // The functions that explanation.hpp declares.
 #pragma once
 
+#include "../schedule/launch_plan.hpp"
+#include "../schedule/schedule.hpp"
 #include "explanation.hpp"
-#include "launch_plan.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -61,31 +62,49 @@ INGOT_BODY dry_run::~dry_run() = default;
   told.steps += text("kernel ", ++told.kernels, ": ", operation, what, "\n");
 }
 
-[[gnu::cold]] INGOT_BODY void dry_run::note_launch(const statement_tables& tables, const launch_plan& plan,
-                                                   bool on_device, const char* reason) {
+[[gnu::cold]] INGOT_BODY void dry_run::hear(const statement_tables& tables, const launch_plan& plan, bool on_device) {
   const bool staged = plan.staged;
   plans.push_back(plan);
-  told.steps +=
-      text("kernel ", ++told.kernels, ": ", staged ? "staged, " : "map, ", outer_indices(tables, plan),
-           staged ? " outer indices" : " elements", on_device ? describe_threads(plan, staged) : ", on the host",
-           *reason != 0 ? "; " : "", reason, "\n");
+  described_launch& own = heard_.emplace_back();
+  own.kernel = text(staged ? "staged, " : "map, ", outer_indices(tables, plan), staged ? " outer indices" : " elements",
+                    on_device ? describe_threads(plan, staged) : ", on the host");
   for (int p = 0; p < tables.passes.size(); ++p) {
     const bool sweeps = !staged || tables.passes[p].spans;
-    told.passes += sweeps ? 1 : 0;
+    own.sweeps += sweeps ? 1 : 0;
     const index_t size = plan.passes[p].inner.size;
-    told.steps += plan.has_regions() ? text("  region of ", size, ": ")
+    own.passes += plan.has_regions() ? text("  region of ", size, ": ")
                   : !staged          ? "  "
                   : sweeps           ? text("  pass over ", size, ": ")
                                      : "  then: ";
-    told.steps += describe_tasks(tables, p);
+    own.passes += describe_tasks(tables, p);
     if (staged && sweeps && p > 0)
-      told.steps +=
+      own.passes +=
           tables.passes[p].stage > tables.passes[p - 1].stage ? " (needs the pass before)" : " (other extents)";
-    told.steps += "\n";
+    own.passes += "\n";
   }
-  if (tables.reused > 0) told.steps += text("  terms reused: ", tables.reused, "\n");
-  if (plan.terms == sharing::copies) told.steps += "  terms of one structure differ, and take copies of their code\n";
-  if (plan.terms == sharing::rolled) told.steps += "  terms are kept in memory, since many have one structure\n";
+  if (tables.reused > 0) own.passes += text("  terms reused: ", tables.reused, "\n");
+  if (plan.terms == sharing::copies) own.passes += "  terms of one structure differ, and take copies of their code\n";
+  if (plan.terms == sharing::rolled) own.passes += "  terms are kept in memory, since many have one structure\n";
+}
+
+[[gnu::cold]] INGOT_BODY void dry_run::note_schedule(const schedule& list, const references& known, statement& run) {
+  const std::vector<described_launch> described = std::exchange(heard_, {});
+  const described_launch* next = described.data();
+  for (int k = 0, t = 0; k <= list.launches.size(); ++k) {
+    for (; t < list.temporaries.size() && list.temporaries[t].next_launch == k; ++t) {
+      const schedule::temporary& own = list.temporaries[t];
+      note_temporary(static_cast<std::size_t>(own.bytes), own.what, own.reason);
+      told.temporary_bytes += static_cast<std::size_t>((own.block == t ? own.room : 0) - own.bytes);
+    }
+    if (k == list.launches.size()) break;
+    const schedule::launch& own = list.launches[k];
+    if (own.call != nullptr)
+      own.call(run, known.payloads[list.fields[own.fields.first].source], *imaginary(0, host_device));
+    if (own.backend == nullptr) continue;
+    told.steps += text("kernel ", ++told.kernels, ": ", next->kernel, *own.reason != 0 ? "; " : "", own.reason, "\n",
+                       next->passes);
+    told.passes += next++->sweeps;
+  }
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

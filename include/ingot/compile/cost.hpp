@@ -1,0 +1,33 @@
+// The one measure by which work is fused or stored: instructions of a thread, at the rate of a whole GPU.
+//
+// The `split` benchmarks show both sides of each choice.
+#pragma once
+
+#include "../expr/steps.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Moving a byte to or from memory. A kernel takes the longer of its traffic and its instructions.
+inline constexpr int byte_cost = 8;
+/// A load that the cache serves, with its address.
+inline constexpr int load_cost = 4;
+/// A launch with a temporary of its own.
+inline constexpr double launch_cost = 2e8;
+/// A launch that copies, as the bytes that a copy moves in that time.
+inline constexpr index_t copy_launch_bytes = 4 << 20;
+
+/// What the traffic of the least map hides, so that repeating as much is free.
+inline constexpr int hidden_cost = 72;
+
+/// Of a step without its operands. A gather adds each coordinate to an address.
+constexpr int own_cost(const step_facts& step) {
+  return step.kind == step_kind::gather ? 2 * (step.arity - 1) : step.cost;
+}
+
+// What types do not know.
+inline constexpr int assumed_window = 6, assumed_count = 16;
+
+/// A larger temporary would surprise someone whose arrays are smaller.
+inline constexpr double free_temporary_bytes = 16 << 20;
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,316 @@
+// A *stage* is what one statement computes of a formula: a stored term, or the outputs. Its graph is a rewrite of the
+// formula's, which the ordinary path then compiles, so equal stages of different formulas share their kernels.
+//
+//   auto s = sqrt(heavy(p));                      // stored
+//   y = stack(a, b) * s(i + 1) - s(i);            // becomes two outputs, which share their terms:
+//                                                 // part<0>(a) * stored(i + 1) - stored(i), and the same of b
+#pragma once
+
+#include "storing.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// In place of a stored term. `Id` keeps those of one type apart, and with them the terms that read them.
+template <class T, int N, unsigned Varying, int Id>
+struct stored_step {
+  using element = T;
+  using type = T;
+  static constexpr step_facts facts{.kind = step_kind::leaf,
+                                    .rank = N,
+                                    .axes = Varying,
+                                    .value_bytes = sizeof(T),
+                                    .element_bytes = sizeof(T),
+                                    .row_major = true};
+};
+
+/// In place of a stack, in the output for its part `K`. Its operand is that part.
+template <int N, unsigned Varying, int K>
+struct stack_part_step {
+  static constexpr step_facts facts{.kind = step_kind::view,
+                                    .arity = 1,
+                                    .rank = N,
+                                    .axes = Varying,
+                                    .follows = 0x8040201008040201U,
+                                    .whole = low_bits(N),
+                                    .part = K};
+};
+
+/// A named term that has a value of its own in the output for part `K`.
+template <int K>
+struct part_term_step {
+  static constexpr step_facts facts{step_kind::term, 1};
+};
+
+/// The axis, counted from the last, along which a stage is an output for each part of its stacks.
+struct stacking {
+  int parts = 0;  // Or 0.
+  int axis = 0;
+};
+
+/// Under arithmetic, the code of a stage stands once for each part.
+inline constexpr int most_parts = 8, most_stacked_steps = 1000;
+
+/// The axis of a view's or a gather's operand that is the same as one of its own, or -1. Both count from the last.
+constexpr int same_axis_below(const step_facts& step, int operand_rank, int axis) {
+  const unsigned own = 1U << (step.rank - 1 - axis);
+  for (int a = 0; a < operand_rank; ++a) {
+    const bool same = step.kind == step_kind::view ? (step.whole & own) != 0 : !has_bit(step.checked, a);
+    if (mask_at(step.follows, a) == own && same) return operand_rank - 1 - a;
+  }
+  return -1;
+}
+
+template <int Size>
+constexpr stacking stacking_at(const structure<Size>& from, int stack) {
+  const step_facts& first = from.step_of(from.arg_of(stack));
+  return {from.step_of(stack).arity, first.rank - 1 - std::countr_zero(first.checked)};
+}
+
+/// The first stack whose axis reaches a root whole. Three or more wide parts along the last axis stay together, since
+/// their outputs would each write every sector, which costs the L2 cache more than choosing a part costs the threads.
+template <int Size>
+constexpr stacking find_stacking(const structure<Size>& from, const bool* stored, int root, int element_bytes) {
+  stacking found[Size]{};
+  for (int n = 0; n <= root; ++n) {
+    const step_facts& step = from.step_of(n);
+    if (stored[n] && n != root) continue;
+    if (step.stacks) found[n] = detail::stacking_at(from, n);
+    const bool pointwise = step.kind == step_kind::apply || step.kind == step_kind::term;
+    for (int k = 0; k < step.arity && pointwise && found[n].parts == 0; ++k) found[n] = found[from.arg_of(n, k)];
+    if (step.kind != step_kind::view && step.kind != step_kind::gather) continue;
+    const stacking below = found[from.arg_of(n)];
+    for (int axis = 0; axis < step.rank && below.parts != 0; ++axis) {
+      if (same_axis_below(step, from.nodes[from.arg_of(n)].rank, axis) == below.axis) found[n] = {below.parts, axis};
+    }
+  }
+  const stacking own = found[root];
+  const bool repeats_much = own.parts > most_parts || from.nodes[root].tree_reductions != 0 || from.nodes[root].scans;
+  if (repeats_much && !from.step_of(from.under_terms(root)).stacks) return {};
+  return own.axis == 0 && own.parts > 2 && element_bytes >= 8 ? stacking{} : own;
+}
+
+/// One step of a stage's graph.
+struct stage_step {
+  enum class kind : std::uint8_t { same, stored, part, part_term };
+
+  kind what = kind::same;
+  int source = 0;  // The number of the formula's step that it is; or the node that it stands for.
+  int number = 0;
+};
+
+/// The bodies of a stage's graph, of which the last is the root's.
+template <int Room>
+struct stage_bodies {
+  stage_step steps[Room]{};
+  int uses[Room]{};
+  int first_step[Room + 2]{}, first_use[Room + 2]{};
+  int step_count = 0, use_count = 0, body_count = 0;
+};
+
+/// Writes those. It walks with a stack of its own, since compilers allow constant expressions little depth.
+template <int Size, int Room>
+class stage_writer {
+ public:
+  /// `own` is the stored term that the stage computes, or -1.
+  constexpr stage_writer(const structure<Size>& from, const bool* stored, int own, stacking stack)
+      : from_(from), stored_(stored), own_(own), stack_(stack) {}
+
+  /// If there are more steps than `Room`, only their count is of use.
+  constexpr stage_bodies<Room> write(const int* roots, int count) {
+    const int top = stack_.parts == 0 ? as_it_is : stack_.axis;
+    for (int r = 0; r < count; ++r) reached_[roots[r]] |= 1U << top;
+    for (int n = from_.node_count - 1; n >= 0; --n) {
+      for (int way = 0; way <= uncut && reached_[n] != 0; ++way) {
+        if (has_bit(reached_[n], way)) reach_operands(n, way);
+      }
+    }
+    for (int n = 0; n < from_.node_count; ++n) {
+      first_body_[n] = out_.body_count;
+      for (int way = 0; way <= uncut && from_.step_of(n).kind == step_kind::term; ++way) {
+        for (int part = 0; has_bit(reached_[n], way) && part < copies(way); ++part) {
+          add_tree(from_.arg_of(n), way, part);
+          end_body();
+        }
+      }
+    }
+    for (int r = 0; r < count; ++r) {
+      for (int part = 0; part < copies(top); ++part) add_tree(roots[r], top, part);
+    }
+    end_body();
+    return out_;
+  }
+
+ private:
+  // A *way* to reach a node: with one of its axes at a part, with none, or under segments, whose readers store nothing.
+  static constexpr int as_it_is = max_rank, uncut = max_rank + 1;
+
+  struct visit {
+    int node = 0, way = 0, next = 0;
+  };
+
+  constexpr int copies(int way) const { return way < as_it_is ? stack_.parts : 1; }
+  constexpr bool is_read(int n, int way) const { return stored_[n] && n != own_ && way != uncut; }
+  constexpr bool is_picked(int n, int way) const {
+    if (way >= as_it_is || !from_.step_of(n).stacks) return false;
+    const stacking own = detail::stacking_at(from_, n);
+    return own.axis == way && own.parts == stack_.parts;
+  }
+
+  constexpr int way_below(int n, int k, int way) const {
+    const step_facts& step = from_.step_of(n);
+    if (step.kind == step_kind::segments) return uncut;
+    if (way >= as_it_is) return way;
+    if (step.kind == step_kind::reduce || step.kind == step_kind::scan) return as_it_is;
+    const structure_node& operand = from_.nodes[from_.arg_of(n, k)];
+    if (step.kind == step_kind::view || (step.kind == step_kind::gather && k == 0))
+      way = same_axis_below(step, operand.rank, way);
+    return way >= 0 && way < operand.rank && has_bit(operand.varying, operand.rank - 1 - way) ? way : as_it_is;
+  }
+
+  constexpr void reach_operands(int n, int way) {
+    for (int k = 0; k < from_.step_of(n).arity && !is_read(n, way); ++k) {
+      if (is_picked(n, way)) {
+        reached_[from_.arg_of(from_.arg_of(n, k))] |= 1U << as_it_is;
+      } else {
+        reached_[from_.arg_of(n, k)] |= 1U << way_below(n, k, way);
+      }
+    }
+  }
+
+  constexpr void add(stage_step step) {
+    if (out_.step_count < Room) out_.steps[out_.step_count] = step;
+    ++out_.step_count;
+  }
+
+  constexpr void end_body() {
+    if (out_.step_count > Room) return;
+    ++out_.body_count;
+    out_.first_step[out_.body_count] = out_.step_count;
+    out_.first_use[out_.body_count] = out_.use_count;
+  }
+
+  constexpr void add_term(int n, int way, int part) {
+    int body = first_body_[n] + (way < as_it_is ? part : 0);
+    for (int earlier = 0; earlier < way; ++earlier) body += has_bit(reached_[n], earlier) ? copies(earlier) : 0;
+    if (out_.step_count < Room) out_.uses[out_.use_count++] = body;
+    add(way < as_it_is ? stage_step{stage_step::kind::part_term, 0, part}
+                       : stage_step{stage_step::kind::same, from_.nodes[n].step});
+  }
+
+  constexpr void add_tree(int root, int way, int part) {
+    int height = 0;
+    path_[height++] = {root, way};
+    while (height > 0) {
+      visit& at = path_[height - 1];
+      const int n = at.node;
+      if (is_read(n, at.way)) {
+        if (ids_[n] == 0) ids_[n] = ++id_count_;
+        add({stage_step::kind::stored, n, ids_[n]});
+      } else if (from_.step_of(n).kind == step_kind::term) {
+        add_term(n, at.way, part);
+      } else if (is_picked(n, at.way)) {
+        const int source = from_.arg_of(from_.arg_of(n, part));
+        if (at.next++ == 0) {
+          path_[height++] = {source, as_it_is};
+          continue;
+        }
+        add({stage_step::kind::part, source, part});
+      } else if (const int k = at.next++; k < from_.step_of(n).arity) {
+        path_[height++] = {from_.arg_of(n, k), way_below(n, k, at.way)};
+        continue;
+      } else {
+        add({stage_step::kind::same, from_.nodes[n].step});
+      }
+      --height;
+    }
+  }
+
+  const structure<Size>& from_;
+  const bool* stored_;
+  int own_;
+  stacking stack_;
+  stage_bodies<Room> out_;
+  unsigned reached_[Size]{};
+  int first_body_[Size]{}, ids_[Size]{};
+  visit path_[Size]{};
+  int id_count_ = 0;
+};
+
+template <int Size>
+constexpr auto write_stage(const structure<Size>& from, const bool* stored, int own, int roots, stacking stack) {
+  return stage_writer<Size, 2 * Size + most_stacked_steps>(from, stored, own, stack)
+      .write(own < 0 ? from.roots : &own, roots);
+}
+
+// The types are spelled out, for the reason that graph.hpp gives.
+template <stage_step::kind Kind, class T, class Rank, class Varying, class Number>
+struct new_step;
+template <class T, std::size_t N, std::size_t Varying, std::size_t Id>
+struct new_step<stage_step::kind::stored, T, char[N], char[Varying], char[Id]> {
+  using type = stored_step<T, N - 1, Varying - 1, Id - 1>;
+};
+template <class T, std::size_t N, std::size_t Varying, std::size_t K>
+struct new_step<stage_step::kind::part, T, char[N], char[Varying], char[K]> {
+  using type = stack_part_step<N - 1, Varying - 1, K - 1>;
+};
+template <class T, class Rank, class Varying, std::size_t K>
+struct new_step<stage_step::kind::part_term, T, Rank, Varying, char[K]> {
+  using type = part_term_step<K - 1>;
+};
+
+template <class Structure, int Node>
+using type_of_node = typename Structure::template step<Structure::table.nodes[Node].type_step>::type::type;
+
+template <class Structure, stage_step::kind Kind, int Source, int Number>
+struct step_in_stage : new_step<Kind, type_of_node<Structure, Source>, number<Structure::table.nodes[Source].rank>,
+                                number<int{Structure::table.nodes[Source].varying}>, number<Number>> {};
+template <class Structure, int Source, int Number>
+struct step_in_stage<Structure, stage_step::kind::same, Source, Number> : Structure::template step<Source> {};
+
+template <class Steps, class Uses>
+struct respelled_body;
+template <class... Steps, int... Uses>
+struct respelled_body<type_list<Steps...>, indices<Uses...>> {
+  using type = body<type_list<Steps...>, std::integer_sequence<int, Uses...>, 0>;
+};
+template <class Root, class... Terms>
+struct respelled_graph {
+  using type = graph<Root, type_list<Terms...>, 0>;
+};
+
+/// The stage of a formula with some `Roots` that computes the stored term `Node`, or for -1 the roots. If it has one
+/// destination, whose elements have `Bytes`, it may be an output for each part of a stack.
+template <class Graph, int Roots, form_kind Form, int Node, int Bytes>
+struct stage_of {
+  using structure = structure_of<Graph>;
+  static constexpr const auto& table = structure::table;
+  static constexpr const bool* stored = stored_terms_of<Graph, Roots, Form>.stored;
+  static constexpr int root = Node < 0 ? table.roots[0] : Node, roots = Node < 0 ? Roots : 1;
+
+  static constexpr stacking stack = [] {
+    const stacking found = Bytes == 0 ? stacking{} : detail::find_stacking(table, stored, root, Bytes);
+    if (found.parts == 0 || table.step_of(table.under_terms(root)).stacks) return found;
+    return detail::write_stage(table, stored, Node, roots, found).step_count <= most_stacked_steps ? found : stacking{};
+  }();
+
+  /// A member of its own, so that a formula which stays as it is does not pay for it.
+  struct rewritten {
+    static constexpr auto all = detail::write_stage(table, stored, Node, roots, stack);
+
+    template <int B, class = indices_below<all.first_step[B + 1] - all.first_step[B]>,
+              class = indices_below<all.first_use[B + 1] - all.first_use[B]>>
+    struct body_at;
+    template <int B, int... S, int... U>
+    struct body_at<B, indices<S...>, indices<U...>>
+        : respelled_body<type_list<typename step_in_stage<structure, all.steps[all.first_step[B] + S].what,
+                                                          all.steps[all.first_step[B] + S].source,
+                                                          all.steps[all.first_step[B] + S].number>::type...>,
+                         typename respelled_uses<number<all.uses[all.first_use[B] + U]>...>::type> {};
+
+    template <int... B>
+    static respelled_graph<typename body_at<sizeof...(B)>::type, typename body_at<B>::type...> join(indices<B...>);
+    using type = typename decltype(join(indices_below<all.body_count - 1>{}))::type;
+  };
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,161 @@
+// Which terms of a formula are stored rather than computed at each place where they are read.
+//
+//   auto g = exp(u) / (1 + u * u);           // cost: 3 loads and 4 operations, about 65 instructions
+//   auto d = g(i + 1) - g(i) * g(i - 1);     // g is read at 3 places, so 2 x 65 are repeated
+//   y = d(i + 1) + d(i);                     // d is read at 2
+//
+// Demand goes down from the roots, and counts the places at which each term is read for one element of the stage that
+// reads it. Costs go up from the leaves. A term is stored once repeating it costs more than a trip through memory, and
+// from there on it costs one load.
+#pragma once
+
+#include "cost.hpp"
+#include "statement.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// Whether a step is a view in which some axis of its operand moves with two of its own.
+constexpr bool slides(const step_facts& step) {
+  for (int a = 0; a < max_rank && step.kind == step_kind::view; ++a) {
+    if (std::popcount(mask_at(step.follows, a)) > 1) return true;
+  }
+  return false;
+}
+
+/// Whether a step reads its first operand at another place along an axis that it keeps.
+constexpr bool displaces(const step_facts& step, int operand_rank) {
+  for (int a = 0; a < operand_rank; ++a) {
+    const unsigned follows = mask_at(step.follows, a);
+    if (step.kind == step_kind::view && follows != 0 && (follows & step.whole) == 0) return true;
+    if (step.kind == step_kind::gather && follows == 0) return true;
+  }
+  return false;
+}
+
+/// How a node is read for one element of its stage.
+struct demand {
+  int plain = 0, shifted = 0;  // Uses as written: at the element itself, and at other places.
+  int places = 0;              // At which one value is read. Only a name or a window proves that it is one.
+  int uses = 0;                // In the unfolded tree.
+  bool indexed = false;        // By an integer, as the fields of a system are.
+  bool broadcast = false;
+
+  constexpr void add(const demand& more) {
+    plain = saturated(plain + more.plain);
+    shifted = saturated(shifted + more.shifted);
+    places = saturated(places + more.places);
+    uses = saturated(uses + more.uses);
+    indexed = indexed || more.indexed;
+    broadcast = broadcast || more.broadcast;
+  }
+  constexpr void shift() { shifted += std::exchange(plain, 0); }
+};
+
+/// What a node asks of one of its operands.
+template <int Size>
+constexpr demand demand_below(const structure<Size>& from, int n, int k, demand own) {
+  const step_facts& step = from.step_of(n);
+  const structure_node &node = from.nodes[n], &operand = from.nodes[from.arg_of(n, k)];
+  if (step.kind == step_kind::term) {
+    if (own.shifted > 0) own.places = largest(own.places, own.shifted + smallest(own.plain, 1));
+    // Named neighbours, such as `east` and `west`, have one structure.
+    const int named = from.under_terms(n);
+    if (from.step_of(named).arity == 0 || !displaces(from.step_of(named), from.nodes[from.arg_of(named)].rank))
+      own.plain = smallest(own.plain, 1);
+    return own;
+  }
+  if (step.kind == step_kind::view) {
+    if (displaces(step, operand.rank)) own.shift();
+    if (slides(step)) own.places = saturated(assumed_window * largest(own.places, own.plain + own.shifted));
+    for (int a = 0; a < operand.rank; ++a) own.indexed = own.indexed || mask_at(step.follows, a) == 0;
+    own.broadcast = own.broadcast || (step.axes & ~axis_roles::among(step.follows, operand.varying)) != 0;
+    return own;
+  }
+  demand below{.plain = own.plain, .uses = own.uses};
+  if (own.shifted > 0 || own.indexed) below = {.plain = 1, .uses = 1};
+  below.broadcast = step.kind == step_kind::apply && operand.varying << (node.rank - operand.rank) != node.varying;
+  // The reductions under a gather are evaluated first in any case.
+  if (step.kind == step_kind::gather && k == 0 && operand.tree_reductions == 0 && displaces(step, operand.rank))
+    below.shift();
+  return below;
+}
+
+/// What one evaluation of a node takes, once the terms under it are stored or not.
+struct effort {
+  int cost = 0, loads = 0;
+  int steps = 1;
+  int span = 0;  // The most axes along which one of its arrays varies.
+};
+
+template <int Size>
+constexpr effort effort_of(const structure<Size>& from, int n, const effort* known) {
+  const step_facts& step = from.step_of(n);
+  if (step.kind == step_kind::leaf || step.kind == step_kind::scan || step.kind == step_kind::segments)
+    return {load_cost, 1, 1, from.nodes[n].rank};
+  effort sum{own_cost(step)};
+  const int parts = step.stacks ? step.arity : 1;
+  for (int k = 0; k < step.arity; ++k) {
+    const effort& operand = known[from.arg_of(n, k)];
+    sum = {saturated(sum.cost + operand.cost / parts), saturated(sum.loads + operand.loads / parts),
+           saturated(sum.steps + operand.steps), largest(sum.span, operand.span)};
+  }
+  if (step.kind == step_kind::reduce) sum.cost = saturated(assumed_count * (sum.cost + 1));
+  return sum;
+}
+
+/// A formula has two forms at most. The *lean* one stores what pays whatever the sizes. The *full* one also stores what
+/// may pay, and the run chooses between them.
+enum class form_kind : std::uint8_t { lean, full };
+
+template <int Size>
+struct stored_terms {
+  bool stored[Size]{};
+  int count = 0;
+
+  constexpr stored_terms(const structure<Size>& from, int roots, form_kind which) {
+    demand wanted[Size]{};
+    int tree = 0;
+    for (int r = 0; r < roots; ++r) {
+      wanted[from.roots[r]].add({.plain = 1, .uses = 1});
+      tree = saturated(tree + from.nodes[from.roots[r]].tree_size);
+    }
+    for (int n = from.node_count - 1; n >= 0; --n) {
+      if (wanted[n].uses == 0 || from.step_of(n).kind == step_kind::segments) continue;  // Its readers are whole.
+      for (int k = 0; k < from.step_of(n).arity; ++k)
+        wanted[from.arg_of(n, k)].add(detail::demand_below(from, n, k, wanted[n]));
+    }
+    effort known[Size]{};
+    for (int n = 0; n < from.node_count; ++n) {
+      known[n] = detail::effort_of(from, n, known);
+      stored[n] = pays(from.nodes[n], from.step_of(n), wanted[n], known[n], tree > small_tree / 2, which);
+      if (stored[n]) known[n] = {load_cost, 1, 1, known[n].span};
+      count += stored[n] ? 1 : 0;
+    }
+  }
+
+  constexpr bool operator==(const stored_terms&) const = default;
+
+ private:
+  /// A long formula is not worth compiling both ways. It stores what it would repeat, unless that may be far larger
+  /// than the arrays.
+  static constexpr bool pays(const structure_node& node, const step_facts& step, const demand& wanted,
+                             const effort& own, bool is_long, form_kind which) {
+    const bool computes = step.kind == step_kind::apply || step.kind == step_kind::gather;
+    if ((!computes && step.kind != step_kind::reduce) || step.element_bytes == 0 || step.can_fault || node.varying == 0)
+      return false;
+    // The copies of its code would make a kernel that takes minutes to compile, and cannot keep their values apart.
+    if ((wanted.places > 1 || wanted.indexed) && index_t{wanted.uses - 1} * own.steps > small_tree) return true;
+
+    const index_t repeated = index_t{wanted.places - 1} * own.cost - index_t{wanted.places} * load_cost;
+    const int trip = 2 * byte_cost * step.element_bytes;
+    if (is_long && repeated > trip && std::popcount(node.varying) <= own.span) return true;
+    if (which == form_kind::lean) return false;
+    const bool costly = own.cost - own.loads * load_cost >= hidden_cost - 2 * load_cost;
+    return repeated > trip + hidden_cost || (wanted.broadcast && costly && node.tree_reductions == 0 && !node.scans);
+  }
+};
+
+template <class Graph, int Roots, form_kind Form>
+inline constexpr stored_terms stored_terms_of{structure_of<Graph>::table, Roots, Form};
+
+}  // namespace ingot::inline INGOT_ABI::detail

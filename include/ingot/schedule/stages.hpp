@@ -1,0 +1,169 @@
+// The stored terms of a formula as values, and the choice between its two forms.
+#pragma once
+
+#include "build.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+struct stored_value {
+  int value;
+  const compiled_stage* stage;
+};
+using stage_list = table<stored_value, 8>;
+
+/// Lists the values that a form stores, each after those that it reads. Terms of one structure share a node, so the
+/// walk goes down the nodes and the values together.
+class stage_finder {
+ public:
+  stage_finder(const value_graph& values, const compiled_formula& formula, const compiled_form& chosen)
+      : values_(values), formula_(formula), form_(chosen) {}
+
+  INGOT_COMPACT stage_list find(const int* roots) {
+    last_visit_.assign(values_.size(), -1);
+    for (int o = 0; o < formula_.output_count && form_.nodes != nullptr; ++o) walk(formula_.root_nodes[o], roots[o]);
+    return found_;
+  }
+
+ private:
+  struct visit {
+    int node, earlier;
+  };
+
+  // NOLINTNEXTLINE(misc-no-recursion)
+  INGOT_COMPACT void walk(int n, int value) {
+    const formula_node& node = form_.nodes[n];
+    if (node.arity == 0 && node.stage < 0) return;
+    if (node.is_term) return walk(formula_.node_args[node.first_arg], value);
+    for (int k = last_visit_[value]; k >= 0; k = visits_[k].earlier) {
+      if (visits_[k].node == n || (node.stage >= 0 && form_.nodes[visits_[k].node].stage >= 0)) return;
+    }
+    const int number = visits_.size();
+    visits_.add() = {n, std::exchange(last_visit_[value], number)};
+    for (int k = 0; k < node.arity; ++k) walk(formula_.node_args[node.first_arg + k], values_.arg(value, k));
+    if (node.stage >= 0) found_.add() = {value, form_.stages + node.stage};
+  }
+
+  const value_graph& values_;
+  const compiled_formula& formula_;
+  const compiled_form& form_;
+  table<int, 64> last_visit_;
+  table<visit, 64> visits_;
+  stage_list found_;
+};
+
+/// What one kernel has to do, in the units of compile/cost.hpp.
+struct stage_work {
+  double instructions = 0, bytes = 0;
+
+  double time() const { return launch_cost + largest(instructions, byte_cost * bytes); }
+};
+
+/// Adds up the work of a stage from its roots down. Uses of a value at one place share its evaluation.
+class work_counter {
+ public:
+  work_counter(const value_graph& values, const value_bounds& bounds, const stage_list& stored)
+      : values_(values), bounds_(bounds) {
+    uses_.assign(values.size(), {});
+    for (const stored_value& own : stored) uses_[own.value].is_stored = true;
+  }
+
+  void write(int root, double elements, int element_bytes) {
+    uses_[root].plain = largest(uses_[root].plain, elements);
+    work_.bytes += elements * element_bytes;
+  }
+
+  /// `own` is the stored value that the stage computes, or -1.
+  INGOT_COMPACT stage_work count(int own) {
+    for (int v = values_.size() - 1; v >= 0; --v) {
+      const double evaluations = uses_[v].plain + uses_[v].shifted;
+      if (evaluations == 0) continue;
+      const step_facts& step = *values_[v].step;
+      if (step.kind == step_kind::leaf || step.kind == step_kind::segments || (uses_[v].is_stored && v != own)) {
+        read(v, step, evaluations);
+      } else {
+        compute(v, step, evaluations);
+      }
+    }
+    for (const traffic& array : arrays_) work_.bytes += array.bytes;
+    return work_;
+  }
+
+ private:
+  struct use_count {
+    double plain, shifted;
+    bool is_stored;
+  };
+  struct traffic {
+    const void* array;
+    double bytes;
+  };
+
+  /// The slices of one allocation count as the largest of them.
+  void read(int v, const step_facts& step, double evaluations) {
+    work_.instructions += load_cost * evaluations;
+    const void* array = step.kind == step_kind::leaf ? static_cast<const void*>(values_[v].owner()) : &values_[v];
+    traffic* known = arrays_.begin();
+    while (known != arrays_.end() && known->array != array) ++known;
+    if (known == arrays_.end()) known = &(arrays_.add() = {array, 0});
+    known->bytes = largest(known->bytes, smallest(evaluations, bounds_[v].elements()) * step.element_bytes);
+  }
+
+  void compute(int v, const step_facts& step, double evaluations) {
+    if (step.kind == step_kind::reduce) {
+      if (evaluations > tolerated_repeats * bounds_[v].elements()) evaluations = bounds_[v].elements();
+      for (int a = 0; a < step.rank; ++a)
+        evaluations *= has_bit(step.axes, a) ? static_cast<double>(values_[v].payload[a]) : 1;
+    }
+    work_.instructions += evaluations * (step.kind == step_kind::reduce ? 1 : own_cost(step));
+    for (int k = 0; k < step.arity; ++k) {
+      use_count& operand = uses_[values_.arg(v, k)];
+      if (step.kind == step_kind::view || (step.kind == step_kind::gather && k == 0)) {
+        operand.shifted += evaluations;
+      } else {
+        operand.plain = largest(operand.plain, evaluations / (step.stacks ? step.arity : 1));
+      }
+    }
+  }
+
+  const value_graph& values_;
+  const value_bounds& bounds_;
+  table<use_count, 64> uses_;
+  table<traffic, 8> arrays_;
+  stage_work work_;
+};
+
+struct form_estimate {
+  double time = 0;
+  double most_bytes = 0;  // That one stage moves.
+  double largest_temporary = 0;
+};
+
+INGOT_COMPACT inline form_estimate estimate(scheduler& state, const stage_list& stored) {
+  const value_bounds& bounds = state.bounds();
+  form_estimate sum;
+  const auto add = [&](const stage_work& work) {
+    sum.time += work.time();
+    sum.most_bytes = largest(sum.most_bytes, work.bytes);
+  };
+  for (const stored_value& own : stored) {
+    const int element_bytes = (*state.values)[own.value].step->element_bytes;
+    work_counter stage(*state.values, bounds, stored);
+    stage.write(own.value, bounds[own.value].elements(), element_bytes);
+    add(stage.count(own.value));
+    sum.largest_temporary = largest(sum.largest_temporary, bounds[own.value].elements() * element_bytes);
+  }
+  work_counter last(*state.values, bounds, stored);
+  state.formula->for_each_destination(state.destinations, [&](const destination& to, int rank, int output) {
+    double elements = 1;
+    for (int a = 0; a < rank; ++a) elements *= static_cast<double>(to.extents[a]);
+    last.write(state.roots[output], elements, to.element_bytes);
+  });
+  add(last.count(-1));
+  return sum;
+}
+
+inline bool is_quicker(const form_estimate& full, const form_estimate& lean) {
+  return full.time < lean.time && full.largest_temporary <= largest(lean.most_bytes, free_temporary_bytes);
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail
