@@ -24,8 +24,8 @@ constexpr int own_cost(const step_facts& step) {
   return step.kind == step_kind::gather ? 2 * (step.arity - 1) : step.cost;
 }
 
-// What types do not know.
-inline constexpr int assumed_window = 6, assumed_count = 16;
+// What types do not know: the elements of a window along one axis and along several, and of a reduction.
+inline constexpr int assumed_window = 9, assumed_patch = 25, assumed_count = 16;
 
 /// A larger temporary would surprise someone whose arrays are smaller.
 inline constexpr double free_temporary_bytes = 16 << 20;

@@ -263,7 +263,7 @@ using type_of_node = typename Structure::template step<Structure::table.nodes[No
 
 template <class Structure, stage_step::kind Kind, int Source, int Number>
 struct step_in_stage : new_step<Kind, type_of_node<Structure, Source>, number<Structure::table.nodes[Source].rank>,
-                                number<int{Structure::table.nodes[Source].varying}>, number<Number>> {};
+                                number<static_cast<int>(Structure::table.nodes[Source].varying)>, number<Number>> {};
 template <class Structure, int Source, int Number>
 struct step_in_stage<Structure, stage_step::kind::same, Source, Number> : Structure::template step<Source> {};
 

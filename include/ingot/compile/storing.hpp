@@ -14,12 +14,11 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Whether a step is a view in which some axis of its operand moves with two of its own.
-constexpr bool slides(const step_facts& step) {
-  for (int a = 0; a < max_rank && step.kind == step_kind::view; ++a) {
-    if (std::popcount(mask_at(step.follows, a)) > 1) return true;
-  }
-  return false;
+/// How many places a view takes each element to. In a window, an axis of the operand moves with two of the view's.
+constexpr int window_size(const step_facts& view) {
+  int sliding = 0;
+  for (int a = 0; a < max_rank; ++a) sliding += std::popcount(mask_at(view.follows, a)) > 1 ? 1 : 0;
+  return sliding == 0 ? 1 : sliding == 1 ? assumed_window : assumed_patch;
 }
 
 /// Whether a step reads its first operand at another place along an axis that it keeps.
@@ -66,7 +65,7 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
   }
   if (step.kind == step_kind::view) {
     if (displaces(step, operand.rank)) own.shift();
-    if (slides(step)) own.places = saturated(assumed_window * largest(own.places, own.plain + own.shifted));
+    if (window_size(step) > 1) own.places = saturated(window_size(step) * largest(own.places, own.plain + own.shifted));
     for (int a = 0; a < operand.rank; ++a) own.indexed = own.indexed || mask_at(step.follows, a) == 0;
     own.broadcast = own.broadcast || (step.axes & ~axis_roles::among(step.follows, operand.varying)) != 0;
     return own;
