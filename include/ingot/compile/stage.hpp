@@ -20,7 +20,8 @@ struct stored_step {
                                     .axes = Varying,
                                     .value_bytes = sizeof(T),
                                     .element_bytes = sizeof(T),
-                                    .row_major = true};
+                                    .row_major = true,
+                                    .is_stored = true};
 };
 
 /// In place of a stack, in the output for its part `K`. Its operand is that part.
@@ -41,48 +42,15 @@ struct part_term_step {
   static constexpr step_facts facts{step_kind::term, 1};
 };
 
-/// The axis, counted from the last, along which a stage is an output for each part of its stacks.
-struct stacking {
-  int parts = 0;  // Or 0.
-  int axis = 0;
-};
-
 /// Under arithmetic, the code of a stage stands once for each part.
 inline constexpr int most_parts = 8, most_stacked_steps = 1000;
 
-/// The axis of a view's or a gather's operand that is the same as one of its own, or -1. Both count from the last.
-constexpr int same_axis_below(const step_facts& step, int operand_rank, int axis) {
-  const unsigned own = 1U << (step.rank - 1 - axis);
-  for (int a = 0; a < operand_rank; ++a) {
-    const bool same = step.kind == step_kind::view ? (step.whole & own) != 0 : !has_bit(step.checked, a);
-    if (mask_at(step.follows, a) == own && same) return operand_rank - 1 - a;
-  }
-  return -1;
-}
-
-template <int Size>
-constexpr stacking stacking_at(const structure<Size>& from, int stack) {
-  const step_facts& first = from.step_of(from.arg_of(stack));
-  return {from.step_of(stack).arity, first.rank - 1 - std::countr_zero(first.checked)};
-}
-
-/// The first stack whose axis reaches a root whole. Three or more wide parts along the last axis stay together, since
+/// That of a stage. Three or more wide parts along the last axis stay together, since
 /// their outputs would each write every sector, which costs the L2 cache more than choosing a part costs the threads.
 template <int Size>
 constexpr stacking find_stacking(const structure<Size>& from, const bool* stored, int root, int element_bytes) {
   stacking found[Size]{};
-  for (int n = 0; n <= root; ++n) {
-    const step_facts& step = from.step_of(n);
-    if (stored[n] && n != root) continue;
-    if (step.stacks) found[n] = detail::stacking_at(from, n);
-    const bool pointwise = step.kind == step_kind::apply || step.kind == step_kind::term;
-    for (int k = 0; k < step.arity && pointwise && found[n].parts == 0; ++k) found[n] = found[from.arg_of(n, k)];
-    if (step.kind != step_kind::view && step.kind != step_kind::gather) continue;
-    const stacking below = found[from.arg_of(n)];
-    for (int axis = 0; axis < step.rank && below.parts != 0; ++axis) {
-      if (same_axis_below(step, from.nodes[from.arg_of(n)].rank, axis) == below.axis) found[n] = {below.parts, axis};
-    }
-  }
+  detail::trace_stacks(from, stored, root, found);
   const stacking own = found[root];
   const bool repeats_much = own.parts > most_parts || from.nodes[root].tree_reductions != 0 || from.nodes[root].scans;
   if (repeats_much && !from.step_of(from.under_terms(root)).stacks) return {};

@@ -125,7 +125,11 @@ struct statement_type {
   }();
   static constexpr site_graph<most_sites, output_count> sites =
       detail::place_sites<most_sites, output_count>(structure::table, roots, outputs);
-  static constexpr statement_facts facts = sites;
+  static constexpr statement_facts facts = [] {
+    statement_facts own = sites;
+    own.is_stage = own.is_stage || Node == stored_roots;
+    return own;
+  }();
 
   using target = lowering_target<OnDevice, facts.exact>;
   static constexpr const lowered_step* steps = lowered_steps<target, structure>;

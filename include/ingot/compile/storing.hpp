@@ -10,6 +10,7 @@
 #pragma once
 
 #include "cost.hpp"
+#include "stacks.hpp"
 #include "statement.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -19,16 +20,6 @@ constexpr int window_size(const step_facts& view) {
   int sliding = 0;
   for (int a = 0; a < max_rank; ++a) sliding += std::popcount(mask_at(view.follows, a)) > 1 ? 1 : 0;
   return sliding == 0 ? 1 : sliding == 1 ? assumed_window : assumed_patch;
-}
-
-/// Whether a step reads its first operand at another place along an axis that it keeps.
-constexpr bool displaces(const step_facts& step, int operand_rank) {
-  for (int a = 0; a < operand_rank; ++a) {
-    const unsigned follows = mask_at(step.follows, a);
-    if (step.kind == step_kind::view && follows != 0 && (follows & step.whole) == 0) return true;
-    if (step.kind == step_kind::gather && follows == 0) return true;
-  }
-  return false;
 }
 
 /// How a node is read for one element of its stage.
@@ -50,9 +41,9 @@ struct demand {
   constexpr void shift() { shifted += std::exchange(plain, 0); }
 };
 
-/// What a node asks of one of its operands.
+/// What a node asks of one of its operands. The parts of a stack are one thread's, so they repeat nothing.
 template <int Size>
-constexpr demand demand_below(const structure<Size>& from, int n, int k, demand own) {
+constexpr demand demand_below(const structure<Size>& from, int n, int k, demand own, stacking stack) {
   const step_facts& step = from.step_of(n);
   const structure_node &node = from.nodes[n], &operand = from.nodes[from.arg_of(n, k)];
   if (step.kind == step_kind::term) {
@@ -72,7 +63,9 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
   }
   demand below{.plain = own.plain, .uses = own.uses};
   if (own.shifted > 0 || own.indexed) below = {.plain = 1, .uses = 1};
-  below.broadcast = step.kind == step_kind::apply && operand.varying << (node.rank - operand.rank) != node.varying;
+  const unsigned stacked = stack.parts != 0 ? 1U << (node.rank - 1 - stack.axis) : 0;
+  below.broadcast =
+      step.kind == step_kind::apply && (node.varying & ~(operand.varying << (node.rank - operand.rank) | stacked)) != 0;
   // The reductions under a gather are evaluated first in any case.
   if (step.kind == step_kind::gather && k == 0 && operand.tree_reductions == 0 && displaces(step, operand.rank))
     below.shift();
@@ -113,6 +106,8 @@ struct stored_terms {
 
   constexpr stored_terms(const structure<Size>& from, int roots, form_kind which) {
     demand wanted[Size]{};
+    stacking stacks[Size]{};
+    detail::trace_stacks(from, stored, from.node_count - 1, stacks);
     int tree = 0;
     for (int r = 0; r < roots; ++r) {
       wanted[from.roots[r]].add({.plain = 1, .uses = 1});
@@ -121,7 +116,7 @@ struct stored_terms {
     for (int n = from.node_count - 1; n >= 0; --n) {
       if (wanted[n].uses == 0 || from.step_of(n).kind == step_kind::segments) continue;  // Its readers are whole.
       for (int k = 0; k < from.step_of(n).arity; ++k)
-        wanted[from.arg_of(n, k)].add(detail::demand_below(from, n, k, wanted[n]));
+        wanted[from.arg_of(n, k)].add(detail::demand_below(from, n, k, wanted[n], stacks[n]));
     }
     effort known[Size]{};
     for (int n = 0; n < from.node_count; ++n) {

@@ -50,6 +50,16 @@ struct structure_node {
   constexpr const reduction_shape& shape(bool fused_scans) const { return fused_scans && scans ? lines : reductions; }
 };
 
+/// Whether a step reads its first operand at another place along an axis that it keeps.
+constexpr bool displaces(const step_facts& step, int operand_rank) {
+  for (int a = 0; a < operand_rank; ++a) {
+    const unsigned follows = mask_at(step.follows, a);
+    if (step.kind == step_kind::view && follows != 0 && (follows & step.whole) == 0) return true;
+    if (step.kind == step_kind::gather && follows == 0) return true;
+  }
+  return false;
+}
+
 struct body_steps {
   const step_facts* const* steps;
   int count;

@@ -29,6 +29,7 @@ struct step_facts {
   bool (*equal)(const index_t*, const index_t*) = nullptr;  // For payloads whose bytes cannot be compared.
 
   bool row_major = false;  // Of a leaf: a hint from its type, on which no result depends.
+  bool is_stored = false;  // It stands for a stored term.
 
   // Operations.
   int cost = 0;            // About the instructions that it takes.
