@@ -65,7 +65,8 @@ TEST_CASE("a long formula has one form, but for a term that may be larger than i
   const host_array<float, 2> u(16, 16);
   CHECK(stored_in(around(costly(around(costly(u))))) == counts(2, 2));
   const auto pairs = around(costly(u(0, _, newaxis) - u(1)));
-  CHECK(stored_in(pairs + pairs + pairs + pairs) == counts(0, 1));
+  CHECK(stored_in(pairs + pairs + pairs + pairs) == counts(1, 1));
+  CHECK(stored_in(sum(pairs + pairs + pairs + pairs)) == counts(0, 1));
 }
 
 TEST_CASE("equal stages of different formulas have one graph") {

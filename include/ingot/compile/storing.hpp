@@ -29,6 +29,7 @@ struct demand {
   int uses = 0;                // In the unfolded tree.
   bool indexed = false;        // By an integer, as the fields of a system are.
   bool broadcast = false;
+  bool reduced = false;  // Other than over a window, so it may be far larger than any array, as a term of all pairs is.
 
   constexpr void add(const demand& more) {
     plain = saturated(plain + more.plain);
@@ -37,6 +38,7 @@ struct demand {
     uses = saturated(uses + more.uses);
     indexed = indexed || more.indexed;
     broadcast = broadcast || more.broadcast;
+    reduced = reduced || more.reduced;
   }
   constexpr void shift() { shifted += std::exchange(plain, 0); }
 };
@@ -56,13 +58,17 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
   }
   if (step.kind == step_kind::view) {
     if (displaces(step, operand.rank)) own.shift();
-    if (window_size(step) > 1) own.places = saturated(window_size(step) * largest(own.places, own.plain + own.shifted));
+    if (window_size(step) > 1) {
+      own.places = saturated(window_size(step) * largest(own.places, own.plain + own.shifted));
+      own.reduced = false;
+    }
     for (int a = 0; a < operand.rank; ++a) own.indexed = own.indexed || mask_at(step.follows, a) == 0;
     own.broadcast = own.broadcast || (step.axes & ~axis_roles::among(step.follows, operand.varying)) != 0;
     return own;
   }
   demand below{.plain = own.plain, .uses = own.uses};
   if (own.shifted > 0 || own.indexed) below = {.plain = 1, .uses = 1};
+  below.reduced = own.reduced || step.kind == step_kind::reduce;
   const unsigned stacked = stack.parts != 0 ? 1U << (node.rank - 1 - stack.axis) : 0;
   below.broadcast =
       step.kind == step_kind::apply && (node.varying & ~(operand.varying << (node.rank - operand.rank) | stacked)) != 0;
@@ -76,20 +82,19 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
 struct effort {
   int cost = 0, loads = 0;
   int steps = 1;
-  int span = 0;  // The most axes along which one of its arrays varies.
 };
 
 template <int Size>
 constexpr effort effort_of(const structure<Size>& from, int n, const effort* known) {
   const step_facts& step = from.step_of(n);
   if (step.kind == step_kind::leaf || step.kind == step_kind::scan || step.kind == step_kind::segments)
-    return {load_cost, 1, 1, from.nodes[n].rank};
+    return {load_cost, 1, 1};
   effort sum{own_cost(step)};
   const int parts = step.stacks ? step.arity : 1;
   for (int k = 0; k < step.arity; ++k) {
     const effort& operand = known[from.arg_of(n, k)];
     sum = {saturated(sum.cost + operand.cost / parts), saturated(sum.loads + operand.loads / parts),
-           saturated(sum.steps + operand.steps), largest(sum.span, operand.span)};
+           saturated(sum.steps + operand.steps)};
   }
   if (step.kind == step_kind::reduce) sum.cost = saturated(assumed_count * (sum.cost + 1));
   return sum;
@@ -122,7 +127,7 @@ struct stored_terms {
     for (int n = 0; n < from.node_count; ++n) {
       known[n] = detail::effort_of(from, n, known);
       stored[n] = pays(from.nodes[n], from.step_of(n), wanted[n], known[n], tree > small_tree / 2, which);
-      if (stored[n]) known[n] = {load_cost, 1, 1, known[n].span};
+      if (stored[n]) known[n] = {load_cost, 1, 1};
       count += stored[n] ? 1 : 0;
     }
   }
@@ -142,7 +147,7 @@ struct stored_terms {
 
     const index_t repeated = index_t{wanted.places - 1} * own.cost - index_t{wanted.places} * load_cost;
     const int trip = 2 * byte_cost * step.element_bytes;
-    if (is_long && repeated > trip && std::popcount(node.varying) <= own.span) return true;
+    if (is_long && repeated > trip && (!wanted.reduced || node.rank < 2)) return true;
     if (which == form_kind::lean) return false;
     const bool costly = own.cost - own.loads * load_cost >= hidden_cost - 2 * load_cost;
     return repeated > trip + hidden_cost || (wanted.broadcast && costly && node.tree_reductions == 0 && !node.scans);
