@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import schemes  # noqa: F401  It adds its formulas.
 from build_samples import EIGHT, SOFTMAX, THRUST, TRIAD
 from formulas import FORMULAS
 from trial import source_of

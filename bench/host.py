@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Before NumPy loads its own copy.
 
 import numpy as np
+import schemes  # noqa: F401  It adds its formulas.
 from formulas import DOWN, FORMULAS, MID, UP, Body, Draw, Operand
 from tracing import CHOICES, ELEMENTWISE, REDUCTIONS, Tensor, as_tuple, traced
 

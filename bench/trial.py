@@ -22,6 +22,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import schemes  # noqa: F401  It adds its formulas.
 from formulas import FORMULAS, Draw, Operand
 from tracing import CHOICES, ELEMENTWISE, REDUCTIONS, Tensor, as_tuple, traced
 

@@ -1,4 +1,4 @@
-// What each pass returns: the stored terms, the stages' graphs, the boxes, the shared memory, and the kept schedule.
+// What each pass returns: the stored terms, the sections' graphs, the boxes, the shared memory, and the kept schedule.
 #include <ingot/graph/bounds.hpp>
 #include <ingot/schedule/schedule.hpp>
 
@@ -21,12 +21,12 @@ counts stored_in(const E&) {
 }
 
 template <class E>
-using last_stage = detail::stage_of<graph_of<E>, 1, form_kind::full, -1, 4>;
+using last_section = detail::section_of<graph_of<E>, 1, form_kind::full, -1, 4>;
 
-/// The parts of a statement's last stage, and their axis from the last.
+/// The parts of a statement's last section, and their axis from the last.
 template <class E>
 counts parts_of(const E&) {
-  return {last_stage<E>::stack.parts, last_stage<E>::stack.axis};
+  return {last_section<E>::stack.parts, last_section<E>::stack.axis};
 }
 
 const slice i(1, -1);
@@ -69,11 +69,11 @@ TEST_CASE("a long formula has one form, but for a term that may be larger than i
   CHECK(stored_in(sum(pairs + pairs + pairs + pairs)) == counts(0, 1));
 }
 
-TEST_CASE("equal stages of different formulas have one graph") {
+TEST_CASE("equal sections of different formulas have one graph") {
   const host_array<float, 2> u(8, 8);
-  using first = last_stage<decltype(around(costly(u)))>::rewritten::type;
-  CHECK(std::is_same_v<first, last_stage<decltype(around(tanh(costly(u))))>::rewritten::type>);
-  CHECK_FALSE(std::is_same_v<first, last_stage<decltype(-around(costly(u)))>::rewritten::type>);
+  using first = last_section<decltype(around(costly(u)))>::rewritten::type;
+  CHECK(std::is_same_v<first, last_section<decltype(around(tanh(costly(u))))>::rewritten::type>);
+  CHECK_FALSE(std::is_same_v<first, last_section<decltype(-around(costly(u)))>::rewritten::type>);
 }
 
 TEST_CASE("a stack becomes outputs wherever its axis reaches the root whole") {

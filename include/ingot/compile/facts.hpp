@@ -131,7 +131,7 @@ struct statement_facts {
   int packed_bit = 0, strided_bit = 0;
   unsigned dense_levels = 0;  // Of levels 0 and 1, those along which some row-major operand of both is dense.
   bool displaces = false;     // It reads something at an offset, or where a gather says.
-  bool is_stage = false;      // It reads or writes a stored term.
+  bool is_section = false;    // It reads or writes a stored term.
   bool reuses = false;        // Its first pass may read an element more than once.
   bool all_dense = true;      // Every operand of several axes is row-major, and is read as it lies.
   int stages = 1;

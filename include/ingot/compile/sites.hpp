@@ -64,7 +64,7 @@ struct site_graph : statement_facts {
           own.kind == step_kind::gather || (own.kind == step_kind::view && own.core <= step_kind::apply);
       all_dense = all_dense && !rearranges && (own.kind != step_kind::leaf || step.row_major || own.rank < 2);
       displaces = displaces || (rearranges && detail::displaces(step, from.nodes[from.arg_of(own.node)].rank));
-      is_stage = is_stage || step.is_stored;
+      is_section = is_section || step.is_stored;
       if (own.arity != 0 || own.kind == step_kind::constant || !has_bit(own.levels, 1)) continue;
       swept += own.written;
       if (step.row_major && !own.roles.gathered && (own.levels & 3U) == 3U) {

@@ -5,7 +5,7 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// The axis, counted from the last, along which a stage is an output for each part of its stacks.
+/// The axis, counted from the last, along which a section is an output for each part of its stacks.
 struct stacking {
   int parts = 0;  // Or 0.
   int axis = 0;

@@ -127,7 +127,7 @@ struct statement_type {
       detail::place_sites<most_sites, output_count>(structure::table, roots, outputs);
   static constexpr statement_facts facts = [] {
     statement_facts own = sites;
-    own.is_stage = own.is_stage || Node == stored_roots;
+    own.is_section = own.is_section || Node == stored_roots;
     return own;
   }();
 

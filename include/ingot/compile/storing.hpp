@@ -4,7 +4,7 @@
 //   auto d = g(i + 1) - g(i) * g(i - 1);     // g is read at 3 places, so 2 x 65 are repeated
 //   y = d(i + 1) + d(i);                     // d is read at 2
 //
-// Demand goes down from the roots, and counts the places at which each term is read for one element of the stage that
+// Demand goes down from the roots, and counts the places at which each term is read for one element of the section that
 // reads it. Costs go up from the leaves. A term is stored once repeating it costs more than a trip through memory, and
 // from there on it costs one load.
 #pragma once
@@ -22,7 +22,7 @@ constexpr int window_size(const step_facts& view) {
   return sliding == 0 ? 1 : sliding == 1 ? assumed_window : assumed_patch;
 }
 
-/// How a node is read for one element of its stage.
+/// How a node is read for one element of its section.
 struct demand {
   int plain = 0, shifted = 0;  // Uses as written: at the element itself, and at other places.
   int places = 0;              // At which one value is read. Only a name or a window proves that it is one.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../runtime/writes.hpp"
-#include "../schedule/stages.hpp"
+#include "../schedule/sections.hpp"
 #include "../schedule/two_way.hpp"
 #include "cache.hpp"
 #include "compiled.hpp"
@@ -119,15 +119,16 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
   });
   const compiled_form* chosen = &formula.lean;
   if (!writes) return *chosen;
-  stage_list stored = stage_finder(*state.values, formula, formula.lean).find(state.roots);
+  section_list stored = section_finder(*state.values, formula, formula.lean).find(state.roots);
   if (formula.full.nodes != nullptr) {
-    const stage_list more = stage_finder(*state.values, formula, formula.full).find(state.roots);
+    const section_list more = section_finder(*state.values, formula, formula.full).find(state.roots);
     if (is_quicker(estimate(state, more), estimate(state, stored))) stored = more, chosen = &formula.full;
   }
   for (const stored_value& own : stored) {
     if (state.find(own.value) != nullptr) continue;
-    state.store(own.value, because::repeated,
-                [&](const destination& to) { add_stage(state, *own.stage, &own.value, &to, "fills the temporary"); });
+    state.store(own.value, because::repeated, [&](const destination& to) {
+      add_section(state, *own.section, &own.value, &to, "fills the temporary");
+    });
   }
   return *chosen;
 }

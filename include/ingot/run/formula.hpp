@@ -1,4 +1,4 @@
-// Gathers the stages of a user's statement, in each of its forms.
+// Gathers the sections of a user's statement, in each of its forms.
 #pragma once
 
 #include "compiled.hpp"
@@ -20,10 +20,10 @@ inline constexpr int only_element_bytes<store_step<N, Short, T>> = sizeof(T);
 template <int N, mask_list Short, class T>
 store_step<N, 0, T> store_of_part(store_step<N, Short, T>);
 
-/// The stage that writes the stored term `Node`, or for -1 the roots, to `Stores`.
+/// The section that writes the stored term `Node`, or for -1 the roots, to `Stores`.
 template <class Backend, class Graph, int Roots, form_kind Form, int Node, class... Stores>
-constexpr compiled_stage compiled_stage_of() {
-  using own = stage_of<Graph, Roots, Form, Node, only_element_bytes<Stores...>>;
+constexpr compiled_section compiled_section_of() {
+  using own = section_of<Graph, Roots, Form, Node, only_element_bytes<Stores...>>;
   constexpr int roots = Node < 0 ? -1 : stored_roots;
   if constexpr (own::stack.parts != 0) {
     return {
@@ -45,23 +45,23 @@ struct form_tables {
   int stored_nodes[Size]{};
 
   constexpr form_tables(const structure<Size>& from, const bool* stored) {
-    for (int n = 0, stages = 0; n < from.node_count; ++n) {
+    for (int n = 0, sections = 0; n < from.node_count; ++n) {
       const step_facts& step = from.step_of(n);
       bool holds = false;
       for (int k = 0; k < step.arity && step.kind != step_kind::segments; ++k)
         holds = holds || nodes[from.arg_of(n, k)].arity != 0 || stored[from.arg_of(n, k)];
       nodes[n] = {from.nodes[n].first_arg, holds ? step.arity : 0, step.kind == step_kind::term,
-                  stored[n] ? stages : -1};
-      if (stored[n]) stored_nodes[stages++] = n;
+                  stored[n] ? sections : -1};
+      if (stored[n]) stored_nodes[sections++] = n;
     }
   }
 };
 
 template <class Backend, class Graph, int Roots, form_kind Form,
           class = indices_below<stored_terms_of<Graph, Roots, Form>.count>>
-struct stored_stages;
+struct stored_sections;
 template <class Backend, class Graph, int Roots, form_kind Form, int... K>
-struct stored_stages<Backend, Graph, Roots, Form, indices<K...>> {
+struct stored_sections<Backend, Graph, Roots, Form, indices<K...>> {
   using structure = structure_of<Graph>;
   static constexpr form_tables tables{structure::table, stored_terms_of<Graph, Roots, Form>.stored};
 
@@ -71,18 +71,18 @@ struct stored_stages<Backend, Graph, Roots, Form, indices<K...>> {
   using store = decltype(respelled_store(static_cast<type_of_node<structure, Node>*>(nullptr),
                                          static_cast<number<structure::table.nodes[Node].rank>*>(nullptr)));
 
-  static constexpr compiled_stage all[] = {
-      detail::compiled_stage_of<Backend, Graph, Roots, Form, tables.stored_nodes[K],
-                                store<tables.stored_nodes[K]>>()...};
+  static constexpr compiled_section all[] = {
+      detail::compiled_section_of<Backend, Graph, Roots, Form, tables.stored_nodes[K],
+                                  store<tables.stored_nodes[K]>>()...};
 };
 
 template <class Backend, class Graph, form_kind Form, class... Stores>
 constexpr compiled_form compiled_form_of() {
   constexpr int roots = sizeof...(Stores);
-  compiled_form made{detail::compiled_stage_of<Backend, Graph, roots, Form, -1, Stores...>()};
+  compiled_form made{detail::compiled_section_of<Backend, Graph, roots, Form, -1, Stores...>()};
   if constexpr (stored_terms_of<Graph, roots, Form>.count != 0) {
-    made.stages = stored_stages<Backend, Graph, roots, Form>::all;
-    made.nodes = stored_stages<Backend, Graph, roots, Form>::tables.nodes;
+    made.sections = stored_sections<Backend, Graph, roots, Form>::all;
+    made.nodes = stored_sections<Backend, Graph, roots, Form>::tables.nodes;
   }
   return made;
 }

@@ -143,21 +143,21 @@ INGOT_COMPACT inline void add_detour(scheduler& state, const compiled_statement&
 }
 // NOLINTEND(misc-no-recursion)
 
-/// A stage over a stack is a statement with an output for each part.
-INGOT_COMPACT inline void add_stage(scheduler& state, const compiled_stage& stage, const int* values,
-                                    const destination* to, const char* reason, bool shields = false) {
-  const compiled_statement& code = stage.code();
-  if (stage.stack.parts == 0) return add_statement(state, code, values, to, reason, shields);
+/// A section over a stack is a statement with an output for each part.
+INGOT_COMPACT inline void add_section(scheduler& state, const compiled_section& section, const int* values,
+                                      const destination* to, const char* reason, bool shields = false) {
+  const compiled_statement& code = section.code();
+  if (section.stack.parts == 0) return add_statement(state, code, values, to, reason, shields);
   struct window {
     index_t origin[max_rank], extents[max_rank];
   };
-  const int rank = code.outputs[0].rank, along = rank - 1 - stage.stack.axis;
+  const int rank = code.outputs[0].rank, along = rank - 1 - section.stack.axis;
   table<window, 4> windows;
   table<destination, 4> parts;
   table<int, 8> same;
-  windows.extend(stage.stack.parts);
-  same.assign(stage.stack.parts, *values);
-  for (int k = 0; k < stage.stack.parts; ++k) {
+  windows.extend(section.stack.parts);
+  same.assign(section.stack.parts, *values);
+  for (int k = 0; k < section.stack.parts; ++k) {
     window& own = windows[k];
     for (int a = 0; a < rank; ++a)
       own.origin[a] = to->origin != nullptr ? to->origin[a] : 0, own.extents[a] = to->extents[a];
@@ -177,7 +177,7 @@ INGOT_COMPACT inline void add_formula(scheduler& state) {
   const compiled_formula& formula = *state.formula;
   const bool shields = state.device == host_device && state.values->can_fault();
   const compiled_form& chosen = formula.add_stored_terms != nullptr ? formula.add_stored_terms(state) : formula.lean;
-  add_stage(state, chosen.last, state.roots, state.destinations, "", shields);
+  add_section(state, chosen.last, state.roots, state.destinations, "", shields);
   share_memory(state.out, state.first_anchor);
 }
 

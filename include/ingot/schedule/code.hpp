@@ -1,7 +1,7 @@
 // What a statement's type has compiled, as the code that schedules every statement sees it.
 #pragma once
 
-#include "../compile/stage.hpp"
+#include "../compile/section.hpp"
 #include "../storage/operation_context.hpp"
 #include "plan.hpp"
 
@@ -112,8 +112,8 @@ struct two_way_form {
   const compiled_statement::getter* finishers;  // For each output that has partial sums.
 };
 
-/// As compile/stage.hpp describes it.
-struct compiled_stage {
+/// As compile/section.hpp describes it.
+struct compiled_section {
   compiled_statement::getter code = nullptr;
   stacking stack;
 };
@@ -123,13 +123,13 @@ struct formula_node {
   int first_arg = 0;
   int arity = 0;  // Or 0, if no stored term is under it.
   bool is_term = false;
-  int stage = -1;  // If it is stored.
+  int section = -1;  // If it is stored.
 };
 
 struct compiled_form {
-  compiled_stage last;
+  compiled_section last;
   // Null if it stores nothing.
-  const compiled_stage* stages = nullptr;
+  const compiled_section* sections = nullptr;
   const formula_node* nodes = nullptr;
 };
 

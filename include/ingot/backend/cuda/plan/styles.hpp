@@ -37,9 +37,9 @@ struct kernel_styles {
     if (staged && is_packed(v) && !facts.in_rounds && has_bit(facts.dense_levels, packs_inner(v) ? 0 : 1)) return false;
     if (packs_inner(v) ? !staged : staged && facts.outer_rank == 0) return false;
     if (total.any_loop) return v == outer_strided || v == inner_strided || v == outer_strided_specialised;
-    // A scheme has many stages to compile, whose slices are seldom all aligned, and whose long ones wait for
+    // A scheme has many sections to compile, whose slices are seldom all aligned, and whose long ones wait for
     // arithmetic.
-    if (!staged && is_packed(v) && facts.is_stage && (facts.displaces || copies)) return false;
+    if (!staged && is_packed(v) && facts.is_section && (facts.displaces || copies)) return false;
     if (!staged && v == outer_strided_specialised) return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
     // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
     if (!staged && v == outer_packed) return copies || total.operands <= 32;

@@ -7,18 +7,18 @@ namespace ingot::inline INGOT_ABI::detail {
 
 struct stored_value {
   int value;
-  const compiled_stage* stage;
+  const compiled_section* section;
 };
-using stage_list = table<stored_value, 8>;
+using section_list = table<stored_value, 8>;
 
 /// Lists the values that a form stores, each after those that it reads. Terms of one structure share a node, so the
 /// walk goes down the nodes and the values together.
-class stage_finder {
+class section_finder {
  public:
-  stage_finder(const value_graph& values, const compiled_formula& formula, const compiled_form& chosen)
+  section_finder(const value_graph& values, const compiled_formula& formula, const compiled_form& chosen)
       : values_(values), formula_(formula), form_(chosen) {}
 
-  INGOT_COMPACT stage_list find(const int* roots) {
+  INGOT_COMPACT section_list find(const int* roots) {
     last_visit_.assign(values_.size(), -1);
     for (int o = 0; o < formula_.output_count && form_.nodes != nullptr; ++o) walk(formula_.root_nodes[o], roots[o]);
     return found_;
@@ -32,15 +32,15 @@ class stage_finder {
   // NOLINTNEXTLINE(misc-no-recursion)
   INGOT_COMPACT void walk(int n, int value) {
     const formula_node& node = form_.nodes[n];
-    if (node.arity == 0 && node.stage < 0) return;
+    if (node.arity == 0 && node.section < 0) return;
     if (node.is_term) return walk(formula_.node_args[node.first_arg], value);
     for (int k = last_visit_[value]; k >= 0; k = visits_[k].earlier) {
-      if (visits_[k].node == n || (node.stage >= 0 && form_.nodes[visits_[k].node].stage >= 0)) return;
+      if (visits_[k].node == n || (node.section >= 0 && form_.nodes[visits_[k].node].section >= 0)) return;
     }
     const int number = visits_.size();
     visits_.add() = {n, std::exchange(last_visit_[value], number)};
     for (int k = 0; k < node.arity; ++k) walk(formula_.node_args[node.first_arg + k], values_.arg(value, k));
-    if (node.stage >= 0) found_.add() = {value, form_.stages + node.stage};
+    if (node.section >= 0) found_.add() = {value, form_.sections + node.section};
   }
 
   const value_graph& values_;
@@ -48,20 +48,20 @@ class stage_finder {
   const compiled_form& form_;
   table<int, 64> last_visit_;
   table<visit, 64> visits_;
-  stage_list found_;
+  section_list found_;
 };
 
 /// What one kernel has to do, in the units of compile/cost.hpp.
-struct stage_work {
+struct section_work {
   double instructions = 0, bytes = 0;
 
   double time() const { return launch_cost + largest(instructions, byte_cost * bytes); }
 };
 
-/// Adds up the work of a stage from its roots down. Uses of a value at one place share its evaluation.
+/// Adds up the work of a section from its roots down. Uses of a value at one place share its evaluation.
 class work_counter {
  public:
-  work_counter(const value_graph& values, const value_bounds& bounds, const stage_list& stored)
+  work_counter(const value_graph& values, const value_bounds& bounds, const section_list& stored)
       : values_(values), bounds_(bounds) {
     uses_.assign(values.size(), {});
     for (const stored_value& own : stored) uses_[own.value].is_stored = true;
@@ -72,8 +72,8 @@ class work_counter {
     work_.bytes += elements * element_bytes;
   }
 
-  /// `own` is the stored value that the stage computes, or -1.
-  INGOT_COMPACT stage_work count(int own) {
+  /// `own` is the stored value that the section computes, or -1.
+  INGOT_COMPACT section_work count(int own) {
     for (int v = values_.size() - 1; v >= 0; --v) {
       const double evaluations = uses_[v].plain + uses_[v].shifted;
       if (evaluations == 0) continue;
@@ -129,27 +129,27 @@ class work_counter {
   const value_bounds& bounds_;
   table<use_count, 64> uses_;
   table<traffic, 8> arrays_;
-  stage_work work_;
+  section_work work_;
 };
 
 struct form_estimate {
   double time = 0;
-  double most_bytes = 0;  // That one stage moves.
+  double most_bytes = 0;  // That one section moves.
   double largest_temporary = 0;
 };
 
-INGOT_COMPACT inline form_estimate estimate(scheduler& state, const stage_list& stored) {
+INGOT_COMPACT inline form_estimate estimate(scheduler& state, const section_list& stored) {
   const value_bounds& bounds = state.bounds();
   form_estimate sum;
-  const auto add = [&](const stage_work& work) {
+  const auto add = [&](const section_work& work) {
     sum.time += work.time();
     sum.most_bytes = largest(sum.most_bytes, work.bytes);
   };
   for (const stored_value& own : stored) {
     const int element_bytes = (*state.values)[own.value].step->element_bytes;
-    work_counter stage(*state.values, bounds, stored);
-    stage.write(own.value, bounds[own.value].elements(), element_bytes);
-    add(stage.count(own.value));
+    work_counter section(*state.values, bounds, stored);
+    section.write(own.value, bounds[own.value].elements(), element_bytes);
+    add(section.count(own.value));
     sum.largest_temporary = largest(sum.largest_temporary, bounds[own.value].elements() * element_bytes);
   }
   work_counter last(*state.values, bounds, stored);

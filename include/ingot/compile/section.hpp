@@ -1,5 +1,5 @@
-// A *stage* is what one statement computes of a formula: a stored term, or the outputs. Its graph is a rewrite of the
-// formula's, which the ordinary path then compiles, so equal stages of different formulas share their kernels.
+// A *section* is what one statement computes of a formula: a stored term, or the outputs. Its graph is a rewrite of the
+// formula's, which the ordinary path then compiles, so equal sections of different formulas share their kernels.
 //
 //   auto s = sqrt(heavy(p));                      // stored
 //   y = stack(a, b) * s(i + 1) - s(i);            // becomes two outputs, which share their terms:
@@ -42,10 +42,10 @@ struct part_term_step {
   static constexpr step_facts facts{step_kind::term, 1};
 };
 
-/// Under arithmetic, the code of a stage stands once for each part.
+/// Under arithmetic, the code of a section stands once for each part.
 inline constexpr int most_parts = 8, most_stacked_steps = 1000;
 
-/// That of a stage. Three or more wide parts along the last axis stay together, since
+/// That of a section. Three or more wide parts along the last axis stay together, since
 /// their outputs would each write every sector, which costs the L2 cache more than choosing a part costs the threads.
 template <int Size>
 constexpr stacking find_stacking(const structure<Size>& from, const bool* stored, int root, int element_bytes) {
@@ -57,8 +57,8 @@ constexpr stacking find_stacking(const structure<Size>& from, const bool* stored
   return own.axis == 0 && own.parts > 2 && element_bytes >= 8 ? stacking{} : own;
 }
 
-/// One step of a stage's graph.
-struct stage_step {
+/// One step of a section's graph.
+struct section_step {
   enum class kind : std::uint8_t { same, stored, part, part_term };
 
   kind what = kind::same;
@@ -66,10 +66,10 @@ struct stage_step {
   int number = 0;
 };
 
-/// The bodies of a stage's graph, of which the last is the root's.
+/// The bodies of a section's graph, of which the last is the root's.
 template <int Room>
-struct stage_bodies {
-  stage_step steps[Room]{};
+struct section_bodies {
+  section_step steps[Room]{};
   int uses[Room]{};
   int first_step[Room + 2]{}, first_use[Room + 2]{};
   int step_count = 0, use_count = 0, body_count = 0;
@@ -77,14 +77,14 @@ struct stage_bodies {
 
 /// Writes those. It walks with a stack of its own, since compilers allow constant expressions little depth.
 template <int Size, int Room>
-class stage_writer {
+class section_writer {
  public:
-  /// `own` is the stored term that the stage computes, or -1.
-  constexpr stage_writer(const structure<Size>& from, const bool* stored, int own, stacking stack)
+  /// `own` is the stored term that the section computes, or -1.
+  constexpr section_writer(const structure<Size>& from, const bool* stored, int own, stacking stack)
       : from_(from), stored_(stored), own_(own), stack_(stack) {}
 
   /// If there are more steps than `Room`, only their count is of use.
-  constexpr stage_bodies<Room> write(const int* roots, int count) {
+  constexpr section_bodies<Room> write(const int* roots, int count) {
     const int top = stack_.parts == 0 ? as_it_is : stack_.axis;
     for (int r = 0; r < count; ++r) reached_[roots[r]] |= 1U << top;
     for (int n = from_.node_count - 1; n >= 0; --n) {
@@ -145,7 +145,7 @@ class stage_writer {
     }
   }
 
-  constexpr void add(stage_step step) {
+  constexpr void add(section_step step) {
     if (out_.step_count < Room) out_.steps[out_.step_count] = step;
     ++out_.step_count;
   }
@@ -161,8 +161,8 @@ class stage_writer {
     int body = first_body_[n] + (way < as_it_is ? part : 0);
     for (int earlier = 0; earlier < way; ++earlier) body += has_bit(reached_[n], earlier) ? copies(earlier) : 0;
     if (out_.step_count < Room) out_.uses[out_.use_count++] = body;
-    add(way < as_it_is ? stage_step{stage_step::kind::part_term, 0, part}
-                       : stage_step{stage_step::kind::same, from_.nodes[n].step});
+    add(way < as_it_is ? section_step{section_step::kind::part_term, 0, part}
+                       : section_step{section_step::kind::same, from_.nodes[n].step});
   }
 
   constexpr void add_tree(int root, int way, int part) {
@@ -173,7 +173,7 @@ class stage_writer {
       const int n = at.node;
       if (is_read(n, at.way)) {
         if (ids_[n] == 0) ids_[n] = ++id_count_;
-        add({stage_step::kind::stored, n, ids_[n]});
+        add({section_step::kind::stored, n, ids_[n]});
       } else if (from_.step_of(n).kind == step_kind::term) {
         add_term(n, at.way, part);
       } else if (is_picked(n, at.way)) {
@@ -182,12 +182,12 @@ class stage_writer {
           path_[height++] = {source, as_it_is};
           continue;
         }
-        add({stage_step::kind::part, source, part});
+        add({section_step::kind::part, source, part});
       } else if (const int k = at.next++; k < from_.step_of(n).arity) {
         path_[height++] = {from_.arg_of(n, k), way_below(n, k, at.way)};
         continue;
       } else {
-        add({stage_step::kind::same, from_.nodes[n].step});
+        add({section_step::kind::same, from_.nodes[n].step});
       }
       --height;
     }
@@ -197,7 +197,7 @@ class stage_writer {
   const bool* stored_;
   int own_;
   stacking stack_;
-  stage_bodies<Room> out_;
+  section_bodies<Room> out_;
   unsigned reached_[Size]{};
   int first_body_[Size]{}, ids_[Size]{};
   visit path_[Size]{};
@@ -205,35 +205,35 @@ class stage_writer {
 };
 
 template <int Size>
-constexpr auto write_stage(const structure<Size>& from, const bool* stored, int own, int roots, stacking stack) {
-  return stage_writer<Size, 2 * Size + most_stacked_steps>(from, stored, own, stack)
+constexpr auto write_section(const structure<Size>& from, const bool* stored, int own, int roots, stacking stack) {
+  return section_writer<Size, 2 * Size + most_stacked_steps>(from, stored, own, stack)
       .write(own < 0 ? from.roots : &own, roots);
 }
 
 // The types are spelled out, for the reason that graph.hpp gives.
-template <stage_step::kind Kind, class T, class Rank, class Varying, class Number>
+template <section_step::kind Kind, class T, class Rank, class Varying, class Number>
 struct new_step;
 template <class T, std::size_t N, std::size_t Varying, std::size_t Id>
-struct new_step<stage_step::kind::stored, T, char[N], char[Varying], char[Id]> {
+struct new_step<section_step::kind::stored, T, char[N], char[Varying], char[Id]> {
   using type = stored_step<T, N - 1, Varying - 1, Id - 1>;
 };
 template <class T, std::size_t N, std::size_t Varying, std::size_t K>
-struct new_step<stage_step::kind::part, T, char[N], char[Varying], char[K]> {
+struct new_step<section_step::kind::part, T, char[N], char[Varying], char[K]> {
   using type = stack_part_step<N - 1, Varying - 1, K - 1>;
 };
 template <class T, class Rank, class Varying, std::size_t K>
-struct new_step<stage_step::kind::part_term, T, Rank, Varying, char[K]> {
+struct new_step<section_step::kind::part_term, T, Rank, Varying, char[K]> {
   using type = part_term_step<K - 1>;
 };
 
 template <class Structure, int Node>
 using type_of_node = typename Structure::template step<Structure::table.nodes[Node].type_step>::type::type;
 
-template <class Structure, stage_step::kind Kind, int Source, int Number>
-struct step_in_stage : new_step<Kind, type_of_node<Structure, Source>, number<Structure::table.nodes[Source].rank>,
-                                number<static_cast<int>(Structure::table.nodes[Source].varying)>, number<Number>> {};
+template <class Structure, section_step::kind Kind, int Source, int Number>
+struct step_in_section : new_step<Kind, type_of_node<Structure, Source>, number<Structure::table.nodes[Source].rank>,
+                                  number<static_cast<int>(Structure::table.nodes[Source].varying)>, number<Number>> {};
 template <class Structure, int Source, int Number>
-struct step_in_stage<Structure, stage_step::kind::same, Source, Number> : Structure::template step<Source> {};
+struct step_in_section<Structure, section_step::kind::same, Source, Number> : Structure::template step<Source> {};
 
 template <class Steps, class Uses>
 struct respelled_body;
@@ -246,10 +246,10 @@ struct respelled_graph {
   using type = graph<Root, type_list<Terms...>, 0>;
 };
 
-/// The stage of a formula with some `Roots` that computes the stored term `Node`, or for -1 the roots. If it has one
+/// The section of a formula with some `Roots` that computes the stored term `Node`, or for -1 the roots. If it has one
 /// destination, whose elements have `Bytes`, it may be an output for each part of a stack.
 template <class Graph, int Roots, form_kind Form, int Node, int Bytes>
-struct stage_of {
+struct section_of {
   using structure = structure_of<Graph>;
   static constexpr const auto& table = structure::table;
   static constexpr const bool* stored = stored_terms_of<Graph, Roots, Form>.stored;
@@ -258,21 +258,22 @@ struct stage_of {
   static constexpr stacking stack = [] {
     const stacking found = Bytes == 0 ? stacking{} : detail::find_stacking(table, stored, root, Bytes);
     if (found.parts == 0 || table.step_of(table.under_terms(root)).stacks) return found;
-    return detail::write_stage(table, stored, Node, roots, found).step_count <= most_stacked_steps ? found : stacking{};
+    return detail::write_section(table, stored, Node, roots, found).step_count <= most_stacked_steps ? found
+                                                                                                     : stacking{};
   }();
 
   /// A member of its own, so that a formula which stays as it is does not pay for it.
   struct rewritten {
-    static constexpr auto all = detail::write_stage(table, stored, Node, roots, stack);
+    static constexpr auto all = detail::write_section(table, stored, Node, roots, stack);
 
     template <int B, class = indices_below<all.first_step[B + 1] - all.first_step[B]>,
               class = indices_below<all.first_use[B + 1] - all.first_use[B]>>
     struct body_at;
     template <int B, int... S, int... U>
     struct body_at<B, indices<S...>, indices<U...>>
-        : respelled_body<type_list<typename step_in_stage<structure, all.steps[all.first_step[B] + S].what,
-                                                          all.steps[all.first_step[B] + S].source,
-                                                          all.steps[all.first_step[B] + S].number>::type...>,
+        : respelled_body<type_list<typename step_in_section<structure, all.steps[all.first_step[B] + S].what,
+                                                            all.steps[all.first_step[B] + S].source,
+                                                            all.steps[all.first_step[B] + S].number>::type...>,
                          typename respelled_uses<number<all.uses[all.first_use[B] + U]>...>::type> {};
 
     template <int... B>
