@@ -3,9 +3,9 @@
 
 #include "complex.hpp"
 
-#include "algorithm/fourier.hpp"
+#include "fft/fourier.hpp"
 #ifdef __CUDACC__
-#include "algorithm/cufft.hpp"
+#include "fft/cufft.hpp"
 #endif
 
 namespace ingot::inline INGOT_ABI {

@@ -4,7 +4,6 @@
 #include "core/config.hpp"  // First, for its message about C++20.
 
 // The rest of the library.
-#include "algorithm/tridiagonal.hpp"
 #include "array/interpolate.hpp"
 #include "array/join.hpp"
 #include "array/print.hpp"
@@ -33,6 +32,7 @@
 #include "expr/scans.hpp"
 #include "expr/special.hpp"
 #include "expr/statistics.hpp"
+#include "linalg/tridiagonal.hpp"
 #include "runtime/graph.hpp"
 #include "runtime/label.hpp"
 #include "runtime/memory.hpp"

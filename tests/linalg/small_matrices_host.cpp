@@ -1,7 +1,7 @@
 // The routines that a team of threads runs on each matrix of a batch, with one thread standing in for the team.
 #include <algorithm>
-#include <ingot/algorithm/jacobi.hpp>
-#include <ingot/algorithm/refactor.hpp>
+#include <ingot/linalg/jacobi.hpp>
+#include <ingot/linalg/refactor.hpp>
 
 #include "linalg/reference.hpp"
 

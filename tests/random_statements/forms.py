@@ -9,6 +9,7 @@ import collections
 import numpy as np
 from nodes import Node, Number, Trial
 from reference import B1, F2, F4, F8, I2, I8, binary, converted, whole
+from schemes import SCHEME_SEEDS, Scheme
 from statement import Statement
 from wider import WiderTerms
 
@@ -181,4 +182,4 @@ class Wider(WiderTerms):
 
 
 def statement_of(seed):
-    return (Wider if seed >= WIDER_SEEDS else Statement)(seed)
+    return (Scheme if seed >= SCHEME_SEEDS else Wider if seed >= WIDER_SEEDS else Statement)(seed)

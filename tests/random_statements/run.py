@@ -1,14 +1,14 @@
 #!/usr/bin/env python3
 """Random statements, checked against NumPy over many shapes and layouts.
 
-  run.py check 0:150,1000000:1000150   # nvcc, and a GPU with 40 GB free
+  run.py check 0:150,1000000:1000150,2000000:2000050   # nvcc, and a GPU with 40 GB free
   run.py check 0:8 --host              # g++ and host views
   run.py compile 17                    # Only builds
   run.py show 17,23                    # The C++ of some seeds
   run.py report LOG                    # Sums up a --log again
 
-A seed fixes a statement and all its trials. Seeds below 1000000 draw from the basic vocabulary, and the others from the
-wider one.
+A seed fixes a statement and all its trials. Seeds below 1000000 draw from the basic vocabulary, the next million from the
+wider one, and the others schemes.
 """
 
 import argparse

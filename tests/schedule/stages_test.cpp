@@ -1,5 +1,6 @@
 // Schemes of several stages with a name for each, against plain loops.
 #include <algorithm>
+#include <ingot/algorithm/sort.hpp>
 
 #include "fusion/coverage.hpp"
 
@@ -60,6 +61,13 @@ TEST_CASE("each level of a deep stencil is stored once, with any layout and in p
   CHECK(plan.kernels == levels + 1);
   CHECK(count_of(plan.steps, "than to store") == levels);
   CHECK(plan.temporary_bytes <= 2 * 8 * 10 * 1000);  // Two levels at a time.
+}
+
+TEST_CASE("an algorithm takes a scheme as it is") {
+  const array<double, 2> u = counting<double>(2, 40);
+  const auto edges = array<double, 1>::from({-1e-2, -1e-4, -1e-6, 0, 1e-6});
+  const auto scheme = live(cascade<6>(u(ellipsis)));
+  CHECK(to_vector(searchsorted(edges, scheme)) == to_vector(searchsorted(edges, eval(scheme))));
 }
 
 /// A function that may only be called inside the array.

@@ -26,7 +26,7 @@ TOPICS = {
     "elementwise": ("Elementwise functions", r"expr/(math|operators|special|elementwise)|array/(interpolate|whole)"),
     "reductions": (
         "Reductions, products and scans",
-        r"expr/(reductions|statistics|segments|scans|contraction|einsum|correlate)|algorithm/tridiagonal",
+        r"expr/(reductions|statistics|segments|scans|contraction|einsum|correlate)|linalg/tridiagonal",
     ),
     "shaping": ("Generators and rearrangements", r"expr/"),
     "runtime": ("Devices, streams, graphs and memory", r"runtime/"),
@@ -35,7 +35,11 @@ TOPICS = {
     "collectives": ("MPI and NCCL", r"mpi|nccl|interop/communicator"),
     "interop": ("Other libraries and files", r""),
 }
-INCLUDES = {"algorithm": "`<ingot/algorithm.hpp>`", "interop": "`<ingot/mpi.hpp>` and `<ingot/nccl.hpp>`"}
+INCLUDES = {
+    "algorithm": "`<ingot/algorithm.hpp>`",
+    "linalg": "`<ingot/linalg.hpp>`",
+    "interop": "`<ingot/mpi.hpp>` and `<ingot/nccl.hpp>`",
+}
 
 Entry = list[Declaration]
 """A declaration, and those that share its comment."""
@@ -99,6 +103,8 @@ def topic_of(header: str) -> str:
 
 def include_for(header: str) -> str:
     folder, _, file = header.partition("/")
+    if header == "linalg/tridiagonal.hpp":
+        return "`<ingot/ingot.hpp>`"
     return INCLUDES.get(folder, "`<ingot/ingot.hpp>`") if file else f"`<ingot/{header}>`"
 
 

@@ -43,11 +43,13 @@ class job {
 
   int device() const { return run_.device; }
 
-  /// A reader of an operand. An array needs no lowering.
+  /// A reader of an operand. An array needs no lowering, and a scheme, whose stages one reader would repeat, is stored.
   template <expression E>
   auto reader(const E& e) {
     if constexpr (owning<E>) {
       return pointer_reader<value_of<E>>{use(detail::node_of(e).ref, false)};
+    } else if constexpr (is_scheme<typename E::node_type::graph>) {
+      return pointer_reader<value_of<E>>{dense(e).data};
     } else {
       return expression_reader<function_for<E>, rank_of<E>>{function(e), unraveller<rank_of<E>>(e.shape())};
     }

@@ -157,4 +157,10 @@ struct stored_terms {
 template <class Graph, int Roots, form_kind Form>
 inline constexpr stored_terms stored_terms_of{structure_of<Graph>::table, Roots, Form};
 
+/// Whether a formula stores some term at any size.
+template <class Graph>
+inline constexpr bool is_scheme = stored_terms_of<Graph, 1, form_kind::lean>.count != 0;
+template <>
+inline constexpr bool is_scheme<too_large> = false;
+
 }  // namespace ingot::inline INGOT_ABI::detail

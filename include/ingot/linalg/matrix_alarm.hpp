@@ -1,7 +1,7 @@
 // How a solver's kernel reports a bad matrix.
 #pragma once
 
-#include "job.hpp"
+#include "../algorithm/job.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::solvers {
 

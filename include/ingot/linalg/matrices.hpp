@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "library.hpp"
+#include "../algorithm/library.hpp"
 #include "matrix_alarm.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::solvers {

@@ -6,7 +6,7 @@
 
 #include <bit>
 
-#include "job.hpp"
+#include "../algorithm/job.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::solvers {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "job.hpp"
+#include "../algorithm/job.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 

@@ -5,8 +5,8 @@
 
 #include <mutex>
 
+#include "../algorithm/library.hpp"
 #include "gemm.hpp"
-#include "library.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 

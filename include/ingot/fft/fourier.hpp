@@ -1,8 +1,8 @@
 // Fourier transforms along any axes of any operand, as the calls and copies that cuFFT needs.
 #pragma once
 
+#include "../algorithm/library.hpp"
 #include "../complex.hpp"
-#include "library.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::fourier {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "library.hpp"
+#include "../algorithm/library.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::solvers {
 
