@@ -6,6 +6,7 @@
 // The rest of the library.
 #include "array/interpolate.hpp"
 #include "array/join.hpp"
+#include "array/member.hpp"
 #include "array/print.hpp"
 #include "array/subscript.hpp"
 #include "array/transfer.hpp"

@@ -54,13 +54,23 @@ array<T, sizeof...(Extents)> counting(Extents... extents) {
   return array<T, sizeof...(Extents)>::from(all, extents...);
 }
 
+/// A number, or a custom element that converts itself to one.
+template <class T>
+double as_double(const T& value) {
+  if constexpr (detail::is_custom<T>) {
+    return static_cast<double>(value);
+  } else {
+    return detail::convert<double>(value);
+  }
+}
+
 /// Empty if each value is within `tolerance * (1 + |expected|)` or both are the same NaN or infinity, and otherwise a
 /// description of the first that is not.
 template <class T>
 std::string mismatch(const std::vector<T>& got, const doubles& expected, double tolerance) {
   if (got.size() != expected.size()) return detail::text(got.size(), " values instead of ", expected.size());
   for (std::size_t i = 0; i < got.size(); ++i) {
-    const auto x = detail::convert<double>(got[i]);
+    const double x = as_double<T>(got[i]);
     const double y = expected[i];
     const bool close = std::isfinite(y) ? std::abs(x - y) <= tolerance * (1 + std::abs(y))
                                         : x == y || (std::isnan(x) && std::isnan(y));

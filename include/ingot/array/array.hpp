@@ -34,7 +34,7 @@ void measure_lists(const List& list, shape<N>& extents) {
 template <int Axis, class List, int N, class T>
 void flatten_lists(const List& list, const shape<N>& extents, T*& out) {
   if constexpr (Axis == N) {
-    *out++ = list;
+    std::memcpy(static_cast<void*>(out++), std::addressof(list), sizeof(T));
   } else {
     if (static_cast<index_t>(list.size()) != extents[Axis]) {
       fail<shape_error>("from: the lists are ragged: along axis ", Axis, " one has ", extents[Axis],
@@ -46,7 +46,7 @@ void flatten_lists(const List& list, const shape<N>& extents, T*& out) {
 
 template <class Range>
 concept contiguous_range = !expression<Range> && requires(const Range& range) {
-  { *std::data(range) } -> host_scalar;
+  { *std::data(range) } -> host_value;
   std::size(range);
 };
 
@@ -130,7 +130,7 @@ class basic_array : public detail::stored_base<T, N, Space> {
   }
 
   /// Writes the elements, as `assign` does.
-  template <detail::operand X>
+  template <detail::any_operand X>
     requires(!is_own_type<X>)
   basic_array& operator=(X&& x) {  // NOLINT(misc-unconventional-assign-operator)
     detail::assign_one(nullptr, *this, std::forward<X>(x));

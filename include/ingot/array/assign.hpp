@@ -78,14 +78,15 @@ template <class D, class Value, int Rank>
 constexpr bool may_assign() {
   constexpr bool writable = !std::is_const_v<element_of<D>>;
   constexpr bool fits = Rank <= rank_of<D>;
-  constexpr bool keeps_kind = kind_of<Value> <= kind_of<value_of<D>>;
+  constexpr bool converts = detail::check_conversion<value_of<D>, Value>();
+  constexpr bool keeps_kind = !converts || kind_of<Value> <= kind_of<value_of<D>>;
   static_assert(writable,
                 "Ingot: the destination is read-only: a const array, or a view of const elements; to write a diagonal "
                 "use fill_diagonal");
   static_assert(fits, "Ingot: the right side has a higher rank than the destination; index or reduce it first");
   static_assert(keeps_kind,
                 "Ingot: this assignment would lower the kind of the values, as float to int does; use cast<T>(...)");
-  return writable && fits && keeps_kind;
+  return writable && fits && converts && keeps_kind;
 }
 
 /// The right side of a statement as a node. Only a term that other outputs may use again is marked as shared.
@@ -248,14 +249,14 @@ template <expression... D>
 
 /// Writes an expression or a scalar, broadcast, to the elements of an array or view. Throws `shape_error` if it does
 /// not fit, and then has written nothing. Does not wait.
-template <expression D, detail::operand X>
+template <expression D, detail::any_operand X>
 void assign(D&& destination, X&& x) {
   static_assert(detail::stored<D>, "Ingot: a lazy expression is read-only; assign to an array or a view");
   if constexpr (detail::stored<D>) detail::assign_one(nullptr, destination, std::forward<X>(x));
 }
 
 /// Writes several results in one statement, with every read before any write. Outputs that overlap throw `value_error`.
-template <class... D, detail::operand... X>
+template <class... D, detail::any_operand... X>
 void assign(detail::output_list<D...> destinations, X&&... x) {
   destinations.take(nullptr, std::forward<X>(x)...);
 }

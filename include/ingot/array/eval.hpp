@@ -88,7 +88,7 @@ template <expression E>
 }
 
 /// What `assign` would do with the same arguments.
-template <expression D, detail::operand X>
+template <expression D, detail::any_operand X>
 [[nodiscard]] explanation explain(D&& destination, X&& x) {
   static_assert(detail::stored<D>,
                 "Ingot: the first of explain's two arguments is the destination, an array or a view");
@@ -96,7 +96,7 @@ template <expression D, detail::operand X>
   if constexpr (detail::stored<D>) detail::assign_one(&dry, destination, std::forward<X>(x));
   return dry.told;
 }
-template <class... D, detail::operand... X>
+template <class... D, detail::any_operand... X>
 [[nodiscard]] explanation explain(detail::output_list<D...> destinations, X&&... x) {
   detail::dry_run dry;
   destinations.take(&dry, std::forward<X>(x)...);

@@ -46,7 +46,11 @@ std::string printed(const strided<T, N>& values, const asked_notation* asked) {
 /// the GPU.
 template <class Traits, expression E>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const E& e) {
-  if constexpr (detail::stored<E>) {
+  static_assert(!detail::has_custom_elements<E>,
+                "Ingot: elements of your own type do not print; print a member(a, &type::name), or use to_vector");
+  if constexpr (detail::has_custom_elements<E>) {
+    return out;
+  } else if constexpr (detail::stored<E>) {
     const detail::asked_notation asked{(out.flags() & out.fixed) != 0, (out.flags() & out.scientific) != 0,
                                        static_cast<int>(out.precision())};
     const bool differs = asked.fixed || asked.scientific || asked.precision != 6;

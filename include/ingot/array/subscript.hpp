@@ -35,7 +35,7 @@ class [[nodiscard]] masked : public stand_in<value_of<View>> {
   ~masked() = default;
 
   /// Writes a scalar, or a value of rank 0, where the mask is true.
-  template <operand X>
+  template <any_operand X>
   void operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
     if constexpr (!expression<X>) {
       if constexpr (detail::may_assign<View, std::remove_cvref_t<X>, 0>()) {

@@ -115,10 +115,10 @@ typename Node::value_type read_item(const Node& node) {
   } else {
     if (!node.ref.owner) fail<value_error>("item: a rank-0 operand is empty or was moved from");
     forbid_capture_on(node.ref.device(), "item");
-    value result{};
+    stored_t<value> result{};
     read_bytes(&result, *node.ref.owner, node.ref.data, sizeof(value));
     detail::normalise_bools(&result, 1);
-    return result;
+    return detail::given(result);
   }
 }
 
@@ -174,7 +174,7 @@ template <expression E>
   }
 }
 
-template <detail::host_scalar T, class Allocator>
+template <detail::host_value T, class Allocator>
 [[nodiscard]] device_array<T, 1> to_device(const std::vector<T, Allocator>& values) {
   if constexpr (std::is_same_v<T, bool>) {
     host_array<bool, 1> unpacked(values.size());

@@ -10,9 +10,7 @@ namespace detail {
 /// What arrays and views have in common.
 template <class T, int N, class Space>
 class stored_base : public expression_base<leaf_node<T, N, Space>> {
-  static_assert(
-      is_element<T>,
-      "Ingot: elements are bool, integers, half, bfloat16, float, double or those of ingot/complex.hpp and fp8.hpp");
+  static_assert(detail::check_element<T>());
 
  public:
   /// The step along each axis, in elements.
@@ -101,7 +99,7 @@ class basic_view : public detail::stored_base<std::remove_const_t<T>, N, Space> 
 
   /// On a named view, `=` never writes: it makes the view refer to other elements. Unless `T` is const, they cannot be
   /// a temporary array's, since `v = cumsum(x)` would look like a write.
-  template <detail::operand X>
+  template <detail::any_operand X>
   basic_view& operator=(X&& x) & {
     constexpr bool rebinds = detail::viewable_as<X, T, N, Space> &&
                              (!detail::owning<X> || std::is_lvalue_reference_v<X> || std::is_const_v<T>);
@@ -113,7 +111,7 @@ class basic_view : public detail::stored_base<std::remove_const_t<T>, N, Space> 
   }
 
   /// On the result of indexing, `=` writes the elements.
-  template <detail::operand X>
+  template <detail::any_operand X>
   void operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
     detail::assign_one(nullptr, *this, std::forward<X>(x));
   }

@@ -47,7 +47,7 @@ template <class T, int N>
 class whole_reader {
  public:
   /// What reading gives: `T`, or `float` for the narrower floating-point types.
-  using value_type = detail::compute_t<T>;
+  using value_type = detail::given_t<detail::compute_t<T>>;
 
   /// The number of axes.
   static INGOT_FN constexpr int rank() { return N; }
@@ -66,11 +66,11 @@ class whole_reader {
     for (int a = 0; a < N; ++a) {
       if (static_cast<std::uint64_t>(at[a]) >= static_cast<std::uint64_t>(extents_[a])) {
         fault_->raise(at[a], extents_[a]);
-        return {};
+        return detail::given(detail::compute_t<T>{});
       }
       address = detail::offset_by(address, at[a] * elements_.stride[a]);
     }
-    return detail::load_one<T>(address);
+    return detail::given(detail::load_one<T>(address));
   }
 
  private:

@@ -196,7 +196,7 @@ class unfolder {
     const lowered_step& step = steps_[own.step];
     if (own.kind == step_kind::constant) {
       const int bytes = step.facts->value_bytes;
-      emit(opcode::constant, v.site, block, 0).operation_at = reserve(block, bytes, bytes);
+      emit(opcode::constant, v.site, block, 0).operation_at = reserve(block, bytes, widest_access(bytes));
     } else if (own.kind == step_kind::apply) {
       instruction& made = emit(opcode::apply, v.site, block, own.arity);
       if (step.bytes != 0) made.operation_at = reserve(block, step.bytes, step.alignment);

@@ -8,7 +8,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "config.hpp"
+#include "custom.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -57,20 +57,57 @@ inline constexpr bool is_floating = std::is_same_v<T, float> || std::is_same_v<T
 template <class T>
 concept plain_integer = std::is_integral_v<T> && sizeof(T) <= 8;  // A concept, so that `void` is never measured.
 template <class T>
-inline constexpr bool is_element = plain_integer<T> || is_floating<T> || is_complex<T>;
+inline constexpr bool is_number = plain_integer<T> || is_floating<T> || is_complex<T>;
+/// An element of the user's own type.
+template <class T>
+concept is_custom = !is_number<T> && plain_data<T> && sizeof(T) <= most_element_bytes;
+/// What an array, or a temporary, can hold.
+template <class T>
+concept is_element = is_number<T> || is_bits<T> || is_custom<T>;
+
+/// Says why a `T` is no element type, if it is none.
+template <class T>
+constexpr bool check_element() {
+  if constexpr (is_element<T>) {
+    return true;
+  } else if constexpr (plain_data<T>) {
+    static_assert(is_element<T>, "Ingot: an element may have at most 128 bytes; spread this type over several arrays");
+  } else if constexpr (complex_like<T>) {
+    static_assert(is_element<T>, "Ingot: for complex elements use ingot::complex<float> or <double>, from complex.hpp");
+  } else if constexpr (tuple_like<T>) {
+    static_assert(is_element<T>, "Ingot: a tuple stands for several arrays; for one element use a struct");
+  } else {
+    static_assert(is_element<T>, "Ingot: an element must be a number, or a trivially copyable type that holds data");
+  }
+  return false;
+}
+
+/// Refuses to convert a custom element to any other type, or the other way.
+template <class To, class From>
+INGOT_FN constexpr bool check_conversion() {
+  constexpr bool converts =
+      std::is_same_v<given_t<To>, given_t<From>> || !(is_custom<given_t<To>> || is_custom<given_t<From>>);
+  static_assert(converts, "Ingot: elements of your own type mix with no other type; convert them with elementwise");
+  return converts;
+}
 
 /// NumPy's kinds, in the order in which they promote.
-enum class kind { boolean, integer, floating, complex };
+enum class kind { boolean, integer, floating, complex, custom };
 
 template <class T>
 inline constexpr kind kind_of = std::is_same_v<T, bool> ? kind::boolean
                                 : is_integer<T>         ? kind::integer
                                 : is_complex<T>         ? kind::complex
+                                : is_custom<T>          ? kind::custom
                                                         : kind::floating;
 
-/// The type in which arithmetic on a `T` is done.
+/// The type in which evaluators hold a `T`, and do arithmetic on it.
 template <class T>
-using compute_t = std::conditional_t<is_narrow_float<T>, float, T>;
+using compute_t = std::conditional_t<is_narrow_float<T>, float, std::conditional_t<is_custom<T>, bits_of<T>, T>>;
+
+/// The value from which a `T` of zero bits is converted.
+template <class T>
+using zero_for = std::conditional_t<is_custom<T>, bits_of<T>, bool>;
 
 template <class T>
 struct real_part_type : std::type_identity<T> {};
@@ -79,13 +116,6 @@ template <class T>
 struct real_part_type<T> : std::type_identity<typename T::value_type> {};
 template <class T>
 using real_t = typename real_part_type<T>::type;
-
-template <std::size_t Bytes>
-using signed_of_size = std::conditional_t<
-    Bytes == 1, std::int8_t,
-    std::conditional_t<Bytes == 2, std::int16_t, std::conditional_t<Bytes == 4, std::int32_t, std::int64_t>>>;
-template <std::size_t Bytes>
-using unsigned_of_size = std::make_unsigned_t<signed_of_size<Bytes>>;
 
 /// `T`, or for bool and the integers the smallest floating type that holds them, as `sqrt` would return.
 template <class T>
@@ -104,6 +134,8 @@ constexpr auto promotion() {
     return std::type_identity<A>{};
   } else if constexpr (kind_of<A> < kind_of<B>) {
     return detail::promotion<B, A>();
+  } else if constexpr (!detail::check_conversion<A, B>()) {
+    return std::type_identity<A>{};
   } else if constexpr (is_complex<A>) {
     return complex_of<typename decltype(detail::promotion<real_t<A>, real_t<B>>())::type>{};
   } else if constexpr (is_floating<A> && is_integer<B>) {
@@ -130,7 +162,7 @@ constexpr auto weak_promotion() {
     return std::type_identity<Array>{};
   } else if constexpr (is_integer<Scalar>) {
     return std::type_identity<std::int64_t>{};
-  } else if constexpr (is_floating<Array>) {
+  } else if constexpr (is_floating<Array> && is_complex<Scalar>) {
     return complex_of<compute_t<Array>>{};
   } else {
     return std::type_identity<Scalar>{};
@@ -166,6 +198,10 @@ template <class To, class From>
 INGOT_INLINE To convert(From x) {
   if constexpr (std::is_same_v<To, From>) {
     return x;
+  } else if constexpr (!detail::check_conversion<To, From>()) {
+    __builtin_unreachable();
+  } else if constexpr (is_bits<To> || is_bits<From>) {
+    return __builtin_bit_cast(To, x);
   } else if constexpr (std::is_same_v<From, half>) {
     return detail::convert<To>(__half2float(x));
   } else if constexpr (std::is_same_v<From, bfloat16>) {
@@ -199,6 +235,7 @@ struct bitwise {
 /// NumPy's name for `T`.
 template <class T>
 constexpr const char* type_name() {
+  static_assert(!is_custom<T>, "Ingot: elements of your own type have no dtype; pass each member(a, &type::name)");
   constexpr int log_size = sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 1 : sizeof(T) == 4 ? 2 : 3;
   constexpr const char* names[3][4] = {{"int8", "int16", "int32", "int64"},
                                        {"uint8", "uint16", "uint32", "uint64"},

@@ -111,6 +111,12 @@ INGOT_FN constexpr T smallest(T first, More... more) {
   return first;
 }
 
+/// The widest access that can tile some bytes: the largest power of two, up to 16, that divides their number.
+template <class Count>
+INGOT_FN constexpr Count widest_access(Count bytes) {
+  return (bytes | 16) & ~((bytes | 16) - 1);
+}
+
 /// The sum of the first `count` values.
 template <class... Values>
 INGOT_FN constexpr int sum_of_first([[maybe_unused]] int count, Values... values) {

@@ -22,17 +22,56 @@ INGOT_INLINE T* pointer_to(char* address) {
 template <class T>
 using raw_t = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
+/// The type from which an element is written.
 template <class T>
-INGOT_INLINE compute_t<T> load_one(char* address, int offset = 0) {
-  return detail::convert<compute_t<T>>(detail::pointer_to<const raw_t<T>>(address)[offset]);
-}
+using stored_t = std::conditional_t<is_custom<T>, bits_of<T>, T>;
 
-/// Raw bytes that move in as few instructions as their size allows.
-template <std::size_t Bytes>
-struct alignas(smallest(Bytes, std::size_t{16})) [[gnu::may_alias]] words {
-  using word_type = unsigned_of_size<smallest(Bytes, std::size_t{4})>;
+/// Raw bytes that move in as few instructions as their size and their alignment allow.
+template <std::size_t Bytes, std::size_t Alignment = detail::widest_access(Bytes)>
+struct alignas(Alignment) [[gnu::may_alias]] words {
+  using word_type = word_for<Alignment>;
   word_type word[Bytes / sizeof(word_type)];
 };
+
+/// One element, no more aligned than its type promises.
+template <class T>
+using words_of = words<sizeof(T), detail::widest_access(alignof(T))>;
+
+template <class T, class Whole>
+INGOT_INLINE compute_t<T> lane_of(const Whole& all, int lane) {
+  if constexpr (std::is_same_v<T, bfloat16>) {
+    const std::uint32_t bits = lane % 2 == 0 ? all.word[lane / 2] << 16U : all.word[lane / 2] & 0xFFFF0000U;
+    float value;
+    std::memcpy(&value, &bits, sizeof(bits));
+    return value;
+  } else {
+    stored_t<raw_t<T>> element;
+    std::memcpy(static_cast<void*>(&element), reinterpret_cast<const char*>(&all) + index_t{sizeof(T)} * lane,
+                sizeof(T));
+    return detail::convert<compute_t<T>>(element);
+  }
+}
+
+template <class T>
+INGOT_INLINE compute_t<T> load_one(char* address, int offset = 0) {
+  if constexpr (is_number<T>) {
+    return detail::convert<compute_t<T>>(detail::pointer_to<const raw_t<T>>(address)[offset]);
+  } else {
+    const words_of<T> one = detail::pointer_to<const words_of<T>>(address)[offset];
+    return detail::lane_of<T>(one, 0);
+  }
+}
+
+template <class T>
+INGOT_INLINE void store_one(char* address, const stored_t<T>& value) {
+  if constexpr (is_number<T>) {
+    *detail::pointer_to<T>(address) = value;
+  } else {
+    words_of<T> one;
+    std::memcpy(&one, &value, sizeof(T));
+    *detail::pointer_to<words_of<T>>(address) = one;
+  }
+}
 
 /// A word of a pack in which every lane holds one element.
 template <class Word, class Single>
@@ -94,18 +133,25 @@ INGOT_INLINE void load_words(Whole (&all)[Rows], const affine<Levels, Ranks>& fr
   }
 }
 
-template <class T, class Whole>
-INGOT_INLINE compute_t<T> lane_of(const Whole& all, int lane) {
-  if constexpr (std::is_same_v<T, bfloat16>) {
-    const std::uint32_t bits = lane % 2 == 0 ? all.word[lane / 2] << 16U : all.word[lane / 2] & 0xFFFF0000U;
-    float value;
-    std::memcpy(&value, &bits, sizeof(bits));
-    return value;
+/// The same for custom elements, which may be of any size, and alone are less aligned than in a pack.
+template <class T, class Pack, unsigned Levels, level_ranks Ranks, class Position>
+INGOT_INLINE void load_custom(Pack& out, const affine<Levels, Ranks>& from, const Position& at) {
+  using whole = words<sizeof(T) * Pack::lanes>;
+  using style = typename Position::style;
+  const bool adjacent = (style::specialised && !style::peels) || static_cast<int>(from.lane_step) != 0;
+  if (adjacent && (!style::peels || reinterpret_cast<std::uintptr_t>(from.at(at, 0, 0)) % alignof(whole) == 0)) {
+    INGOT_UNROLL
+    for (int row = 0; row < Pack::rows; ++row) {
+      const whole all = *detail::pointer_to<const whole>(from.at(at, row, 0));
+      INGOT_UNROLL
+      for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = detail::lane_of<T>(all, lane);
+    }
   } else {
-    raw_t<T> element;
-    std::memcpy(static_cast<void*>(&element), reinterpret_cast<const char*>(&all) + index_t{sizeof(T)} * lane,
-                sizeof(T));
-    return detail::convert<compute_t<T>>(element);
+    INGOT_UNROLL
+    for (int k = 0; k < Pack::rows * Pack::lanes; ++k) {
+      const int row = k / Pack::lanes, lane = k % Pack::lanes;
+      out.value[row][lane] = detail::load_one<T>(from.at(at, row, 0), style::peels && adjacent ? lane : 0);
+    }
   }
 }
 
@@ -117,7 +163,9 @@ INGOT_INLINE pack_for<compute_t<T>, Style, Levels> load(const affine<Levels, Ran
   constexpr int lanes = Style::lanes_for(Levels);
   constexpr int unit = Style::specialised && depth_of(Levels) > 2 ? sizeof(T) : 0;
   pack<compute_t<T>, rows, lanes> out;
-  if constexpr (MayPack && Style::packed && lanes > 1) {
+  if constexpr (MayPack && !is_number<T> && Style::aligns(Levels)) {
+    detail::load_custom<T>(out, from, at);
+  } else if constexpr (MayPack && Style::packed && lanes > 1) {
     words<sizeof(T) * lanes> all[rows];
     detail::load_words<T>(all, from, at);
     INGOT_UNROLL
@@ -169,9 +217,9 @@ INGOT_INLINE bool store_rows_packed(const Affine& to, const Position& at, const 
     return false;
   INGOT_UNROLL
   for (int lane = 0; lane < style::lanes; ++lane) {
-    T rounded[style::rows];
+    stored_t<T> rounded[style::rows];
     INGOT_UNROLL
-    for (int row = 0; row < style::rows; ++row) rounded[row] = detail::convert<T>(values.at(row, lane));
+    for (int row = 0; row < style::rows; ++row) rounded[row] = detail::convert<stored_t<T>>(values.at(row, lane));
     if (at.lane_valid(lane)) detail::store_packed(to.at(at, 0, lane), rounded);
   }
   return true;
@@ -186,10 +234,10 @@ INGOT_INLINE void store(const affine<Levels, Ranks>& to, const position<Style, V
   }
   INGOT_UNROLL
   for (int row = 0; row < rows; ++row) {
-    T rounded[lanes];
+    stored_t<T> rounded[lanes];
     INGOT_UNROLL
-    for (int lane = 0; lane < lanes; ++lane) rounded[lane] = detail::convert<T>(values.at(row, lane));
-    if constexpr (MayPack && Style::packed && lanes > 1) {
+    for (int lane = 0; lane < lanes; ++lane) rounded[lane] = detail::convert<stored_t<T>>(values.at(row, lane));
+    if constexpr (MayPack && Style::aligns(Levels) && (lanes > 1 || !is_number<T>)) {
       if (at.row_valid(row)) detail::store_packed(to.at(at, row, 0), rounded);
     } else {
       if constexpr (Style::specialised && Style::lane_level == 0 && !has_bit(Levels, 1) && rank_at(Ranks, 1) > 0 &&
@@ -197,7 +245,7 @@ INGOT_INLINE void store(const affine<Levels, Ranks>& to, const position<Style, V
         char* first = to.at(at, 0, 0);
         const bool aligned = reinterpret_cast<std::uintptr_t>(first) % alignof(words<sizeof(rounded)>) == 0;
         if (to.lane_step == sizeof(T) && at.lane_count == lanes && aligned) return detail::store_packed(first, rounded);
-      } else if constexpr (Style::lane_level == 1 && lanes > 1) {
+      } else if constexpr (Style::lane_level == 1 && lanes > 1 && is_number<T>) {
         const int count = at.row_valid(0) ? at.lane_count : 0;
         if (at.cells.own != 0 && to.lane_step == sizeof(T) &&
             detail::store_transposed(at.cells, to.at(at, 0, 0), count, rounded))
@@ -205,7 +253,7 @@ INGOT_INLINE void store(const affine<Levels, Ranks>& to, const position<Style, V
       }
       INGOT_UNROLL
       for (int lane = 0; lane < lanes; ++lane) {
-        if (at.valid(row, lane)) *detail::pointer_to<T>(to.at(at, row, lane)) = rounded[lane];
+        if (at.valid(row, lane)) detail::store_one<T>(to.at(at, row, lane), rounded[lane]);
       }
     }
   }

@@ -73,7 +73,7 @@ struct gathered_load_code {
     auto& own = INGOT_DETAIL_VALUE(Out, all);
     INGOT_UNROLL
     for (int row = 0; row < rows; ++row) {
-      if constexpr (Frame::style::packed && lanes > 1) {
+      if constexpr (Frame::style::aligns(Out::levels) && (lanes > 1 || !is_number<Element>)) {
         const auto whole = load_row<rows, lanes>(from, here.at, row);
         INGOT_UNROLL
         for (int lane = 0; lane < lanes; ++lane) own.value[row][lane] = detail::lane_of<Element>(whole, lane);
@@ -86,10 +86,7 @@ struct gathered_load_code {
   }
 
  private:
-  /// No more aligned than an element is.
-  struct alignas(Element) [[gnu::may_alias]] single {
-    unsigned_of_size<smallest(sizeof(Element), std::size_t{4})> word[at_least_one(sizeof(Element) / 4)];
-  };
+  using single = words_of<Element>;
 
   template <int Rows, int Lanes, class Affine, class Position>
   static INGOT_INLINE single load_single(const Affine& from, const Position& at, int row, int lane) {

@@ -35,6 +35,10 @@ struct style {
   using counter = std::conditional_t<narrow, unsigned, index_t>;
 
   static INGOT_FN constexpr int rows_for(unsigned levels) { return has_bit(levels, 1) ? Rows : 1; }
+  /// Whether the planner has aligned the packs of something, even if they have one lane.
+  static INGOT_FN constexpr bool aligns(unsigned levels) {
+    return Packed && has_bit(levels, LaneBit) && (Lanes > 1 || !peels);
+  }
   static INGOT_FN constexpr int lanes_for(unsigned levels) { return has_bit(levels, LaneBit) ? Lanes : 1; }
 };
 

@@ -58,9 +58,9 @@ INGOT_INLINE void load_lanes(Tile& out, const Affine& from, const Position& at) 
   } else if constexpr (Lanes == 1 && !scans) {
     INGOT_UNROLL
     for (int row = 0; row < Tile::rows; ++row) lines[0][row] = detail::load_one<T>(from.at(at, row, 0));
-  } else if (scans && Affine::depth == 2 && adjacent && !aligned && at.cells.own != 0) {
-    raw_t<T> run[Tile::rows]{};
-    if constexpr (scans) detail::load_transposed(at.cells, from.at(at, 0, 0), at.row_count, run);
+  } else if (scans && is_number<T> && Affine::depth == 2 && adjacent && !aligned && at.cells.own != 0) {
+    stored_t<raw_t<T>> run[Tile::rows]{};
+    if constexpr (scans && is_number<T>) detail::load_transposed(at.cells, from.at(at, 0, 0), at.row_count, run);
     INGOT_UNROLL
     for (int row = 0; row < Tile::rows; ++row) lines[0][row] = detail::convert<compute_t<T>>(run[row]);
   } else if (!adjacent) {
@@ -146,23 +146,26 @@ INGOT_INLINE auto load_tile(const affine<Levels, Ranks>& from, const position<St
 template <class T, class Affine, class Position, class Values>
 INGOT_INLINE void store_piece(const Affine& to, const Position& at, const Values& values) {
   constexpr int rows = Position::style::rows;
-  T rounded[rows];
+  stored_t<T> rounded[rows];
   INGOT_UNROLL
-  for (int row = 0; row < rows; ++row) rounded[row] = detail::convert<T>(values.at(row, 0));
+  for (int row = 0; row < rows; ++row) rounded[row] = detail::convert<stored_t<T>>(values.at(row, 0));
   char* address = to.at(at, 0, 0);
   const bool adjacent = detail::has_adjacent_rows<T>(to, at);
-  if (adjacent && at.cells.own != 0 && detail::store_transposed<true>(at.cells, address, at.row_count, rounded)) return;
+  if constexpr (is_number<T>) {
+    if (adjacent && at.cells.own != 0 && detail::store_transposed<true>(at.cells, address, at.row_count, rounded))
+      return;
+  }
   if (adjacent && detail::aligns_groups<T>(to, 0) && at.row_count % 4 == 0) {
     INGOT_UNROLL
     for (int row = 0; row < rows; row += 4) {
-      const T group[] = {rounded[row], rounded[row + 1], rounded[row + 2], rounded[row + 3]};
+      const stored_t<T> group[] = {rounded[row], rounded[row + 1], rounded[row + 2], rounded[row + 3]};
       if (at.row_valid(row)) detail::store_packed(address + row * index_t{sizeof(T)}, group);
     }
     return;
   }
   INGOT_UNROLL
   for (int row = 0; row < rows; ++row, address = detail::moved(address, to.row_step)) {
-    if (at.row_valid(row)) *detail::pointer_to<T>(address) = rounded[row];
+    if (at.row_valid(row)) detail::store_one<T>(address, rounded[row]);
   }
 }
 

@@ -10,7 +10,7 @@ namespace detail {
 template <class T>
 struct tuple_parts : std::type_identity<type_list<T>> {};
 template <template <class...> class Tuple, class... T>
-  requires(!is_element<Tuple<T...>>)
+  requires(!is_element<Tuple<T...>> && tuple_like<Tuple<T...>>)
 struct tuple_parts<Tuple<T...>> : std::type_identity<type_list<T...>> {};
 
 /// The element types that a value fills: its own, or those of a tuple's parts.
@@ -19,7 +19,7 @@ using parts_of = typename tuple_parts<T>::type;
 
 template <class... T>
 constexpr bool all_elements(type_list<T...>) {
-  return (is_element<T> && ...);
+  return (detail::check_element<T>() && ...);
 }
 
 /// An operation of the user's function and some more members. The function moves to the heap, since it need not be
@@ -39,19 +39,20 @@ struct user_result {
           __nv_is_extended_device_lambda_with_preserved_return_type(Function),
       "Ingot: the result type of a __device__ lambda is hidden from the host; mark the lambda INGOT_FN instead");
 #endif
-  static constexpr bool callable = std::is_invocable_v<const Function&, Args...>;
+  static constexpr bool callable = std::is_invocable_v<const Function&, given_t<Args>...>;
   static_assert(callable, "Ingot: the function needs a const call operator that takes one element of each operand");
-  using type = std::remove_cvref_t<typename std::conditional_t<callable, std::invoke_result<const Function&, Args...>,
-                                                               std::type_identity<bool>>::type>;
-  static_assert(detail::all_elements(parts_of<type>{}),
-                "Ingot: the function must return an element type or a cuda::std::tuple of them");
+  using type =
+      std::remove_cvref_t<typename std::conditional_t<callable, std::invoke_result<const Function&, given_t<Args>...>,
+                                                      std::type_identity<bool>>::type>;
+  static_assert(!std::is_void_v<type>, "Ingot: the function must return an element type or a cuda::std::tuple of them");
+  static constexpr bool usable = detail::all_elements(parts_of<type>{}) && callable;
 };
 
 template <class Function, class... Nodes>
 auto apply_user(Function function, Nodes... nodes) {
   using call = user_result<Function, compute_t<typename Nodes::value_type>...>;
   using result = typename call::type;
-  if constexpr (call::callable) {
+  if constexpr (call::usable) {
     return detail::apply_expression<result>(
         "elementwise", detail::keep_function<user_op<Function, result>>(std::move(function)), std::move(nodes)...);
   } else {
@@ -65,7 +66,7 @@ auto apply_user(Function function, Nodes... nodes) {
 /// host scalars as they are. For device arrays it must be marked `INGOT_FN`. If it returns a `cuda::std::tuple`, from
 /// `<cuda/std/tuple>`, assign the result to `outputs(...)` or pass it to `eval`.
 template <class Function, class... X>
-  requires detail::operands<X...>
+  requires detail::any_operands<X...>
 auto elementwise(Function function, X&&... x) {
   return detail::apply_user(std::move(function),
                             detail::operand_node<std::remove_cvref_t<X>>("elementwise", std::forward<X>(x))...);

@@ -23,15 +23,23 @@ template <class Node>
 typename Node::value_type read_item(const Node& node);
 
 template <class X>
-concept host_scalar = is_element<std::remove_cvref_t<X>>;
+concept host_scalar = is_number<std::remove_cvref_t<X>>;
+/// A number, or a value of a custom type.
+template <class X>
+concept host_value = is_element<std::remove_cvref_t<X>>;
 /// Such as `std::complex`.
 template <class Z>
-concept foreign_complex = !is_element<std::remove_const_t<Z>> && requires(const Z& z) { z.imag(); };
+concept foreign_complex = !is_number<std::remove_const_t<Z>> && complex_like<Z>;
 template <class X>
 concept operand = expression<X> || host_scalar<X>;
 /// Operands of which one at least is Ingot's, so that nobody else's calls can match.
 template <class... X>
 concept operands = (operand<X> && ...) && (expression<X> || ...);
+/// The same two, for what only moves values or hands them to the user's function.
+template <class X>
+concept any_operand = expression<X> || host_value<X>;
+template <class... X>
+concept any_operands = (any_operand<X> && ...) && (expression<X> || ...);
 /// No argument. A trailing pack of these, after `const` references and no defaults, makes a function lose to any
 /// template of its name that the user's program has, such as a `sigmoid` or a `cross` of its own.
 template <class X>

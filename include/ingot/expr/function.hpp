@@ -13,7 +13,7 @@ struct operand_promotion<Arrays, Scalars> : std::type_identity<weak_promote_t<Ar
 template <class Arrays, class Scalars, expression X, class... Rest>
 struct operand_promotion<Arrays, Scalars, X, Rest...>
     : operand_promotion<promote_t<Arrays, value_of<X>>, Scalars, Rest...> {};
-template <class Arrays, class Scalars, host_scalar X, class... Rest>
+template <class Arrays, class Scalars, host_value X, class... Rest>
 struct operand_promotion<Arrays, Scalars, X, Rest...>
     : operand_promotion<Arrays,
                         std::conditional_t<kind_of<X> == kind_of<Scalars> && !is_integer<X>, promote_t<Scalars, X>,
@@ -166,10 +166,26 @@ struct function_input<Function, X, Y> : std::type_identity<promote_t<inexact_t<v
 template <class Function, class... X>
 using input_t = typename function_input<Function, std::remove_cvref_t<X>...>::type;
 
+template <class X>
+inline constexpr bool has_custom_elements = false;
+template <expression X>
+inline constexpr bool has_custom_elements<X> = is_custom<value_of<X>>;
+
+template <class... X>
+auto refused_arithmetic() {
+  static_assert(never<X...>, "Ingot: elements of your own type have no arithmetic; use elementwise, reduce or member");
+  return detail::refused_expression();
+}
+
 template <class Function>
 struct builtin {
   template <class... X>
   static auto apply(const char* name, X&&... x);
+  template <class... X>
+    requires(has_custom_elements<X> || ...)
+  static auto apply(const char*, X&&...) {
+    return detail::refused_arithmetic<X...>();
+  }
 };
 
 template <class Function>
@@ -223,10 +239,14 @@ template <class Function>
 struct comparison {
   template <class A, class B>
   static auto apply(const char* name, A&& a, B&& b) {
-    using promoted = common_t<A, B>;
-    return detail::apply_expression<bool>(name, compare_op<Function, promoted>{},
-                                          detail::compared_node<promoted>(name, std::forward<A>(a)),
-                                          detail::compared_node<promoted>(name, std::forward<B>(b)));
+    if constexpr (has_custom_elements<A> || has_custom_elements<B>) {
+      return detail::refused_arithmetic<A, B>();
+    } else {
+      using promoted = common_t<A, B>;
+      return detail::apply_expression<bool>(name, compare_op<Function, promoted>{},
+                                            detail::compared_node<promoted>(name, std::forward<A>(a)),
+                                            detail::compared_node<promoted>(name, std::forward<B>(b)));
+    }
   }
 };
 

@@ -9,7 +9,7 @@ namespace detail {
 /// A function of each element's row-major position.
 template <class T, class Op, int N>
 auto generate(const char* name, Op op, const shape<N>& extents) {
-  static_assert(is_element<T>,
+  static_assert(is_number<T>,
                 "Ingot: a generator needs an element type: bool, an integer, a floating-point or a complex type");
   return detail::apply_expression<T>(name, op, index_node<N, low_bits(N)>(detail::checked(name, extents)));
 }
@@ -75,24 +75,24 @@ index_t range_length(Number start, Number stop, Number step) {
 }  // namespace detail
 
 /// A lazy constant of some shape. An integer that does not fit `T` throws `value_error`.
-template <class T, detail::host_scalar Value, int N>
+template <class T, detail::host_value Value, int N>
 auto full(Value value, const shape<N>& extents) {
-  static_assert(detail::is_element<T>,
-                "Ingot: a generator needs an element type: bool, an integer, a floating-point or a complex type");
+  static_assert(detail::check_element<T>());
   static_cast<void>(detail::scalar_as<T>("full", value));
   const detail::scalar_node<T> constant(detail::cast_op<T>{}(value));
   return detail::as_expression(
       detail::make_view(constant, detail::broadcast_map(shape<0>{}, detail::checked("full", extents))));
 }
-template <class T, detail::host_scalar Value, std::integral... Extents>
+template <class T, detail::host_value Value, std::integral... Extents>
 auto full(Value value, Extents... extents) {
   return ingot::full<T>(value, shape<sizeof...(Extents)>(extents...));
 }
 
-/// `zeros` and `ones` are `full` with 0 and 1. They take a `shape` or the extents themselves.
+/// `zeros` and `ones` are `full` with 0 and 1. They take a `shape` or the extents themselves. For a type of your own,
+/// `zeros` has every bit 0.
 template <class T, class... Extents>
 auto zeros(const Extents&... extents) {
-  return ingot::full<T>(false, extents...);
+  return ingot::full<T>(detail::zero_for<T>{}, extents...);
 }
 template <class T, class... Extents>
 auto ones(const Extents&... extents) {

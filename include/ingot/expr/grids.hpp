@@ -77,11 +77,10 @@ struct on_diagonal_op {
 
 /// A constant with the shape of an operand, and its type unless `T` names another. Like `full` it is an expression, but
 /// `eval` stores it where the operand lives.
-template <class T = void, expression E, detail::host_scalar Value, detail::absent... None>
+template <class T = void, expression E, detail::host_value Value, detail::absent... None>
 auto full_like(const E& e, Value value, None...) {
   using element = std::conditional_t<std::is_void_v<T>, detail::value_of<E>, T>;
-  static_assert(detail::is_element<element>,
-                "Ingot: a generator needs an element type: bool, an integer, a floating-point or a complex type");
+  static_assert(detail::check_element<element>());
   static_cast<void>(detail::scalar_as<element>("full_like", value));
   auto node = detail::make_view(detail::constant_in<element, detail::space_of<E>>(detail::cast_op<element>{}(value)),
                                 detail::broadcast_map(shape<0>{}, e.shape()));
@@ -92,7 +91,7 @@ auto full_like(const E& e, Value value, None...) {
 /// `full_like` with 0.
 template <class T = void, expression E, detail::absent... None>
 auto zeros_like(const E& e, None...) {
-  return ingot::full_like<T>(e, false);
+  return ingot::full_like<T>(e, detail::zero_for<std::conditional_t<std::is_void_v<T>, detail::value_of<E>, T>>{});
 }
 
 /// `full_like` with 1.

@@ -47,7 +47,7 @@ struct merge_parts_op {
   }
 
  private:
-  using word = unsigned_of_size<smallest(sizeof(T), std::size_t{4})>;
+  using word = word_for<sizeof(T)>;
 
   static INGOT_INLINE void add(word* bits, T value) {
     word own[sizeof(T) / sizeof(word)];

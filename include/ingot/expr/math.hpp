@@ -275,7 +275,7 @@ auto isclose(A&& a, B&& b, double rtol = 1e-5, double atol = 1e-8, bool equal_na
 
 /// `a` where the condition holds and `b` elsewhere. As in NumPy, both are computed everywhere.
 template <class Condition, class A, class B>
-  requires detail::operands<Condition, A, B>
+  requires detail::any_operands<Condition, A, B>
 auto where(Condition&& condition, A&& a, B&& b) {
   return detail::call_operation<detail::choice>("where", std::forward<Condition>(condition), std::forward<A>(a),
                                                 std::forward<B>(b));

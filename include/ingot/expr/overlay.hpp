@@ -119,7 +119,7 @@ auto placed_value(Node node, [[maybe_unused]] const shape<N>& extents, [[maybe_u
 
 /// `e` with `e(index...)` replaced by `value`, lazily. The value broadcasts to that part and takes `e`'s type, as in an
 /// assignment. Throws `shape_error` if it does not fit, and `index_error` for an integer out of range.
-template <expression E, detail::operand X, class... Index>
+template <expression E, detail::any_operand X, class... Index>
 auto overlay(E&& e, X&& value, const Index&... index) {
   using type = detail::value_of<E>;
   constexpr int n = detail::rank_of<E>;

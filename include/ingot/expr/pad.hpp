@@ -31,7 +31,7 @@ inline constexpr detail::pad_mode_t<detail::border::wrap> wrap{};
 }  // namespace pad_mode
 
 /// The constant `value` with which `pad` fills a border. It is converted to the operand's type, as by `full`.
-template <detail::host_scalar T>
+template <detail::host_value T>
 struct pad_value {
   constexpr explicit pad_value(T constant) : value(constant) {}
   T value;

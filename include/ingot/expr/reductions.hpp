@@ -111,7 +111,11 @@ struct reduction_spec {
 /// The options' values are needed only if there are segments among them.
 template <class... Options, class Reducer, class E, class... Given>
 auto reduce_with(const Reducer& reducer, E&& e, const Given&... options) {
-  return reduction_spec<rank_of<E>, Options...>::build(reducer, detail::node_of(std::forward<E>(e)), options...);
+  if constexpr (has_custom_elements<E> && operation_in<Reducer>::keepers == 0) {  // Only the user's keeps a function.
+    return detail::refused_arithmetic<E>();
+  } else {
+    return reduction_spec<rank_of<E>, Options...>::build(reducer, detail::node_of(std::forward<E>(e)), options...);
+  }
 }
 
 /// Bool and the integers add up and multiply in 64 bits.
@@ -139,6 +143,17 @@ auto arg_extreme(E&& e, const Options&... options) {
       detail::make_apply<typename reducer::state>(reducer::name, pair_with_index_op{},
                                                   detail::node_of(std::forward<E>(e)), position),
       options...);
+}
+
+template <bool, class E, class... Options>
+  requires has_custom_elements<E>
+auto extreme(E&&, const Options&...) {
+  return detail::refused_arithmetic<E>();
+}
+template <bool, class E, class... Options>
+  requires has_custom_elements<E>
+auto arg_extreme(E&&, const Options&...) {
+  return detail::refused_arithmetic<E>();
 }
 
 struct absolute_square_fn : gives_real {
@@ -268,11 +283,12 @@ auto norm(E&& e, Options... options) {
 
 /// Folds with the user's `join`, which must be associative and commutative, with `identity` as its neutral value. For
 /// device arrays it must be marked `INGOT_FN`.
-template <expression E, detail::host_scalar Identity, class Join, detail::fold_option... Options>
+template <expression E, detail::host_value Identity, class Join, detail::fold_option... Options>
 auto reduce(E&& e, Identity identity, Join join, Options... options) {
   using promoted = detail::common_t<E, Identity>;
   using returned = typename detail::user_result<Join, detail::compute_t<promoted>, detail::compute_t<promoted>>::type;
   using result = std::conditional_t<std::is_same_v<returned, detail::compute_t<promoted>>, promoted, returned>;
+  static_assert(sizeof(result) <= detail::most_state_bytes, "Ingot: reduce and scan take elements of at most 32 bytes");
   const detail::bitwise<detail::compute_t<result>> neutral{detail::scalar_as<result>("reduce", identity)};
   return detail::reduce_with<Options...>(
       detail::keep_function<detail::user_reducer<result, Join>>(std::move(join), neutral), std::forward<E>(e),

@@ -49,8 +49,12 @@ auto make_scan(const char* operation, Op op, Args... args) {
 
 template <class Scanner, int Axis, class... Direction, class E>
 auto scan_with(const char* operation, E&& e) {
-  return detail::make_scan < Axis,
-         sizeof...(Direction) != 0 > (operation, Scanner{}, detail::node_of(std::forward<E>(e)));
+  if constexpr (has_custom_elements<E>) {
+    return detail::refused_arithmetic<E>();
+  } else {
+    return detail::make_scan < Axis,
+           sizeof...(Direction) != 0 > (operation, Scanner{}, detail::node_of(std::forward<E>(e)));
+  }
 }
 
 template <class T, user_step Kind, class Function, class Value>
@@ -110,7 +114,7 @@ using input_of = compute_t<typename decltype(detail::recurrence_node(std::declva
 
 template <int Axis, bool Reversed, class Function, class Initial, class... X>
 auto make_recurrence(Function function, Initial&& initial, X&&... x) {
-  static_assert(operands<X...>, "Ingot: a recurrence needs an array, a view or an expression among its operands");
+  static_assert(any_operands<X...>, "Ingot: a recurrence needs an array, a view or an expression among its operands");
   if constexpr (expression<Initial>) {
     using result = typename user_result<Function, compute_t<value_of<Initial>>, input_of<X>...>::type;
     constexpr int n = largest(0, decltype(detail::recurrence_node(std::declval<X>()))::rank...);
@@ -200,11 +204,12 @@ auto cumulative_logsumexp(E&& e, axis_t<Axis>, Direction...) {
 
 /// An inclusive scan with the user's `join`, which must be associative, with `identity` as its neutral value. It need
 /// not commute: the earlier value is its left argument. For device arrays it must be marked `INGOT_FN`.
-template <expression E, detail::host_scalar Identity, class Join, int Axis, detail::direction... Direction>
+template <expression E, detail::host_value Identity, class Join, int Axis, detail::direction... Direction>
 auto scan(E&& e, Identity identity, Join join, axis_t<Axis>, Direction...) {
   using promoted = detail::common_t<E, Identity>;
   using returned = typename detail::user_result<Join, detail::compute_t<promoted>, detail::compute_t<promoted>>::type;
   using result = std::conditional_t<std::is_same_v<returned, detail::compute_t<promoted>>, promoted, returned>;
+  static_assert(sizeof(result) <= detail::most_state_bytes, "Ingot: reduce and scan take elements of at most 32 bytes");
   return detail::make_scan < Axis,
          sizeof...(Direction) != 0 > ("scan",
                                       detail::keep_scanner<result, detail::user_step::associative>(
@@ -229,7 +234,7 @@ auto linear_recurrence(A&& a, B&& b, axis_t<Axis>, Direction...) {
 template <class Step, class Initial, class... Rest>
   requires(expression<Rest> || ...)
 auto recurrence(Step step, Initial&& initial, Rest&&... rest) {
-  constexpr int count = (0 + ... + detail::operand<Rest>);
+  constexpr int count = (0 + ... + detail::any_operand<Rest>);
   constexpr bool backwards = (detail::direction<std::remove_cvref_t<Rest>> || ...);
   using along = detail::scanned_axis<detail::type_at<count, detail::type_list<std::remove_cvref_t<Rest>..., void>>>;
   static_assert(

@@ -10,12 +10,12 @@ namespace ingot::inline INGOT_ABI::detail {
 #ifdef __CUDA_ARCH__
 template <class Result, class Function, class... Args>
 __device__ __forceinline__ Result function_needs_INGOT_FN_to_run_on_the_gpu(const Function& function, Args... args) {
-  return function(args...);
+  return function(detail::given(args)...);
 }
 #else
 template <class Result, class Function, class... Args>
 Result function_cannot_run_on_the_host(const Function& function, Args... args) {
-  return function(args...);
+  return function(detail::given(args)...);
 }
 #endif
 
@@ -61,9 +61,9 @@ struct lowered_function {
   template <class Result, class... Args>
   INGOT_INLINE Result call(Args... args) const {
     if constexpr (OnDevice) {
-      return detail::call_user<true, Result>(function, args...);
+      return detail::convert<Result>(detail::call_user<true, given_t<Result>>(function, args...));
     } else {
-      return detail::call_user<false, Result>(*function, args...);
+      return detail::convert<Result>(detail::call_user<false, given_t<Result>>(*function, args...));
     }
   }
 };

@@ -167,7 +167,7 @@ INGOT_COMPACT inline bool can_pack(const statement_tables& tables, const arrange
     const int begin = pass == outer_level ? tables.outer_rank : 0;
     const int end = pass == outer_level ? operand.rank : tables.outer_rank;
     for (int v = begin; v < end; ++v) addresses |= operand.stride[v];
-    if ((addresses & (smallest(16, lanes * operand.element_bytes) - 1)) != 0) return false;
+    if ((addresses & (widest_access(lanes * operand.element_bytes) - 1)) != 0) return false;
   }
   return lead >= 0;
 }

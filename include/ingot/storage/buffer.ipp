@@ -28,7 +28,7 @@ class host_buffer : public buffer {
   ~host_buffer() { ::operator delete(data, alignment); }
 
  private:
-  static constexpr std::align_val_t alignment{64};
+  static constexpr std::align_val_t alignment{128};  // All that an element can ask for.
 };
 
 struct borrowed_buffer : buffer {

@@ -10,7 +10,7 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class Reducer, class Input>
 struct lane_join : std::type_identity<void> {};
 template <class Reducer, class Input>
-  requires(is_element<Input> && std::is_base_of_v<sum_reducer<typename Reducer::value_type>, Reducer>)
+  requires(is_number<Input> && std::is_base_of_v<sum_reducer<typename Reducer::value_type>, Reducer>)
 struct lane_join<Reducer, Input> : std::type_identity<plus_op> {};
 template <class T, class Join, class Input>
 struct lane_join<fold_reducer<T, Join>, Input> : std::type_identity<Join> {};

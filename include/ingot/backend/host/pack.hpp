@@ -129,8 +129,9 @@ template <class Element, class Pack>
 void load_pack(Pack& out, char* first, index_t step, int count) {
   if (Pack::width == 1 || step == 0 || count == 1) return out.set(detail::load_one<Element>(first));
   if constexpr (Pack::width > 1) {
-    if constexpr (std::is_same_v<raw_t<Element>, compute_t<Element>>) {
-      if (step == sizeof(Element)) return out.refer(reinterpret_cast<const Element*>(first), true);
+    using lane = compute_t<Element>;
+    if constexpr (std::is_same_v<raw_t<Element>, given_t<lane>> && alignof(lane) <= alignof(Element)) {
+      if (step == sizeof(Element)) return out.refer(reinterpret_cast<const lane*>(first), true);
     }
     detail::load_lanes<Element>(out.fresh(false), first, step, count);
   }
@@ -149,8 +150,11 @@ void count_pack(Pack& out, index_t first, index_t step, int count) {
 
 template <class Element, class Lanes>
 INGOT_LANE_LOOP void store_lanes(char* first, index_t step, Lanes in, int count) {
-  if (step == sizeof(Element)) return detail::copy_lanes(reinterpret_cast<Element*>(first), in, count);
-  for (int k = 0; k < count; ++k) *reinterpret_cast<Element*>(first + k * step) = detail::converted<Element>(in[k]);
+  if constexpr (is_number<Element>) {
+    if (step == sizeof(Element)) return detail::copy_lanes(reinterpret_cast<Element*>(first), in, count);
+  }
+  for (int k = 0; k < count; ++k)
+    detail::store_one<Element>(first + k * step, detail::converted<stored_t<Element>>(in[k]));
 }
 
 /// One part of the tuple in each lane.

@@ -38,10 +38,12 @@ struct host_routine {
 template <class Program>
 class host_stages {
   using code = program_code<Program>;
-  /// The packs of a long program are narrower, to stay in the cache.
-  static constexpr int width = Program::table.instruction_count <= 48    ? 256
-                               : Program::table.instruction_count <= 192 ? 128
-                                                                         : 32;
+  /// The packs of a long program or of wide elements are narrower, to stay in the cache.
+  static constexpr int width =
+      smallest(Program::table.instruction_count <= 48    ? 256
+               : Program::table.instruction_count <= 192 ? 128
+                                                         : 32,
+               4096 / largest(1, Program::facts.total.widest(0), Program::facts.total.widest(1)));
   using lanes = host_code<Program, width>;
   using results = typename lanes::template results_for<
       typename code::types::reductions::type,

@@ -27,7 +27,7 @@ inline int find_aligning_operand(const statement_tables& tables, const launch_pl
     if (!operand.swept() || !plan.passes[operand.pass].has_rows()) continue;
     const index_t step = operand.stride[plan.passes[operand.pass].inner.variable[0]];
     if (step == 0) continue;
-    if (step != operand.element_bytes || operand.base % step != 0) return -1;
+    if (step != operand.element_bytes || step != widest_access(step) || operand.base % step != 0) return -1;
     const bool written = operand.role == operand_entry::use::write;
     const bool rival = found >= 0 && tables.operands[found].role == operand_entry::use::write;
     if (written && rival && !in_phase(tables, operand, tables.operands[found], lanes)) return -1;

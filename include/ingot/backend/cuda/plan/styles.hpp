@@ -21,11 +21,12 @@ struct kernel_styles {
   bool is_light = !total.opaque && facts.written_size <= 160 && largest(total.widest(0), total.widest(1)) <= 8 &&
                   total.row_terms <= (facts.in_rounds ? 1 : 2);
 
-  /// 16 bytes of the narrowest element, but no more than 32 of the widest.
+  /// 16 bytes of the narrowest element, but no more than 32 of the widest. For a size that is no power of two, its
+  /// lowest bit counts as the narrowest and its highest as the widest: four elements of 12 bytes are three accesses.
   constexpr int packed_lanes(int level) const {
     if (total.any_loop || total.widest(level) == 0) return 0;
     const int most = !staged || level == 1 ? 16 : total.widest_state > 16 ? 4 : 8;
-    return smallest(16 / total.narrowest(level), 32 / total.widest(level), most);
+    return smallest(16 / total.narrowest(level), largest(32 / total.widest(level), staged ? 0 : 1), most);
   }
 
   /// A specialised kernel is compiled where the general one would spend much of its time on questions.
@@ -68,6 +69,8 @@ struct kernel_styles {
     if (!staged && v == outer_strided_specialised && total.widest(0) <= 4 && is_light) return 8;
     if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
     if (lane_level(v) == component_level) return facts.components;
+    if (const int widest = largest(total.widest(0), total.widest(1)); widest > 16)
+      return staged || widest == 32 ? 2 : 1;
     if (packs_inner(v) && !total.any_loop && total.first_sweeps <= 2)
       return total.widest(1) == 1 || total.widest(1) == 2 || (resident(v) && total.widest(1) == 4) ? 16 : 8;
     return !staged && total.widest(0) <= 2 && total.operations < 16 && total.widest(0) > 0 ? 8 : 4;
