@@ -164,11 +164,16 @@ TEST_CASE("a member is a view that shares its array's memory") {
   CHECK_THROWS_AS(member(q, static_cast<float state::*>(nullptr)), value_error);
 }
 
-TEST_CASE("a member that no strides reach is an expression") {
-  const auto all = array<particle, 1>::from({{{1, 2, 3}, 4}, {{5, 6, 7}, 8}});
+TEST_CASE("a member that no strides reach is an expression that can be assigned to") {
+  auto all = array<particle, 1>::from({{{1, 2, 3}, 4}, {{5, 6, 7}, 8}});
   const auto positions = member(all, &particle::position);
   static_assert(!detail::stored<decltype(positions)>);
   CHECK(values(member(positions, &float3::y) + member(positions, &float3::z)) == floats{5, 13});
+
+  member(all, &particle::position) = member(flip(all), &particle::position);
+  CHECK(all(0).item().position.x == 5);
+  CHECK(all(1).item().position.z == 3);
+  CHECK(each(all, &particle::mass) == floats{4, 8});
 }
 
 }  // namespace

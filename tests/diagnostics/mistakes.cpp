@@ -2,6 +2,10 @@
 #include <ingot/ingot.hpp>
 #if defined STD_COMPLEX || defined STD_COMPLEX_POINTER
 #include <complex>
+#elif defined SAVE_STRUCTS
+#include <ingot/npy.hpp>
+#elif defined PRINT_STRUCTS
+#include <iostream>
 #endif
 
 using namespace ingot;
@@ -19,6 +23,18 @@ struct unmarked {
 };
 
 float plain_function(float x);
+
+struct state {
+  float density, energy;
+};
+
+struct oversized {
+  double values[17];
+};
+
+struct named {
+  std::string name;
+};
 
 template <class View, std::size_t... K>
 auto add_all(const View& view, std::index_sequence<K...>) {
@@ -53,6 +69,7 @@ struct operands {
   array<float, 2> a, b;
   array<float, 3> cube;
   array<int, 2> counts;
+  array<state, 2> states;
   host_array<float, 2> on_host;
   device_array<float, 2> on_gpu;
 
@@ -125,6 +142,22 @@ struct operands {
     b = a & b;
 #elif defined(FUNCTION_ARITY)              // needs a const call operator that takes one element of each operand
     b = elementwise(unmarked{}, a, b);
+#elif defined(STRUCT_ARITHMETIC)           // have no arithmetic or order; use elementwise
+    states = states * 2;
+#elif defined(STRUCT_SUM)                  // have no arithmetic or order; use elementwise
+    states = sum(states, axis<0>);
+#elif defined(NUMBER_INTO_STRUCT)          // mix with no other type; convert them with elementwise
+    states = 0;
+#elif defined(PRINT_STRUCTS)               // do not print; print a member
+    std::cout << states;
+#elif defined(SAVE_STRUCTS)                // holds no elements of your own type; save each member
+    save_npy("states.npy", states);
+#elif defined(ELEMENT_TOO_LARGE)           // an element may have at most 128 bytes
+    const array<oversized, 1> large(3);
+#elif defined(ELEMENT_NOT_TRIVIAL)         // or a trivially copyable type
+    const array<named, 1> names(3);
+#elif defined(FOREIGN_MEMBER)              // needs a member of the operand's own element type
+    b = member(a, &state::energy);
 #elif defined(TOO_MANY_OPERATIONS)         // Ingot: this expression has more than 1000 operations
     b = add_numbers(a, std::make_integer_sequence<int, 1100>{});
 #elif defined(CXX_17)                      // Ingot needs C++20

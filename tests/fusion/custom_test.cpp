@@ -109,6 +109,27 @@ void check_scans() {
   });
 }
 
+/// Arrays are aligned to more than their elements ask for, but the caller's memory need not be.
+TEST_CASE("elements that are aligned only as their type is are not moved in packs") {
+  using T = coded<int, 3>;
+  for (const index_t shift : {0, 1, 2}) {
+    ints words(3 * 64 + 2);
+    for (std::size_t k = 0; k < words.size(); ++k)
+      words[k] = 1 + (static_cast<int>(k) + 3 - static_cast<int>(shift)) % 3;
+    auto memory = array<int, 1>::from(words);
+    T* const first = reinterpret_cast<T*>(memory.data() + shift);
+#ifdef __CUDACC__
+    const view<T, 2> x = wrap_device(first, shape{4, 16});
+    using backend = void;
+#else
+    const view<T, 2> x = wrap_host(first, shape{4, 16});
+    using backend = emulating_backend<>;
+#endif
+    outputs(x()).take<backend>(nullptr, elementwise(add_codes{}, x, reduce(x, T(0), add_codes{}, axis<1>, keepdims)));
+    CHECK_CLOSE(to_vector(x), doubles(64, 17), 0);
+  }
+}
+
 TEST_CASE("maps of 3-byte elements match plain loops") { check_maps<coded<std::uint8_t, 3>>(); }
 TEST_CASE("maps of 128-byte elements match plain loops") { check_maps<coded<double, 16, 32>>(); }
 TEST_CASE("joins of 20-byte elements match plain loops") { check_joins<coded<float, 5>>(); }

@@ -11,7 +11,7 @@ template <class... X>
 constexpr bool for_gpu_library() {
   constexpr bool on_host = (std::is_same_v<space_of<X>, host_space> || ...);
   static_assert(!on_host, "Ingot: transforms and solvers are for device arrays; use to_device first");
-  return !on_host;
+  return !on_host && detail::check_numbers<value_of<X>...>();
 }
 
 template <class... X>

@@ -108,6 +108,7 @@ void find_quantiles(job<Backend>& work, const T* rows, index_t count, index_t le
 /// The quantiles `q / whole` of an operand. If they are `Listed`, the result has a first axis for them.
 template <bool Listed, class... Options, class E>
 auto quantiles(const char* operation, const E& e, std::initializer_list<double> wanted, int whole, bool by_mean) {
+  static_assert(detail::check_numbers<value_of<E>>());
   using value = value_of<E>;
   using result = std::conditional_t<Listed, double, quotient_t<value>>;
   using spec = reduction_spec<E::rank, Options...>;

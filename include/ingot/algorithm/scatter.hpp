@@ -295,6 +295,7 @@ constexpr bool may_scatter() {
 /// Does not wait.
 template <expression D, expression Indices, detail::operand Values, int Axis = 0>
 void scatter_add(D&& destination, const Indices& indices, const Values& values, axis_t<Axis> = {}) {
+  static_assert(detail::check_numbers<detail::value_of<D>>());
   constexpr int n = detail::rank_of<D>;
   if constexpr (detail::may_scatter<std::remove_reference_t<D>, Values, n - 1 + Indices::rank>()) {
     using added = detail::added_t<detail::value_of<D>>;
@@ -311,7 +312,7 @@ void scatter_add(D&& destination, const Indices& indices, const Values& values, 
 
 /// Writes `values` at row-major positions of the destination, starting over if there are fewer values than indices. Of
 /// equal indices the last wins. One out of range writes nothing, and surfaces as in `scatter_add`. Does not wait.
-template <expression D, expression Indices, detail::operand Values>
+template <expression D, expression Indices, detail::any_operand Values>
 void put(D&& destination, const Indices& indices, const Values& values) {
   if constexpr (detail::may_scatter<std::remove_reference_t<D>, Values, max_rank>()) {
     const auto& given = detail::as_operand<detail::value_of<D>>(values);
@@ -324,7 +325,7 @@ void put(D&& destination, const Indices& indices, const Values& values) {
 
 /// Writes `values`, broadcast, to the elements that `take_along_axis(destination, indices, axis)` would pick. Throws
 /// `shape_error` unless the shapes broadcast. Equal indices and bad ones are treated as by `put`. Does not wait.
-template <expression D, expression Indices, detail::operand Values, int Axis = -1>
+template <expression D, expression Indices, detail::any_operand Values, int Axis = -1>
 void put_along_axis(D&& destination, const Indices& indices, const Values& values, axis_t<Axis> = {}) {
   constexpr int n = detail::rank_of<D>;
   static_assert(Indices::rank == n, "Ingot: put_along_axis needs indices of the destination's rank");
@@ -345,7 +346,7 @@ void put_along_axis(D&& destination, const Indices& indices, const Values& value
 /// Writes `values` in row-major order, over and over, to the elements whose indices are all equal. With `wrap`, the
 /// diagonal of a tall matrix starts again after a gap of one row. Past rank 2, unequal extents throw `shape_error`.
 /// Does not wait.
-template <expression D, detail::operand Values>
+template <expression D, detail::any_operand Values>
 void fill_diagonal(D&& destination, const Values& values, bool wrap = false) {
   constexpr int n = detail::rank_of<D>;
   static_assert(n >= 2, "Ingot: fill_diagonal needs a destination with at least two axes");

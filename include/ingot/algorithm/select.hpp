@@ -236,6 +236,7 @@ template <expression E, expression Mask>
 /// The distinct values, sorted. NaN appears at most once.
 template <expression E>
 [[nodiscard]] auto unique(const E& e) {
+  static_assert(detail::check_numbers<detail::value_of<E>>());
   using value = detail::value_of<E>;
   detail::job_for<E> work(e);
   work.will_wait("unique");
@@ -247,6 +248,7 @@ template <expression E>
 /// The distinct slices along an axis, in lexicographic order. On the GPU it sorts once for each element of a slice.
 template <expression E, int Axis>
 [[nodiscard]] auto unique(const E& e, axis_t<Axis> along) {
+  static_assert(detail::check_numbers<detail::value_of<E>>());
   detail::job_for<E> work(e);
   work.will_wait("unique");
   const auto rows = detail::sortable(work, ingot::moveaxis(e, along, axis<0>));

@@ -87,6 +87,7 @@ struct number_run_action {
 /// Whether each element equals any of `among`, which may have any shape, as a bool array. Does not wait.
 template <expression E, expression Among>
 [[nodiscard]] auto isin(const E& e, const Among& among) {
+  static_assert(detail::check_numbers<detail::value_of<E>>());
   detail::job_for<E, Among> work(e, among);
   const detail::pointer_reader<detail::value_of<Among>> sorted{
       detail::sort_dense<false>(work, detail::sortable(work, among).data, shape{among.size()}, 0).data};
@@ -102,6 +103,7 @@ template <expression E, expression Among>
 /// `unique`, each NaN is a value of its own. Waits for the GPU.
 template <expression E>
 [[nodiscard]] auto unique_counts(const E& e) {
+  static_assert(detail::check_numbers<detail::value_of<E>>());
   using value = detail::value_of<E>;
   using reader = detail::pointer_reader<value>;
   detail::job_for<E> work(e);
@@ -121,6 +123,7 @@ template <expression E>
 /// inverse_indices)` gives it back. Waits for the GPU.
 template <expression E>
 [[nodiscard]] auto unique_inverse(const E& e) {
+  static_assert(detail::check_numbers<detail::value_of<E>>());
   using value = detail::value_of<E>;
   using reader = detail::permuted_reader<value>;
   detail::job_for<E> work(e);

@@ -116,6 +116,7 @@ auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int al
 
 template <bool Indices, bool Falling, int Axis, class E>
 auto sort_along(const E& e) {
+  static_assert(detail::check_numbers<value_of<E>>());
   job_for<E> work(e);
   return work.finish(detail::sort_dense<Indices, Falling>(work, detail::sortable(work, e).data, e.shape(),
                                                           normal_axis<Axis, E::rank>()));
@@ -202,6 +203,7 @@ template <expression E>
 /// For each value, the first (or last) place at which it could go into `sorted` and leave that in order. Does not wait.
 template <expression Sorted, detail::operand Values>
 [[nodiscard]] auto searchsorted(const Sorted& sorted, const Values& values, search_side side = search_side::left) {
+  static_assert(detail::check_numbers<detail::value_of<Sorted>>());
   static_assert(Sorted::rank == 1, "Ingot: searchsorted searches an operand of rank 1");
   const auto& wanted = detail::as_operand<Values>(values);
   detail::job_for<Sorted, Values> work(sorted, wanted);

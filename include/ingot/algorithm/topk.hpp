@@ -180,6 +180,7 @@ void find_best(job<Backend>& work, const E& e, const best_output<T>& out) {
 
 template <int Axis, class E>
 auto best_along(const E& e, index_t k, bool largest_first) {
+  static_assert(detail::check_numbers<value_of<E>>());
   using value = value_of<E>;
   static_assert(!is_complex<value>, "Ingot: this operation is not defined for complex numbers");
   constexpr int a = detail::normal_axis<Axis, E::rank>();

@@ -130,6 +130,7 @@ auto interp(const X& x, const Xp& xp, const Fp& fp, detail::promote_t<detail::va
 /// The polynomial with the coefficients `p`, highest power first, at `x`. If `p` is an expression, it is stored now.
 template <expression P, detail::operand X, detail::absent... None>
 auto polyval(const P& p, const X& x, None...) {
+  static_assert(detail::check_numbers<detail::common_t<X>>());
   using result = detail::common_t<P, X>;
   return detail::apply_expression<result>(
       "polyval", detail::horner_op<detail::compute_t<result>, detail::value_of<P>>{p.size()},
@@ -139,6 +140,7 @@ auto polyval(const P& p, const X& x, None...) {
 /// The same with a list, whose type counts as an array's would: `polyval({0.5F, 0.0F, 1.0F}, x)`.
 template <detail::host_scalar Coefficient, std::size_t Count, expression X, detail::absent... None>
 auto polyval(const Coefficient (&p)[Count], const X& x, None...) {
+  static_assert(detail::check_numbers<detail::common_t<X>>());
   using result = detail::promote_t<Coefficient, detail::value_of<X>>;
   detail::listed_horner_op<detail::compute_t<result>, Count> op{};
   for (std::size_t k = 0; k < Count; ++k) op.p[k].value = detail::convert<detail::compute_t<result>>(p[k]);

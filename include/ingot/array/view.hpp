@@ -10,7 +10,7 @@ namespace detail {
 /// What arrays and views have in common.
 template <class T, int N, class Space>
 class stored_base : public expression_base<leaf_node<T, N, Space>> {
-  static_assert(detail::check_element<T>());
+  using checked = std::bool_constant<detail::check_element<T>()>;
 
  public:
   /// The step along each axis, in elements.

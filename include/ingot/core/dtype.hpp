@@ -71,15 +71,23 @@ constexpr bool check_element() {
   if constexpr (is_element<T>) {
     return true;
   } else if constexpr (plain_data<T>) {
-    static_assert(is_element<T>, "Ingot: an element may have at most 128 bytes; spread this type over several arrays");
+    static_assert(never<T>, "Ingot: an element may have at most 128 bytes; spread this type over several arrays");
   } else if constexpr (complex_like<T>) {
-    static_assert(is_element<T>, "Ingot: for complex elements use ingot::complex<float> or <double>, from complex.hpp");
+    static_assert(never<T>, "Ingot: for complex elements use ingot::complex<float> or <double>, from complex.hpp");
   } else if constexpr (tuple_like<T>) {
-    static_assert(is_element<T>, "Ingot: a tuple stands for several arrays; for one element use a struct");
+    static_assert(never<T>, "Ingot: a tuple stands for several arrays; for one element use a struct");
   } else {
-    static_assert(is_element<T>, "Ingot: an element must be a number, or a trivially copyable type that holds data");
+    static_assert(never<T>, "Ingot: an element must be a number, or a trivially copyable type that holds data");
   }
   return false;
+}
+
+/// Refuses arithmetic on custom elements.
+template <class... T>
+constexpr bool check_numbers() {
+  constexpr bool numbers = !(is_custom<T> || ...);
+  static_assert(numbers, "Ingot: elements of your own type have no arithmetic or order; use elementwise or member");
+  return numbers;
 }
 
 /// Refuses to convert a custom element to any other type, or the other way.
@@ -232,15 +240,19 @@ struct bitwise {
   }
 };
 
+/// NumPy's code for raw bytes.
+template <std::size_t Bytes>
+inline constexpr char custom_name[] = {'V', '0' + Bytes / 100, '0' + Bytes / 10 % 10, '0' + Bytes % 10, 0};
+
 /// NumPy's name for `T`.
 template <class T>
 constexpr const char* type_name() {
-  static_assert(!is_custom<T>, "Ingot: elements of your own type have no dtype; pass each member(a, &type::name)");
   constexpr int log_size = sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 1 : sizeof(T) == 4 ? 2 : 3;
   constexpr const char* names[3][4] = {{"int8", "int16", "int32", "int64"},
                                        {"uint8", "uint16", "uint32", "uint64"},
                                        {"", "float16", "float32", "float64"}};
   if constexpr (is_float8<T>) return float_format<T>::name;
+  if constexpr (is_custom<T>) return custom_name<sizeof(T)>;
   if (std::is_same_v<T, bool>) return "bool";
   if (std::is_same_v<T, bfloat16>) return "bfloat16";
   if (is_complex<T>) return sizeof(T) == 8 ? "complex64" : "complex128";

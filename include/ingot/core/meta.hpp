@@ -23,7 +23,8 @@ struct nothing {
 template <int Id, class T>
 struct field {
   T value;
-  bool operator==(const field&) const = default;
+  // Defaulted, it would make nvcc compare the arrays in `outputs`, which custom elements refuse.
+  bool operator==(const field& other) const { return value == other.value; }
 };
 
 template <class Indices, class... T>

@@ -63,7 +63,7 @@ INGOT_INLINE compute_t<T> load_one(char* address, int offset = 0) {
 }
 
 template <class T>
-INGOT_INLINE void store_one(char* address, const stored_t<T>& value) {
+INGOT_INLINE void store_one(char* address, stored_t<T> value) {
   if constexpr (is_number<T>) {
     *detail::pointer_to<T>(address) = value;
   } else {

@@ -171,10 +171,15 @@ inline constexpr bool has_custom_elements = false;
 template <expression X>
 inline constexpr bool has_custom_elements<X> = is_custom<value_of<X>>;
 
-template <class... X>
+/// Its result has the operand's type, so that assigning it back is no second error.
+template <class First, class... Rest>
 auto refused_arithmetic() {
-  static_assert(never<X...>, "Ingot: elements of your own type have no arithmetic; use elementwise, reduce or member");
-  return detail::refused_expression();
+  if constexpr (has_custom_elements<First>) {
+    [[maybe_unused]] constexpr bool numbers = detail::check_numbers<value_of<First>>();
+    return detail::refused_expression<value_of<First>>();
+  } else {
+    return detail::refused_arithmetic<Rest...>();
+  }
 }
 
 template <class Function>
@@ -240,7 +245,8 @@ struct comparison {
   template <class A, class B>
   static auto apply(const char* name, A&& a, B&& b) {
     if constexpr (has_custom_elements<A> || has_custom_elements<B>) {
-      return detail::refused_arithmetic<A, B>();
+      static_cast<void>(detail::refused_arithmetic<A, B>());
+      return detail::refused_expression();
     } else {
       using promoted = common_t<A, B>;
       return detail::apply_expression<bool>(name, compare_op<Function, promoted>{},

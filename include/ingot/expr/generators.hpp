@@ -10,7 +10,7 @@ namespace detail {
 template <class T, class Op, int N>
 auto generate(const char* name, Op op, const shape<N>& extents) {
   static_assert(is_number<T>,
-                "Ingot: a generator needs an element type: bool, an integer, a floating-point or a complex type");
+                "Ingot: a generator needs a type of number: bool, an integer, a floating-point or a complex type");
   return detail::apply_expression<T>(name, op, index_node<N, low_bits(N)>(detail::checked(name, extents)));
 }
 

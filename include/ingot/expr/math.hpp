@@ -265,6 +265,7 @@ template <class A, class B>
   requires detail::operands<A, B>
 auto isclose(A&& a, B&& b, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false) {
   using promoted = detail::quotient_t<detail::common_t<A, B>>;
+  static_assert(detail::check_numbers<promoted>());
   using real_type = detail::real_t<detail::compute_t<promoted>>;
   const detail::isclose_op<detail::compute_t<promoted>> op{
       {static_cast<real_type>(rtol)}, {static_cast<real_type>(atol)}, equal_nan};

@@ -124,6 +124,7 @@ auto heaviside(const X& x, const Y& at_zero, None...) {
 template <expression X>
 auto nan_to_num(const X& x, [[maybe_unused]] double nan, [[maybe_unused]] std::optional<double> posinf = {},
                 [[maybe_unused]] std::optional<double> neginf = {}) {
+  static_assert(detail::check_numbers<detail::value_of<X>>());
   using real = detail::real_t<detail::value_of<X>>;
   if constexpr (std::is_integral_v<real>) {
     return ingot::lazy(x);

@@ -39,6 +39,7 @@ struct ratio_op {
 
 template <bool Larger, class E, class... Options>
 auto nan_extreme(const E& e, const Options&... options) {
+  static_assert(detail::check_numbers<value_of<E>>());
   using join = std::conditional_t<std::is_integral_v<value_of<E>>, extreme_join<Larger>, nan_extreme_join<Larger>>;
   using spec = reduction_spec<E::rank, Options...>;
   spec::refuse_empty(nan_extreme_join<Larger>::name, e.shape());

@@ -133,6 +133,7 @@ class communicator {
   template <expression D, expression E, class Compiler = this_compiler>
   void all_reduce(D&& destination, E&& source, reduce_op op = reduce_op::sum) const {
     using T = value_of<D>;
+    static_assert(detail::check_numbers<T>());
     const auto [stage, values] = on_every_rank("all_reduce", [&] {
       check_destination<D>("all_reduce", destination);
       if (is_complex<T> && (op == reduce_op::min || op == reduce_op::max))

@@ -29,6 +29,12 @@ template <class T>
   requires is_float8<T>
 inline constexpr DLDataType dlpack_type_of<T>{float_format<T>::digits == 4 ? 10 : 12, 8, 1};
 
+template <is_custom T>
+inline constexpr DLDataType dlpack_type_of<T> = [] {
+  static_assert(never<T>, "Ingot: DLPack holds no elements of your own type; take each member(a, &type::name)");
+  return DLDataType{};
+}();
+
 inline std::string dlpack_type_name(DLDataType type) {
   const std::string bits = text(type.bits, type.lanes == 1 ? "" : text("x", type.lanes));
   switch (type.code) {

@@ -28,9 +28,11 @@ inline constexpr npy_type npy_type_of{std::is_same_v<T, bool>       ? 'b'
                                       sizeof(T)};
 
 template <class T>
-  requires is_float8<T>
+  requires(is_float8<T> || is_custom<T>)
 inline constexpr npy_type npy_type_of<T> = [] {
-  static_assert(never<T>, "Ingot: a .npy file has no type for 8-bit floats; use cast<half>(...), which is exact");
+  static_assert(!is_float8<T>, "Ingot: a .npy file has no type for 8-bit floats; use cast<half>(...), which is exact");
+  static_assert(!is_custom<T>,
+                "Ingot: a .npy file holds no elements of your own type; save each member(a, &type::name)");
   return npy_type{};
 }();
 
@@ -101,6 +103,7 @@ npy_element_reader<T, File> npy_reader_for(npy_type type) {
 /// Reads a whole array, in row-major order. `file` is as for `read_npy_header`, and errors start with `context`.
 template <class T, int N, class File>
 host_array<T, N> read_npy(std::string_view context, File& file) {
+  static_assert(!is_custom<T>, "Ingot: a .npy file holds no elements of your own type; load each member on its own");
   const npy_header header = detail::read_npy_header(context, file);
   if (header.extents.size() != N) {
     fail<io_error>(context, " holds ", header.type, " of rank ", header.extents.size(), " and shape ",

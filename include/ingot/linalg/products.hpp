@@ -65,7 +65,8 @@ auto lazy_product(A&& a, B&& b) {
 
 /// Whether the product of two operands goes to the BLAS of a space.
 template <class Space, class A, class B>
-inline constexpr bool goes_to_blas = rank_of<A> > 1 && rank_of<B> > 1 && blas_of<Space>::template takes<common_t<A, B>>;
+inline constexpr bool goes_to_blas = detail::check_numbers<value_of<A>, value_of<B>>() && rank_of<A> > 1 &&
+                                     rank_of<B> > 1 && blas_of<Space>::template takes<common_t<A, B>>;
 
 /// The product from the BLAS, as a new array of `Result`s, which it must be able to write.
 template <class Result, class Job, class A, class B>
