@@ -21,7 +21,9 @@ struct backend_in : std::type_identity<host_backend> {
 };
 #ifdef __CUDACC__
 template <>
-struct backend_in<device_space> : std::type_identity<cuda_backend<this_build>> {};
+struct backend_in<device_space> {
+  using type = cuda_backend<this_build>;
+};
 #endif
 
 /// An array, as opposed to a view. One that holds no memory takes the shape of what is assigned to it.

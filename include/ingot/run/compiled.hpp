@@ -30,7 +30,9 @@ void run_compiled(const compiled_formula& code, int device, dry_run* dry, const 
 void bind_reader(statement& run, const compiled_statement& code, const program_view& program, const index_t* tape,
                  const index_t* extents, index_t spacing, char* arguments, access_list& accesses);
 
-// As `compiled_formula` and `two_way_form` describe them.
+// As schedule/code.hpp describes them.
+void fulfil_requests(scheduler& state, const compiled_statement& code, const statement_tables& user,
+                     const request_list& requests);
 const compiled_form& add_stored_terms(scheduler& state);
 bool add_two_way(scheduler& state, const two_way_form& form, const int* values, const destination* to);
 
@@ -112,6 +114,7 @@ const compiled_statement& compiled() {
     compiled_statement made{Statement::facts,         Statement::sites.sites,  Statement::sites.args,
                             Statement::sites.outputs, Statement::output_count, Statement::steps,
                             related::first,           related::copies::all};
+    if constexpr (first_reductions_of<Statement>.count != 0) made.fulfil = &fulfil_requests;
     if constexpr (fits && !Statement::facts.reader && !Statement::sites.stores_tuple) {
       if constexpr (Statement::facts.staged && !Statement::small)
         made.staged_program = &merged_program<Statement>::view;

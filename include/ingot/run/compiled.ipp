@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../runtime/writes.hpp"
+#include "../schedule/first.hpp"
 #include "../schedule/sections.hpp"
 #include "../schedule/two_way.hpp"
 #include "cache.hpp"
@@ -54,7 +55,7 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
     values.hand_to(state, to);
     add_formula(state);
   }
-  if (run.dry != nullptr) return run.dry->note_schedule(list, own, run);
+  if (run.dry != nullptr) return run.dry->note_schedule(*run.dry, list, own, run);
   cache_turn(*code.cache).keep(own, list);
   start_schedule(list, own, run);
 }
@@ -105,10 +106,22 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
   }
   const schedule::launch& reader = list.launches[list.launches.size() - 1];
   copy_arguments(arguments, list.arguments.begin(), reader);
-  if (run.dry != nullptr) return run.dry->note_schedule(list, own, run);
+  if (run.dry != nullptr) return run.dry->note_schedule(*run.dry, list, own, run);
   start_schedule(list, own, run);
   fill_in(list, reader, own, run, arguments);
   list_accesses(accesses, list, reader, own);
+}
+
+/// Minima and maxima go last, so that they find the sums inside them already there.
+[[gnu::cold]] INGOT_BODY void fulfil_requests(scheduler& state, const compiled_statement& code,
+                                              const statement_tables& user, const request_list& requests) {
+  for (const bool last : {false, true}) {
+    for (const reduction_request& wanted : requests) {
+      if ((*state.values)[wanted.value].step->pins_bits != last || state.find(wanted.value) != nullptr) continue;
+      if (last) evaluate_common_sums(state, code, user, wanted.value);
+      evaluate_first(state, code, wanted);
+    }
+  }
 }
 
 [[gnu::cold]] [[gnu::noinline]] INGOT_BODY const compiled_form& add_stored_terms(scheduler& state) {

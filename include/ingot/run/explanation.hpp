@@ -38,37 +38,34 @@ namespace detail {
 struct references;
 struct schedule;
 
-/// An explanation in the making, with the plans behind it. Its notes are virtual, so that only a file which explains
-/// something compiles them.
+/// An explanation in the making, with the plans behind it. The code that every statement runs reaches it through
+/// pointers, so that only a file which explains something compiles it.
 struct dry_run : launch_listener {
   dry_run();
   dry_run(const dry_run&) = delete;
   dry_run& operator=(const dry_run&) = delete;
-  virtual ~dry_run();
+  ~dry_run();
 
-  explanation told;
-  std::vector<launch_plan> plans;
-  std::uintptr_t next_address = std::uintptr_t{1} << 60;
-
-  /// Memory at an aligned address that is nobody's.
-  [[gnu::cold]] virtual std::shared_ptr<buffer> imaginary(std::size_t bytes, int device);
-
-  [[gnu::cold]] virtual void note_temporary(std::size_t bytes, const char* what, const char* reason);
-
-  /// A kernel that has no plan.
-  [[gnu::cold]] virtual void note_kernel(const char* operation, const char* what, bool sweeps);
-
-  [[gnu::cold]] void hear(const statement_tables& tables, const launch_plan& plan, bool on_device) override;
-
-  /// Its launches are those heard of since the last.
-  [[gnu::cold]] virtual void note_schedule(const schedule& list, const references& known, statement& run);
-
- private:
   struct described_launch {
     std::string kernel, passes;
     int sweeps;
   };
-  std::vector<described_launch> heard_;
+
+  explanation told;
+  std::vector<launch_plan> plans;
+  std::vector<described_launch> heard;  // Since the last schedule.
+  std::uintptr_t next_address = std::uintptr_t{1} << 60;
+
+  /// Adds the lines of the schedule whose launches it has heard of.
+  void (*note_schedule)(dry_run&, const schedule& list, const references& known, statement& run);
+
+  /// Memory at an aligned address that is nobody's.
+  [[gnu::cold]] std::shared_ptr<buffer> imaginary(std::size_t bytes, int device);
+
+  [[gnu::cold]] void note_temporary(std::size_t bytes, const char* what, const char* reason);
+
+  /// A kernel that has no plan.
+  [[gnu::cold]] void note_kernel(const char* operation, const char* what, bool sweeps);
 };
 
 }  // namespace detail

@@ -41,9 +41,6 @@ inline index_t outer_indices(const statement_tables& tables, const launch_plan& 
   return out;
 }
 
-INGOT_BODY dry_run::dry_run() = default;
-INGOT_BODY dry_run::~dry_run() = default;
-
 [[gnu::cold]] INGOT_BODY std::shared_ptr<buffer> dry_run::imaginary(std::size_t bytes, int device) {
   auto memory = borrow_buffer(device, nullptr);
   memory->data = reinterpret_cast<void*>(next_address);  // NOLINT(performance-no-int-to-ptr)
@@ -62,10 +59,12 @@ INGOT_BODY dry_run::~dry_run() = default;
   told.steps += text("kernel ", ++told.kernels, ": ", operation, what, "\n");
 }
 
-[[gnu::cold]] INGOT_BODY void dry_run::hear(const statement_tables& tables, const launch_plan& plan, bool on_device) {
+[[gnu::cold]] inline void describe_launch(launch_listener& listener, const statement_tables& tables,
+                                          const launch_plan& plan, bool on_device) {
+  auto& dry = static_cast<dry_run&>(listener);
   const bool staged = plan.staged;
-  plans.push_back(plan);
-  described_launch& own = heard_.emplace_back();
+  dry.plans.push_back(plan);
+  dry_run::described_launch& own = dry.heard.emplace_back();
   own.kernel = text(staged ? "staged, " : "map, ", outer_indices(tables, plan), staged ? " outer indices" : " elements",
                     on_device ? describe_threads(plan, staged) : ", on the host");
   for (int p = 0; p < tables.passes.size(); ++p) {
@@ -87,24 +86,28 @@ INGOT_BODY dry_run::~dry_run() = default;
   if (plan.terms == sharing::rolled) own.passes += "  terms are kept in memory, since many have one structure\n";
 }
 
-[[gnu::cold]] INGOT_BODY void dry_run::note_schedule(const schedule& list, const references& known, statement& run) {
-  const std::vector<described_launch> described = std::exchange(heard_, {});
-  const described_launch* next = described.data();
+[[gnu::cold]] inline void describe_schedule(dry_run& dry, const schedule& list, const references& known,
+                                            statement& run) {
+  const std::vector<dry_run::described_launch> described = std::exchange(dry.heard, {});
+  const dry_run::described_launch* next = described.data();
   for (int k = 0, t = 0; k <= list.launches.size(); ++k) {
     for (; t < list.temporaries.size() && list.temporaries[t].next_launch == k; ++t) {
       const schedule::temporary& own = list.temporaries[t];
-      note_temporary(static_cast<std::size_t>(own.bytes), own.what, own.reason);
-      told.temporary_bytes += static_cast<std::size_t>((own.block == t ? own.room : 0) - own.bytes);
+      dry.note_temporary(static_cast<std::size_t>(own.bytes), own.what, own.reason);
+      dry.told.temporary_bytes += static_cast<std::size_t>((own.block == t ? own.room : 0) - own.bytes);
     }
     if (k == list.launches.size()) break;
     const schedule::launch& own = list.launches[k];
     if (own.call != nullptr)
-      own.call(run, known.payloads[list.fields[own.fields.first].source], *imaginary(0, host_device));
+      own.call(run, known.payloads[list.fields[own.fields.first].source], *dry.imaginary(0, host_device));
     if (own.backend == nullptr) continue;
-    told.steps += text("kernel ", ++told.kernels, ": ", next->kernel, *own.reason != 0 ? "; " : "", own.reason, "\n",
-                       next->passes);
-    told.passes += next++->sweeps;
+    dry.told.steps += text("kernel ", ++dry.told.kernels, ": ", next->kernel, *own.reason != 0 ? "; " : "", own.reason,
+                           "\n", next->passes);
+    dry.told.passes += next++->sweeps;
   }
 }
+
+INGOT_BODY dry_run::dry_run() : launch_listener{&describe_launch}, note_schedule(&describe_schedule) {}
+INGOT_BODY dry_run::~dry_run() = default;
 
 }  // namespace ingot::inline INGOT_ABI::detail

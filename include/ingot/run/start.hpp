@@ -59,7 +59,9 @@ inline void start_launch(const schedule& list, const schedule::launch& own, laun
   const int first_anchor = known.anchors.size();
   for (int t = 0; t < list.temporaries.size(); ++t) {
     const schedule::temporary& own = list.temporaries[t];
-    buffer* memory = own.block == t ? run.temporary(own.room, "", "") : known.anchors[first_anchor + own.block].owner;
+    buffer* memory = own.block == t
+                         ? run.temporaries.emplace_back(allocate(static_cast<std::size_t>(own.room), run.device)).get()
+                         : known.anchors[first_anchor + own.block].owner;
     known.anchors.add() = {memory, memory->whole().begin};
   }
   table<char, 4096> filled;

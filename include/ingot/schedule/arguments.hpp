@@ -211,7 +211,7 @@ INGOT_COMPACT inline void add_planned(scheduler& state, const compiled_statement
                                       const launch_plan& plan, const binding& matched, const char* reason,
                                       index_t reader_spacing = 0) {
   if (state.listener != nullptr && code.backend != nullptr)
-    state.listener->hear(tables, plan, code.backend->has_threads);
+    state.listener->hear(*state.listener, tables, plan, code.backend->has_threads);
   access_list accesses;
   list_accesses(accesses, tables);
   schedule::launch& made = state.add_launch(reason, accesses);

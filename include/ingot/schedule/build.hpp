@@ -1,4 +1,4 @@
-// Schedules a statement: the reductions that do not fit its kernel, the kernel, and the copies that overlaps force.
+// Schedules a statement: what it needs in memory first, its kernel, and the copies that overlaps force.
 #pragma once
 
 #include "detour.hpp"
@@ -11,51 +11,6 @@ namespace ingot::inline INGOT_ABI::detail {
 inline void add_statement(scheduler& state, const compiled_statement& code, const int* values, const destination* to,
                           const char* reason, bool shields = false);
 
-[[gnu::cold]] inline void evaluate_first(scheduler& state, const compiled_statement& code,
-                                         const reduction_request& wanted) {
-  if (state.find(wanted.value) != nullptr) return;
-  const auto& first = code.evaluator_of(code.sites[wanted.site]);
-  state.store(wanted.value, wanted.reason, [&](const destination& to) {
-    if (first.call == nullptr) return add_statement(state, first.code(), &wanted.value, &to, "fills the temporary");
-    access_list results;
-    results.add() = {to.owner, to.owner->whole(), true};
-    state.add_launch("", results).call = first.call;
-    state.add_payload(0, wanted.value, nullptr);
-  });
-}
-
-/// A sum has other bits when other threads add it up. So where the user's kernel needs one that also feeds a minimum or
-/// maximum that is evaluated first, both read it from memory.
-[[gnu::cold]] inline void evaluate_common_sums(scheduler& state, const compiled_statement& code,
-                                               const statement_tables& user, int extreme) {
-  table<bool, 64> inside;
-  inside.assign(extreme + 1, false);
-  inside[extreme] = true;
-  for (int value = extreme; value >= 0; --value) {
-    if (!inside[value]) continue;
-    const step_facts& step = *(*state.values)[value].step;
-    const scope_entry* common = user.scopes.begin();
-    while (common != user.scopes.end() && !(common->value == value && common->needed && step.rounds)) ++common;
-    if (common != user.scopes.end() && value != extreme) {
-      evaluate_first(state, code, {user.nodes[common->node].site, value, because::same_bits});
-    } else if (step.kind != step_kind::segments) {
-      for (int k = 0; k < step.arity; ++k) inside[state.values->arg(value, k)] = true;
-    }
-  }
-}
-
-/// Evaluates what lowering asked for. Minima and maxima go last, so that they find the sums inside them already there.
-[[gnu::cold, gnu::noinline]] inline void fulfil(scheduler& state, const compiled_statement& code,
-                                                const statement_tables& user, const request_list& requests) {
-  for (const bool last : {false, true}) {
-    for (const reduction_request& wanted : requests) {
-      if ((*state.values)[wanted.value].step->pins_bits != last || state.find(wanted.value) != nullptr) continue;
-      if (last) evaluate_common_sums(state, code, user, wanted.value);
-      evaluate_first(state, code, wanted);
-    }
-  }
-}
-
 /// Has `lower(lowering)` fill in some tables, once all that they read is in memory.
 INGOT_COMPACT inline void lower_whole(scheduler& state, const compiled_statement& code, statement_tables& tables,
                                       callback<lowering&> lower) {
@@ -65,7 +20,7 @@ INGOT_COMPACT inline void lower_whole(scheduler& state, const compiled_statement
     lower(target);
     mark_needed(tables);
     if (requests.size() == 0) return;
-    fulfil(state, code, tables, requests);
+    code.fulfil(state, code, tables, requests);
   }
 }
 

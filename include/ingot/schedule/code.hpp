@@ -60,18 +60,21 @@ struct backend_calls {
 };
 
 /// Hears of each launch that is planned, for `explain`.
-class launch_listener {
- public:
-  virtual void hear(const statement_tables& tables, const launch_plan& plan, bool on_device) = 0;
-
- protected:
-  ~launch_listener() = default;
+struct launch_listener {
+  void (*hear)(launch_listener&, const statement_tables& tables, const launch_plan& plan, bool on_device);
 };
 
 /// Reduces segments, which have kernels of their own. Their operands follow the payload on its tape.
 using segment_call = void (*)(statement&, const index_t* payload, buffer& results);
 
 struct two_way_form;
+
+/// A reduction that must be in memory before the statement can be lowered.
+struct reduction_request {
+  int site, value;
+  const char* reason;
+};
+using request_list = table<reduction_request, 4>;
 
 /// The kernels and tables of one graph with its stores.
 struct compiled_statement : statement_facts {
@@ -96,6 +99,8 @@ struct compiled_statement : statement_facts {
   const void* kernels = nullptr;
   const backend_calls* backend = nullptr;
   const two_way_form* two_way = nullptr;
+  /// Evaluates what lowering asked for. Only the files that have `first_reductions` compile this.
+  void (*fulfil)(scheduler&, const compiled_statement&, const statement_tables&, const request_list&) = nullptr;
 
   const first_reduction& evaluator_of(const site& reduction) const {
     const first_reduction* found = first_reductions;

@@ -6,13 +6,6 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A reduction that must be in memory before the statement can be lowered.
-struct reduction_request {
-  int site, value;
-  const char* reason;
-};
-using request_list = table<reduction_request, 4>;
-
 // NOLINTBEGIN(misc-no-recursion)
 class lowering {
  public:
