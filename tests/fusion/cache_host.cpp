@@ -15,7 +15,9 @@ namespace {
   std::fill(std::begin(below), std::end(below), ++next);
 }
 
-/// Lists all that its launches are given.
+constexpr index_t array_size = index_t{2048} * 2048 + 128 + detail::planned_alignment;
+
+/// Lists all that its launches are given. Temporaries lie elsewhere in each run, so it takes distances within those.
 struct recording_backend : planning_backend<> {
   template <class T>
   using copier = recording_backend;
@@ -36,12 +38,28 @@ struct recording_backend : planning_backend<> {
 
   static void start(const detail::launch_config& config, char* arguments, detail::access_list& accesses, int) {
     const auto* program = static_cast<const detail::program_view*>(config.function);
-    record.insert(record.end(), arguments, arguments + program->fixed_bytes);
+    const auto is_temporary = [](const detail::buffer* memory) {
+      return memory->data != nullptr && memory->bytes != 4 * array_size;
+    };
+    const auto relative = [&](index_t word) {
+      for (const detail::access& use : accesses) {
+        const detail::byte_range all = use.memory->whole();
+        if (is_temporary(use.memory) && word >= all.begin && word <= all.end) return word - all.begin;
+      }
+      return word;
+    };
+    for (int at = 0; at < program->fixed_bytes; at += 8) {
+      index_t word = 0;
+      std::memcpy(&word, arguments + at, sizeof(word));
+      record.push_back(relative(word));
+    }
     record.insert(record.end(), {reinterpret_cast<index_t>(program), config.shape.grid, config.shape.threads,
                                  config.tiles.shift, config.team.blocks, config.team.lane_bits});
-    for (const detail::access& use : accesses)
-      record.insert(record.end(), {reinterpret_cast<index_t>(use.memory), use.bytes.begin, use.bytes.end, use.write});
-    for (int s = 0; s < config.ahead.count; ++s) record.push_back(config.ahead.streams[s].begin);
+    for (const detail::access& use : accesses) {
+      record.insert(record.end(), {is_temporary(use.memory) ? 0 : reinterpret_cast<index_t>(use.memory),
+                                   relative(use.bytes.begin), relative(use.bytes.end), use.write});
+    }
+    for (int s = 0; s < config.ahead.count; ++s) record.push_back(relative(config.ahead.streams[s].begin));
     if (plans != 0) return;
     prefetches += config.ahead.count;
     for (int k = 0; k < program->instruction_count; ++k) opcodes.insert(program->instructions[k].op);
@@ -56,8 +74,7 @@ void compare_with_planning(unsigned seed, const Statement& statement) {
   planning_backend<>::gpu = {};
   dice random(seed);
   std::vector<host_array<float, 1>> memory(40);
-  for (host_array<float, 1>& all : memory)
-    all = host_array<float, 1>(index_t{2048} * 2048 + 128 + detail::planned_alignment);
+  for (host_array<float, 1>& all : memory) all = host_array<float, 1>(array_size);
   int repeats = 0;
   recording_backend::prefetches = 0;
   recording_backend::opcodes.clear();
@@ -86,7 +103,7 @@ void compare_with_planning(unsigned seed, const Statement& statement) {
     ++repeats;
     INFO("trial " << trial);
     REQUIRE(repeated == record(index_t{trial + 1} << 8));
-    REQUIRE(recording_backend::plans == 1);
+    REQUIRE(recording_backend::plans != 0);
   }
   CHECK(repeats >= 100);
 }

@@ -73,7 +73,7 @@ auto smoothed(const X& x) {
   }
 }
 
-TEST_CASE("a stencil of stencils, eight deep, stores every other level") {
+TEST_CASE("a stencil of stencils, eight deep, stores every third level") {
   const auto x = wave(300, 0.7);
   doubles expected = to_vector(x);
   for (int step = 0; step < 8; ++step) {
@@ -81,7 +81,7 @@ TEST_CASE("a stencil of stencils, eight deep, stores every other level") {
     expected.resize(expected.size() - 2);
   }
   const auto e = smoothed<8>(x * 1);
-  CHECK(explain(e).kernels == 4);
+  CHECK(explain(e).kernels == 3);
   CHECK_CLOSE(values(e), expected, 1e-11);
 }
 
