@@ -15,6 +15,8 @@ ingot_warnings(ingot_bench)
 
 add_custom_target(ingot_run_bench COMMAND ingot_bench USES_TERMINAL)
 
+add_subdirectory(distributed)
+
 if(TARGET ingot::linalg)
   add_subdirectory(algorithms)
 endif()

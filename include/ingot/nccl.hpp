@@ -19,6 +19,9 @@ class nccl_communicator : public detail::communicator<detail::nccl_transport> {
   /// Borrows a communicator, which the caller keeps alive.
   explicit nccl_communicator(ncclComm_t comm) : communicator(detail::nccl_transport(comm)) {}
 
+  /// Not for users, who cannot name the argument.
+  explicit nccl_communicator(detail::nccl_transport transport) : communicator(std::move(transport)) {}
+
   /// The communicator's GPU.
   int device() const { return transport_.device; }
 

@@ -24,7 +24,7 @@ if(INGOT_CLANG)
 endif()
 
 file(GLOB headers "${PROJECT_SOURCE_DIR}/include/ingot/*.hpp")
-list(FILTER headers EXCLUDE REGEX "/(dlpack|linalg|mdspan|mpi|nccl|prebuilt|thrust)\\.hpp$")
+list(FILTER headers EXCLUDE REGEX "/(distributed|dlpack|linalg|mdspan|mpi|nccl|prebuilt|thrust)\\.hpp$")
 list(TRANSFORM headers PREPEND "-include")
 ingot_add_integration_test("builds: after complex.h" ${ingot_cxx} -std=gnu++20 -include complex.h ${headers}
                            -fsyntax-only "${CMAKE_CURRENT_SOURCE_DIR}/statements.cpp")

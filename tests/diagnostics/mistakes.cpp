@@ -7,6 +7,10 @@
 #elif defined PRINT_STRUCTS
 #include <iostream>
 #endif
+#ifdef SORT_DISTRIBUTED
+#include <ingot/algorithm/sort.hpp>
+#include <ingot/distributed/array.hpp>
+#endif
 
 using namespace ingot;
 
@@ -160,6 +164,8 @@ struct operands {
     b = member(a, &state::energy);
 #elif defined(TOO_MANY_OPERATIONS)         // Ingot: this expression has more than 1000 operations
     b = add_numbers(a, std::make_integer_sequence<int, 1100>{});
+#elif defined(SORT_DISTRIBUTED)            // do not run on distributed arrays
+    on_host = sort(distributed_host_array<float, 2>());
 #elif defined(CXX_17)                      // Ingot needs C++20
     // The mistake is on the command line.
 #elif defined(DEVICE_WITHOUT_NVCC)         // evaluating a device expression needs nvcc

@@ -33,11 +33,13 @@ TOPICS = {
     "algorithm": ("Sorting, selection and other algorithms", r"algorithm"),
     "linalg": ("Transforms and solvers", r"fft|linalg"),
     "collectives": ("MPI and NCCL", r"mpi|nccl|interop/communicator"),
+    "distributed": ("Distributed arrays", r"distributed"),
     "interop": ("Other libraries and files", r""),
 }
 INCLUDES = {
     "algorithm": "`<ingot/algorithm.hpp>`",
     "linalg": "`<ingot/linalg.hpp>`",
+    "distributed": "`<ingot/distributed.hpp>`",
     "interop": "`<ingot/mpi.hpp>` and `<ingot/nccl.hpp>`",
 }
 

@@ -61,6 +61,7 @@ class job {
   /// An operand as a function of a position. Any reductions in it are evaluated now.
   template <expression E>
   function_for<E> function(const E& e) {
+    static_assert(!space_facts<space_of<E>>::shared, "Ingot: algorithms do not read distributed arrays");
     return bind<function_for<E>>(detail::tape_of(detail::node_in(e)).words, e.shape().data());
   }
 

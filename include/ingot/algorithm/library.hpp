@@ -9,7 +9,7 @@ namespace ingot::inline INGOT_ABI::detail {
 /// Whether some operands may go to a library that runs only on the GPU.
 template <class... X>
 constexpr bool for_gpu_library() {
-  constexpr bool on_host = (std::is_same_v<space_of<X>, host_space> || ...);
+  constexpr bool on_host = (std::is_same_v<place_of<space_of<X>>, host_space> || ...);
   static_assert(!on_host, "Ingot: transforms and solvers are for device arrays; use to_device first");
   return !on_host && detail::check_numbers<value_of<X>...>();
 }

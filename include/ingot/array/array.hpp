@@ -11,7 +11,9 @@ namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <class T, int N, class Space>
-using array_in = std::conditional_t<std::is_same_v<Space, host_space>, host_array<T, N>, device_array<T, N>>;
+struct array_type : std::conditional<std::is_same_v<Space, host_space>, host_array<T, N>, device_array<T, N>> {};
+template <class T, int N, class Space>
+using array_in = typename array_type<T, N, Space>::type;
 
 template <class Space, class T, int N>
 array_in<T, N, Space> as_array(strided<T, N> elements) {
@@ -300,7 +302,7 @@ class basic_array : public detail::stored_base<T, N, Space> {
 
 template <expression E>
   requires(!std::is_same_v<detail::space_of<E>, detail::any_space>)
-basic_array(E&&) -> basic_array<detail::value_of<E>, detail::rank_of<E>, detail::space_of<E>>;
+basic_array(E&&) -> basic_array<detail::value_of<E>, detail::rank_of<E>, detail::place_of<detail::space_of<E>>>;
 
 /// An uninitialised host array in page-locked memory, with which copies do not wait. Host access waits for a
 /// conflicting copy in flight; destruction does not.

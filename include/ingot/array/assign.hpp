@@ -26,6 +26,9 @@ struct backend_in<device_space> {
 };
 #endif
 
+template <class Backend>
+struct on_rows;  // distributed/statement.hpp
+
 /// An array, as opposed to a view. One that holds no memory takes the shape of what is assigned to it.
 template <class X>
 concept owning = stored<X> && requires { typename std::remove_cvref_t<X>::owns_elements; };
@@ -97,7 +100,7 @@ decltype(auto) source_node(X&& x) {
   if constexpr (!expression<X>) {
     static_cast<void>(detail::scalar_as<T>("assign", x));
     return scalar_node<T>(cast_op<T>{}(x));
-  } else if constexpr (stored<X>) {
+  } else if constexpr (leaf_operand<X>) {
     return typename std::remove_cvref_t<X>::node_type(detail::node_in(x));  // So that it shares the copy's kernels.
   } else if constexpr (!Alone) {
     return detail::node_of(std::forward<X>(x));
@@ -182,7 +185,8 @@ class assignment<Backend, type_list<D...>, X...> {
   template <int... K, int... S, class... Nodes>
   static void run_nodes(dry_run* dry, record<target<D>...> targets, indices<K...>, indices<S...>,
                         const Nodes&... nodes) {
-    using space = typename common_space<space_of<D>...>::type;
+    using spaces = common_space<space_of<D>..., typename Nodes::space...>;
+    using space = typename spaces::place;
     using backend =
         typename std::conditional_t<std::is_void_v<Backend>, backend_in<space>, std::type_identity<Backend>>::type;
     int device = host_device;
@@ -195,10 +199,16 @@ class assignment<Backend, type_list<D...>, X...> {
                        indices_below<source_traits<X>::parts::size>{}),
      ...);
     using graph = typename graphs_together<typename Nodes::graph...>::type;
-    const compiled_formula& code = detail::compiled_for<backend, graph,
-                                                        decltype(store_for<first_of(S), typename Nodes::traits>(
-                                                            indices_below<source_traits<X>::parts::size>{}))...>();
-    run_compiled(code, device, dry, std::initializer_list<const index_t*>{detail::tape_of(nodes).words...}.begin(), to);
+    const compiled_formula& code =
+        detail::compiled_for<std::conditional_t<spaces::shared, on_rows<backend>, backend>, graph,
+                             decltype(store_for<first_of(S), typename Nodes::traits>(
+                                 indices_below<source_traits<X>::parts::size>{}))...>();
+    if constexpr (spaces::shared) {
+      spaces::type::run(code, device, dry, {detail::tape_of(nodes).words...}, to, {space_facts<space_of<D>>::split...});
+    } else {
+      run_compiled(code, device, dry, std::initializer_list<const index_t*>{detail::tape_of(nodes).words...}.begin(),
+                   to);
+    }
     if (dry == nullptr) (detail::field_at<K>(targets).commit(), ...);
   }
 
@@ -245,7 +255,8 @@ struct output_list {
 /// The destinations of an `assign` with several: arrays and views.
 template <expression... D>
 [[nodiscard]] auto outputs(D&&... destinations) {
-  static_assert((detail::stored<D> && ...), "Ingot: a lazy expression is read-only; assign to an array or a view");
+  static_assert((detail::leaf_operand<D> && ...),
+                "Ingot: a lazy expression is read-only; assign to an array or a view");
   return detail::output_list<D...>{{{std::forward<D>(destinations)}...}};
 }
 
@@ -253,8 +264,8 @@ template <expression... D>
 /// not fit, and then has written nothing. Does not wait.
 template <expression D, detail::any_operand X>
 void assign(D&& destination, X&& x) {
-  static_assert(detail::stored<D>, "Ingot: a lazy expression is read-only; assign to an array or a view");
-  if constexpr (detail::stored<D>) detail::assign_one(nullptr, destination, std::forward<X>(x));
+  static_assert(detail::leaf_operand<D>, "Ingot: a lazy expression is read-only; assign to an array or a view");
+  if constexpr (detail::leaf_operand<D>) detail::assign_one(nullptr, destination, std::forward<X>(x));
 }
 
 /// Writes several results in one statement, with every read before any write. Outputs that overlap throw `value_error`.

@@ -25,7 +25,7 @@ auto evaluate_into(type_list<Arrays...>, dry_run* dry, E&&... e) {
 /// A tuple of new arrays with the values of some expressions, in `Default` space if they hold no array.
 template <class Default, class... E>
 auto evaluate_all(dry_run* dry, E&&... e) {
-  using found = typename common_space<space_of<E>...>::type;
+  using found = typename common_space<space_of<E>...>::place;
   using space = std::conditional_t<std::is_same_v<found, any_space>, Default, found>;
   using arrays = joined<decltype(detail::arrays_for<space, rank_of<E>>(parts_of<value_of<E>>{}))...>;
   return detail::evaluate_into(arrays{}, dry, std::forward<E>(e)...);
@@ -54,6 +54,8 @@ template <expression... E>
   if constexpr (sizeof...(E) == 1 && (detail::is_element<detail::value_of<E>> && ...)) {
     return detail::evaluate_one(std::forward<E>(e)...);
   } else {
+    static_assert(!((detail::space_facts<detail::space_of<E>>::split && detail::rank_of<E> > 0) || ...),
+                  "Ingot: for several distributed results, make the arrays and use assign(outputs(...), ...)");
     return detail::evaluate_all<device_space>(nullptr, std::forward<E>(e)...);
   }
 }
@@ -62,7 +64,7 @@ template <expression... E>
 template <class Space, expression... E>
   requires(sizeof...(E) > 0 && (std::is_same_v<Space, host_space> || std::is_same_v<Space, device_space>))
 [[nodiscard]] auto eval(E&&... e) {
-  using space = typename detail::common_space<Space, detail::space_of<E>...>::type;
+  using space = typename detail::common_space<Space, detail::space_of<E>...>::place;
   if constexpr (sizeof...(E) == 1 && (detail::is_element<detail::value_of<E>> && ...)) {
     return (basic_array<detail::value_of<E>, detail::rank_of<E>, space>(std::forward<E>(e)), ...);
   } else {
@@ -73,6 +75,8 @@ template <class Space, expression... E>
 /// An uninitialised array with the shape of an operand, where that lives, and of its type unless `T` names another.
 template <class T = void, expression E, detail::absent... None>
 [[nodiscard]] auto empty_like(const E& e, None...) {
+  static_assert(!detail::space_facts<detail::space_of<E>>::shared,
+                "Ingot: make a distributed array from its communicator and shape, or as a copy of another");
   using space = std::conditional_t<std::is_same_v<detail::space_of<E>, host_space>, host_space, device_space>;
   using element = std::conditional_t<std::is_void_v<T>, detail::value_of<E>, T>;
   return detail::as_array<space>(detail::strided<element, E::rank>::allocate(e.shape(), detail::device_for(e)));
@@ -90,10 +94,10 @@ template <expression E>
 /// What `assign` would do with the same arguments.
 template <expression D, detail::any_operand X>
 [[nodiscard]] explanation explain(D&& destination, X&& x) {
-  static_assert(detail::stored<D>,
+  static_assert(detail::leaf_operand<D>,
                 "Ingot: the first of explain's two arguments is the destination, an array or a view");
   detail::dry_run dry;
-  if constexpr (detail::stored<D>) detail::assign_one(&dry, destination, std::forward<X>(x));
+  if constexpr (detail::leaf_operand<D>) detail::assign_one(&dry, destination, std::forward<X>(x));
   return dry.told;
 }
 template <class... D, detail::any_operand... X>

@@ -14,7 +14,7 @@ decltype(auto) in_memory(const Table& table, [[maybe_unused]] const Others&... o
   if constexpr (stored<Table>) {
     return (table);
   } else {
-    using space = typename common_space<space_of<Table>, typename source_traits<Others>::space...>::type;
+    using space = typename common_space<space_of<Table>, typename source_traits<Others>::space...>::place;
     int device = host_device;
     detail::find_device(internals::node(table), device);
     (detail::find_device(detail::operand_node<double>("", others), device), ...);

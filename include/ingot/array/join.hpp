@@ -28,7 +28,7 @@ auto join_list(const char* operation, const List& list, const AsPart& as_part) {
     detail::find_device(internals::node(entry), device);
   }
   if (device == host_device) device = detail::default_device<space_of<part>>();
-  using space = std::conditional_t<std::is_same_v<space_of<part>, host_space>, host_space, device_space>;
+  using space = std::conditional_t<std::is_same_v<place_of<space_of<part>>, host_space>, host_space, device_space>;
   auto result = detail::as_array<space>(strided<value_of<part>, part::rank>::allocate(joined, device));
   index_t start = 0;
   for (const auto& entry : list) {

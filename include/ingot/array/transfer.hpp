@@ -9,7 +9,7 @@ namespace ingot::inline INGOT_ABI {
 namespace detail {
 
 template <class E>
-inline constexpr bool on_device_side = std::is_same_v<space_of<E>, device_space>;
+inline constexpr bool on_device_side = std::is_same_v<place_of<space_of<E>>, device_space>;
 
 template <class Space, class T, int N>
 basic_view<T, N, Space> as_view_in(const strided<T, N>& elements) {
@@ -106,7 +106,7 @@ template <class Node>
 typename Node::value_type read_item(const Node& node) {
   using value = typename Node::value_type;
   if constexpr (!is_leaf<Node>) {
-    if constexpr (!std::is_same_v<typename Node::space, host_space>) {
+    if constexpr (!std::is_same_v<place_of<typename Node::space>, host_space>) {
       int device = host_device;
       detail::find_device(node, device);
       forbid_capture_on(device == host_device ? current_device() : device, "item");

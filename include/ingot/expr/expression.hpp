@@ -44,9 +44,12 @@ concept any_operands = (any_operand<X> && ...) && (expression<X> || ...);
 /// template of its name that the user's program has, such as a `sigmoid` or a `cross` of its own.
 template <class X>
 concept absent = never<X>;
-/// An array or a view.
+/// An array or a view, which may be distributed.
 template <class X>
-concept stored = expression<X> && is_leaf<typename std::remove_cvref_t<X>::node_type>;
+concept leaf_operand = expression<X> && is_leaf<typename std::remove_cvref_t<X>::node_type>;
+/// An array or a view with all its elements here. Code that is not a statement takes a distributed one for lazy.
+template <class X>
+concept stored = leaf_operand<X> && !space_facts<typename std::remove_cvref_t<X>::node_type::space>::shared;
 
 /// A device array, or a view of a whole block, whose layout spares its statements some kernels.
 template <class X>
@@ -86,7 +89,7 @@ struct internals {
 /// A reference to an operand's node. An array is shared rather than moved from, even when it is an rvalue.
 template <expression X>
 auto&& node_in(X&& x) {
-  if constexpr (stored<X>) {
+  if constexpr (leaf_operand<X>) {
     if (rank_of<X> == 0 && !internals::ref(x).owner) fail<value_error>("a rank-0 operand is empty or was moved from");
     return std::as_const(internals::node(x));
   } else {
@@ -97,7 +100,7 @@ auto&& node_in(X&& x) {
 template <class X>
 inline constexpr bool is_named_term = false;
 template <expression X>
-inline constexpr bool is_named_term<X&> = !stored<X>;
+inline constexpr bool is_named_term<X&> = !leaf_operand<X>;
 
 /// An operand's node. That of a named formula only refers to it.
 template <expression X>
@@ -318,7 +321,7 @@ auto call_operation(const char* name, X&&... x) {
 /// An array or view as a read-only expression, on which `reshape` never needs a copy.
 template <expression E>
 auto lazy(E&& e) {
-  if constexpr (detail::stored<E>) {
+  if constexpr (detail::leaf_operand<E>) {
     return detail::as_expression(detail::make_view(detail::node_of(e), detail::index_map(e.shape())));
   } else {
     return std::remove_cvref_t<E>(std::forward<E>(e));

@@ -42,7 +42,7 @@ decltype(auto) operand_node([[maybe_unused]] const char* operation, X&& x) {
     return scalar_node<T>(detail::scalar_as<T>(operation, x));
   } else if constexpr (known_dense<X>) {
     return borrowed_dense_leaf(detail::node_in(x));
-  } else if constexpr (stored<X>) {
+  } else if constexpr (leaf_operand<X>) {
     return detail::node_in(x);
   } else if constexpr (is_named_term<X> || std::is_const_v<X>) {
     return detail::node_of(std::forward<X>(x));
@@ -64,7 +64,7 @@ struct cast_op {
 template <class X>
 inline constexpr bool is_unrounded = false;
 template <expression X>
-inline constexpr bool is_unrounded<X> = is_narrow_float<value_of<X>> && !stored<X>;
+inline constexpr bool is_unrounded<X> = is_narrow_float<value_of<X>> && !leaf_operand<X>;
 
 /// An operand as it would be stored, for whatever tests it: a product of halves can be finite only as a float.
 template <class X>

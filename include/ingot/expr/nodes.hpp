@@ -189,12 +189,16 @@ template <class T, int N, class Space>
 inline constexpr bool is_leaf<borrowed_dense_leaf<T, N, Space>> = true;
 
 template <class T, int N>
-void write_leaf(tape_writer& out, const strided<T, N>& ref) {
-  out.put_leaf(leaf_step<T, N>::facts, ref.owner, ref.data, ref.extents.data(), ref.strides.data());
+void write_leaf(tape_writer& out, const strided<T, N>& ref, const step_facts& step = leaf_step<T, N>::facts) {
+  out.put_leaf(step, ref.owner, ref.data, ref.extents.data(), ref.strides.data());
 }
 template <class T, int N, class Space>
 void write_node(tape_writer& out, const leaf_node<T, N, Space>& node) {
   detail::write_leaf(out, node.ref);
+}
+template <class T, int N, class Place>
+void write_node(tape_writer& out, const leaf_node<T, N, across<Place, true>>& node) {
+  detail::write_leaf(out, node.ref, split_leaf_facts<T, N>);
 }
 template <class T, int N, class Space>
 void write_node(tape_writer& out, const borrowed_dense_leaf<T, N, Space>& node) {
@@ -390,7 +394,7 @@ inline constexpr bool pins_bits = !std::is_integral_v<Input> && !std::is_same_v<
                                   requires { requires Reducer::selects; };
 
 template <unsigned Axes, class Op, class Arg>
-auto make_reduction(const Op& op, Arg arg) {
+auto make_local_reduction(const Op& op, Arg arg) {
   using reducer = typename operation_in<Op>::type;
   using left = reduced_extents<typename Arg::traits, Axes>;
   using step = reduce_step<reducer, Arg::rank, Axes, left::count, detail::short_extents(left::fixed),
@@ -403,6 +407,15 @@ auto make_reduction(const Op& op, Arg arg) {
   out.put_object(op);
   detail::write_node(out, std::move(arg));
   return node;
+}
+
+template <unsigned Axes, class Op, class Arg>
+auto make_reduction(const Op& op, Arg arg) {
+  if constexpr (space_facts<typename Arg::space>::split && has_bit(Axes, 0)) {
+    return Arg::space::template reduce<Axes>(op, std::move(arg));
+  } else {
+    return detail::make_local_reduction<Axes>(op, std::move(arg));
+  }
 }
 
 /// A node's tape: its own, or one that is written now.

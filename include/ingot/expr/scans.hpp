@@ -71,7 +71,7 @@ keeping<user_scanner<T, Value, Function, Kind>> keep_scanner(Function function, 
 /// An operand that a recurrence can use again: a view of an array, or a copy of anything else.
 template <class X>
 auto owned(X&& x) {
-  if constexpr (stored<X>) {
+  if constexpr (leaf_operand<X>) {
     return detail::rearranged<false>(x, detail::index_map(x.shape()));
   } else {
     return std::remove_cvref_t<X>(std::forward<X>(x));

@@ -30,6 +30,7 @@ struct step_facts {
 
   bool row_major = false;  // Of a leaf: a hint from its type, on which no result depends.
   bool is_stored = false;  // It stands for a stored term.
+  bool split = false;      // Of a leaf: it is a distributed array or view, and not a plain view of one rank's rows.
 
   // Operations.
   int cost = 0;            // About the instructions that it takes.
@@ -104,6 +105,14 @@ struct dense_leaf_step : leaf_step<T, N> {
     return own;
   }();
 };
+
+/// What stands on the tape for a distributed leaf.
+template <class T, int N>
+inline constexpr step_facts split_leaf_facts = [] {
+  step_facts own = leaf_step<T, N>::facts;
+  own.split = true;
+  return own;
+}();
 
 /// Payload: the value.
 template <class T>

@@ -32,6 +32,8 @@ struct index_range {
 
 namespace detail {
 
+class rank_group;
+
 /// Contiguous bytes in a transport's own kind of memory.
 struct message {
   buffer* memory;
@@ -43,6 +45,16 @@ struct message {
     return {memory, {begin, begin + static_cast<index_t>(bytes)}, write};
   }
 };
+
+/// Bytes for one other rank, or room for bytes from it.
+struct parcel {
+  message bytes;
+  int peer;
+  bool incoming;
+};
+
+/// Where the share of rank `r` starts, when some ranks share `n` items.
+inline index_t share_start(index_t n, int r, int ranks) { return n / ranks * r + smallest<index_t>(r, n % ranks); }
 
 /// One direction of a halo exchange.
 struct halo_shift {
@@ -260,6 +272,10 @@ class communicator {
   Transport transport_;
 
  private:
+  friend class rank_group;
+  // What its distributed arrays share, once it or a copy of it has one.
+  std::shared_ptr<std::shared_ptr<rank_group>> group_ = std::make_shared<std::shared_ptr<rank_group>>();
+
   /// Runs what may throw on one rank alone, and writes to no array of the caller's. If it throws, the others learn of
   /// that in `agree`.
   template <class Prepare>
@@ -303,7 +319,7 @@ class communicator {
     if (x.size() != 0) transport_.admit(operation, x.device());
   }
 
-  index_t share_start(index_t n, int r) const { return n / size() * r + smallest<index_t>(r, n % size()); }
+  index_t share_start(index_t n, int r) const { return detail::share_start(n, r, size()); }
 
   int neighbour(int step, boundary ends) const {
     const int other = rank() + step;

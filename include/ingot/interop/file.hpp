@@ -51,6 +51,11 @@ class input_file {
     remaining_ -= bytes;
   }
 
+  void skip(std::uint64_t bytes) {
+    check_io(::fseeko(file_.get(), static_cast<std::int64_t>(bytes), SEEK_CUR) == 0, context_, " cannot be read");
+    remaining_ -= bytes;
+  }
+
  private:
   std::string context_;
   file_handle file_;
@@ -73,11 +78,25 @@ class signals_held {
   sigset_t before_{};
 };
 
+/// A rename would replace a symbolic link instead of the file that it names.
+inline std::filesystem::path behind_links(std::filesystem::path path) {
+  for (std::error_code no_link;;) {
+    const std::filesystem::path next = std::filesystem::read_symlink(path, no_link);
+    if (no_link) return path;
+    path = path.parent_path() / next;
+  }
+}
+
+inline std::filesystem::path temporary_beside(const std::filesystem::path& target, std::uint64_t number) {
+  return target.parent_path() / text(".ingot-", number, ".tmp");
+}
+
 /// Writes a file that has no name until `commit`, so that nothing is left behind however the process ends. Where the
-/// file system has no such files, as on NFS, it has a temporary name beside the target.
+/// file system has no such files, as on NFS, or if it is `shared` with other processes, it has a temporary name beside
+/// the target.
 class replacing_file {
  public:
-  replacing_file(std::string context, std::filesystem::path path)
+  replacing_file(std::string context, std::filesystem::path path, bool shared = false)
       : context_(std::move(context)), target_(std::move(path)) {
     struct stat old{};
     if (::stat(target_.c_str(), &old) == 0) {
@@ -86,12 +105,11 @@ class replacing_file {
     } else {
       check_io(errno == ENOENT, context_, " cannot be written");
     }
-    follow_links();
+    target_ = behind_links(target_);
 
-    std::uint64_t unique = 0;
-    check_io(::getentropy(&unique, sizeof unique) == 0, context_, " cannot be given a temporary name");
-    temporary_ = target_.parent_path() / text(".ingot-", unique, ".tmp");
-    if (!open_unnamed()) {
+    check_io(::getentropy(&number_, sizeof number_) == 0, context_, " cannot be given a temporary name");
+    temporary_ = temporary_beside(target_, number_);
+    if (shared || !open_unnamed()) {
       file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
       check_io(file_ != nullptr, context_, " cannot be created");
       named_ = true;
@@ -109,6 +127,9 @@ class replacing_file {
   void write(const void* source, std::size_t bytes) {
     check_io(std::fwrite(source, 1, bytes, file_.get()) == bytes, context_, " cannot be written");
   }
+
+  /// What a `file_part` finds it by.
+  std::uint64_t number() const { return number_; }
 
   std::int64_t position() const { return ::ftello(file_.get()); }
   void seek(std::int64_t offset, int whence) {
@@ -141,19 +162,34 @@ class replacing_file {
     return file_ && ::access(own_path().c_str(), F_OK) == 0;
   }
 
-  // A rename would replace a symbolic link instead of the file that it names.
-  void follow_links() {
-    for (std::error_code no_link;;) {
-      const std::filesystem::path next = std::filesystem::read_symlink(target_, no_link);
-      if (no_link) return;
-      target_ = target_.parent_path() / next;
-    }
-  }
-
   std::string context_;
   std::filesystem::path target_;
   std::filesystem::path temporary_;
+  std::uint64_t number_ = 0;
   bool named_ = false;  // Whether the file is at `temporary_`.
+  file_handle file_;
+};
+
+/// Writes some bytes of a shared `replacing_file`, from an offset on.
+class file_part {
+ public:
+  file_part(std::string context, const std::filesystem::path& target, std::uint64_t number, std::int64_t offset)
+      : context_(std::move(context)),
+        file_(std::fopen(temporary_beside(behind_links(target), number).c_str(), "r+be")) {
+    check_io(file_ && ::fseeko(file_.get(), offset, SEEK_SET) == 0, context_, " cannot be written by every rank");
+  }
+
+  void write(const void* source, std::size_t bytes) {
+    check_io(std::fwrite(source, 1, bytes, file_.get()) == bytes, context_, " cannot be written");
+  }
+
+  void finish() {
+    check_io(std::fflush(file_.get()) == 0 && ::fsync(::fileno(file_.get())) == 0 && std::fclose(file_.release()) == 0,
+             context_, " cannot be written");
+  }
+
+ private:
+  std::string context_;
   file_handle file_;
 };
 

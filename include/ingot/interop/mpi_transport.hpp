@@ -68,7 +68,6 @@ class mpi_object {
   }
 
   operator Handle() const { return handle_; }
-  bool owned() const { return owned_; }
 
  private:
   Handle handle_{};
@@ -99,13 +98,18 @@ void combine_for_mpi(void* in, void* in_out, int* count, MPI_Datatype*) {
   }
 }
 
+using owned_comm = mpi_object<MPI_Comm, MPI_Comm_free>;
+
 class mpi_transport {
  public:
   using space = host_space;
 
   /// MPI counts in `int`, so a message longer than `piece` bytes goes in several.
   explicit mpi_transport(MPI_Comm callers, std::size_t piece = std::size_t{1} << 30)
-      : comm_("mpi_communicator", [&](MPI_Comm* own) { return MPI_Comm_dup(usable(callers), own); }), piece_(piece) {
+      : owner_(std::make_shared<owned_comm>("mpi_communicator",
+                                            [&](MPI_Comm* own) { return MPI_Comm_dup(usable(callers), own); })),
+        comm_(*owner_),
+        piece_(piece) {
     check_mpi(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "mpi_communicator");
     check_mpi(MPI_Comm_rank(comm_, &rank), "mpi_communicator");
     check_mpi(MPI_Comm_size(comm_, &size), "mpi_communicator");
@@ -114,8 +118,10 @@ class mpi_transport {
   int rank = 0;
   int size = 1;
 
+  MPI_Comm native() const { return comm_; }
+
   void check_usable(const char* operation) const {
-    if (!comm_.owned()) fail<value_error>(operation, ": this communicator was moved from");
+    if (!owner_) fail<value_error>(operation, ": this communicator was moved from");
     if (!mpi_is_running()) fail<communication_error>(operation, ": MPI_Finalize has been called");
     check_mpi_thread(operation);
   }
@@ -191,6 +197,21 @@ class mpi_transport {
     }
   }
 
+  /// Two ranks list the parcels between them in the same order.
+  void trade(const char* operation, const std::vector<parcel>& parcels) const {
+    for (const parcel& one : parcels) open(one.bytes, one.incoming);
+    std::vector<MPI_Request> requests;
+    for (const parcel& one : parcels) {
+      in_pieces(one.bytes.data, one.bytes.bytes, [&](char* start, int bytes) {
+        MPI_Request* request = &requests.emplace_back();
+        check_mpi(one.incoming ? MPI_Irecv(start, bytes, MPI_BYTE, one.peer, 0, comm_, request)
+                               : MPI_Isend(start, bytes, MPI_BYTE, one.peer, 0, comm_, request),
+                  operation);
+      });
+    }
+    check_mpi(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE), operation);
+  }
+
  private:
   static MPI_Comm usable(MPI_Comm comm) {
     if (!mpi_is_running()) fail<communication_error>("mpi_communicator: call MPI_Init first, and MPI_Finalize last");
@@ -223,7 +244,8 @@ class mpi_transport {
     for (std::size_t done = 0; done < bytes; done += piece_) call(start + done, next_piece(bytes, done));
   }
 
-  mpi_object<MPI_Comm, MPI_Comm_free> comm_;
+  std::shared_ptr<owned_comm> owner_;  // Distributed arrays hold a copy of the transport.
+  MPI_Comm comm_;
   std::size_t piece_;
 };
 

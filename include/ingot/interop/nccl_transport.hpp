@@ -43,7 +43,9 @@ class nccl_transport {
  public:
   using space = device_space;
 
-  explicit nccl_transport(ncclComm_t comm) : comm_(comm) {
+  /// An `owner` destroys the communicator once the last copy of the transport is gone.
+  explicit nccl_transport(ncclComm_t comm, std::shared_ptr<void> owner = nullptr)
+      : comm_(comm), owner_(std::move(owner)) {
     if (comm == nullptr) fail<value_error>("nccl_communicator: the communicator is null");
     int version = 0;
     check_nccl(ncclGetVersion(&version), "nccl_communicator");
@@ -89,6 +91,8 @@ class nccl_transport {
   }
   void refuse(const char* operation) const { watch_->refuse(operation, rank); }
 
+  const std::shared_ptr<nccl_watch>& watch() const { return watch_; }
+
   void abort() const {
     if (watch_) watch_->abort();
   }
@@ -104,8 +108,10 @@ class nccl_transport {
   /// Rank `r` holds the bytes from `bounds[r]` to `bounds[r + 1]`.
   void all_gather(const message& whole, const std::vector<std::size_t>& bounds) const {
     const std::size_t longest = bounds[1];
+    bool even = true;
+    for (std::size_t r = 0; r < bounds.size(); ++r) even = even && bounds[r] == r * longest;
     in_group("all_gather", {whole.use(true)}, [&](cudaStream_t stream) {
-      if (longest * static_cast<std::size_t>(size) == whole.bytes) {
+      if (even) {
         const char* own = whole.data + bounds[static_cast<std::size_t>(rank)];
         return ncclAllGather(own, whole.data, longest, ncclUint8, comm_, stream);
       }
@@ -137,6 +143,22 @@ class nccl_transport {
           status = ncclSend(sent.data, sent.bytes, ncclUint8, to, comm_, stream);
         if (status == ncclSuccess && from != halo_shift::nobody)
           status = ncclRecv(received.data, received.bytes, ncclUint8, from, comm_, stream);
+      }
+      return status;
+    });
+  }
+
+  /// Two ranks list the parcels between them in the same order.
+  void trade(const char* operation, const std::vector<parcel>& parcels) const {
+    std::vector<access> uses;
+    uses.reserve(parcels.size());
+    for (const parcel& one : parcels) uses.push_back(one.bytes.use(one.incoming));
+    in_group(operation, uses, [&](cudaStream_t stream) {
+      ncclResult_t status = ncclSuccess;
+      for (const auto& [own, peer, incoming] : parcels) {
+        if (status != ncclSuccess) break;
+        status = incoming ? ncclRecv(own.data, own.bytes, ncclUint8, peer, comm_, stream)
+                          : ncclSend(own.data, own.bytes, ncclUint8, peer, comm_, stream);
       }
       return status;
     });
@@ -190,6 +212,7 @@ class nccl_transport {
   }
 
   ncclComm_t comm_;
+  std::shared_ptr<void> owner_;
   std::shared_ptr<nccl_watch> watch_;
 };
 

@@ -127,6 +127,15 @@ class nccl_watch : public std::enable_shared_from_this<nccl_watch> {
 
   int gpu() const { return gpu_; }
 
+  bool is_aborted() {
+    const std::lock_guard lock(mutex_);
+    return aborted_;
+  }
+  bool has_failed() {
+    const std::lock_guard lock(mutex_);
+    return !failure_.empty();
+  }
+
   /// Whether no wait has anything left to learn from it. Its device is current.
   bool is_spent() {
     const std::lock_guard lock(mutex_);

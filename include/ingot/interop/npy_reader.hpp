@@ -100,30 +100,42 @@ npy_element_reader<T, File> npy_reader_for(npy_type type) {
                                   std::uint16_t, std::uint32_t, std::uint64_t, half, bfloat16, float, double>(type);
 }
 
-/// Reads a whole array, in row-major order. `file` is as for `read_npy_header`, and errors start with `context`.
+/// The header of a file that an array of some type and rank can be read from. `file` is as for `read_npy_header`, and
+/// errors start with `context`.
 template <class T, int N, class File>
-host_array<T, N> read_npy(std::string_view context, File& file) {
+struct npy_source {
   static_assert(!is_custom<T>, "Ingot: a .npy file holds no elements of your own type; load each member on its own");
-  const npy_header header = detail::read_npy_header(context, file);
-  if (header.extents.size() != N) {
-    fail<io_error>(context, " holds ", header.type, " of rank ", header.extents.size(), " and shape ",
-                   header.shape_text(), ", not an array of rank ", N);
-  }
-  const auto read = detail::npy_reader_for<T, File>(header.type);
-  if (read == nullptr) {
-    fail<io_error>(context, " holds ", header.type, ", which an assignment would not convert to ", type_name<T>(),
-                   "; load it as a type of its own kind, and use cast");
+
+  npy_source(std::string_view context, File& file)
+      : header(detail::read_npy_header(context, file)), read(detail::npy_reader_for<T, File>(header.type)) {
+    if (header.extents.size() != N) {
+      fail<io_error>(context, " holds ", header.type, " of rank ", header.extents.size(), " and shape ",
+                     header.shape_text(), ", not an array of rank ", N);
+    }
+    if (read == nullptr) {
+      fail<io_error>(context, " holds ", header.type, ", which an assignment would not convert to ", type_name<T>(),
+                     "; load it as a type of its own kind, and use cast");
+    }
+    for (int a = 0; a < N; ++a) extents[a] = header.extents[static_cast<std::size_t>(a)];
   }
 
+  npy_header header;
+  npy_element_reader<T, File> read;
   shape<N> extents;
-  for (int a = 0; a < N; ++a) extents[a] = header.extents[static_cast<std::size_t>(a)];
+};
+
+/// Reads a whole array, in row-major order.
+template <class T, int N, class File>
+host_array<T, N> read_npy(std::string_view context, File& file) {
+  const npy_source<T, N, File> source(context, file);
+  const npy_header& header = source.header;
   using elements = strided<T, N>;
-  const elements all = elements::allocate(extents, host_device);
+  const elements all = elements::allocate(source.extents, host_device);
   const elements in_file_order = header.fortran_order ? detail::reversed_axes(all) : all;
   piece_buffer<T, N> room(all, npy_piece<T>);
   detail::for_each_piece(in_file_order, npy_piece<T>, [&](const elements& piece) {
     const elements staged = piece.contiguous() ? piece : room.shaped(piece.extents);
-    read(context, file, header.big_endian, staged.data, piece.extents.elements());
+    source.read(context, file, header.big_endian, staged.data, piece.extents.elements());
     if constexpr (N > 1) {
       if (staged.data != piece.data)
         ingot::assign(detail::as_view_in<host_space>(piece), detail::as_view_in<host_space>(staged));

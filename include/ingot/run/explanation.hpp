@@ -17,6 +17,8 @@ struct explanation {
   /// The number of `temporaries`, and as `temporary_bytes` the memory that they take, which later ones may reuse.
   int temporaries = 0;
   std::size_t temporary_bytes = 0;
+  /// What this rank would receive of distributed arrays' rows.
+  std::size_t fetched_bytes = 0;
   /// The lines with the reasons.
   std::string steps;
 

@@ -87,6 +87,9 @@ constexpr compiled_form compiled_form_of() {
   return made;
 }
 
+template <class Backend>
+inline constexpr bool stores_no_terms = requires { requires Backend::stores_no_terms; };
+
 /// All that a run needs to write the roots of `Graph` to `Stores`.
 template <class Backend, class Graph, class... Stores>
 const compiled_formula& compiled_for() {
@@ -96,17 +99,18 @@ const compiled_formula& compiled_for() {
   static constexpr compiled_formula code = [] {
     constexpr const auto& table = structure_of<Graph>::table;
     constexpr int roots = sizeof...(Stores);
-    constexpr bool has_full = !builds_quickly<Backend> && stored_terms_of<Graph, roots, form_kind::full> !=
-                                                              stored_terms_of<Graph, roots, form_kind::lean>;
+    constexpr form_kind lean = stores_no_terms<Backend> ? form_kind::none : form_kind::lean;
+    constexpr bool has_full = !builds_quickly<Backend> &&
+                              stored_terms_of<Graph, roots, form_kind::full> != stored_terms_of<Graph, roots, lean>;
     compiled_formula made{outputs,
                           roots,
                           table.may_repeat,
                           table.reduces,
                           &Backend::calls,
                           &cache,
-                          detail::compiled_form_of<Backend, Graph, form_kind::lean, Stores...>()};
+                          detail::compiled_form_of<Backend, Graph, lean, Stores...>()};
     if constexpr (has_full) made.full = detail::compiled_form_of<Backend, Graph, form_kind::full, Stores...>();
-    if constexpr (has_full || stored_terms_of<Graph, roots, form_kind::lean>.count != 0) {
+    if constexpr (has_full || stored_terms_of<Graph, roots, lean>.count != 0) {
       made.node_args = structure_of<Graph>::table.args;
       made.root_nodes = structure_of<Graph>::table.roots;
       made.add_stored_terms = &add_stored_terms;

@@ -40,6 +40,7 @@ struct graph_users {
 };
 
 struct buffer;
+struct distribution;
 struct fault_span;
 
 /// An array variable, as a graph knows it. It moves with the array, and a `swap` leaves it behind.
@@ -61,6 +62,7 @@ struct buffer : std::enable_shared_from_this<buffer> {
   int device = host_device;
   bool ordered = false;  // False for pageable memory, and for wrapped memory, which its owner orders.
   write_watch watch;
+  distribution* across_ranks = nullptr;  // Only ingot/distributed.hpp sets and reads it.
 
   // The rest is guarded by the ordering mutex.
   history past;

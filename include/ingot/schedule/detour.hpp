@@ -16,7 +16,7 @@ struct operand_copy {
 /// Gives a leaf the rank of a statement that copies, if it has that one's type and no more axes that matter. Returns
 /// the size of the copy, or -1.
 [[gnu::cold]] inline index_t fit_leaf(operand_copy& out, const value_graph::value& leaf, const step_facts& copied) {
-  if (leaf.step->element_type != copied.element_type) return -1;
+  if (leaf.step->element_type != copied.element_type || leaf.step->split) return -1;
   index_t bytes = copied.element_bytes;
   int left = copied.rank;
   for (int a = leaf.step->rank - 1; a >= 0; --a) {

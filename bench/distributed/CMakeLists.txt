@@ -1,0 +1,6 @@
+if(TARGET ingot::mpi AND TARGET ingot::nccl)
+  add_executable(ingot_bench_ranks EXCLUDE_FROM_ALL ranks.cu)
+  target_link_libraries(ingot_bench_ranks PRIVATE ingot::prebuilt ingot::mpi ingot::nccl)
+  target_compile_options(ingot_bench_ranks PRIVATE "$<$<CONFIG:>:-O3>")
+  ingot_warnings(ingot_bench_ranks)
+endif()
