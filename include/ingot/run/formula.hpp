@@ -97,15 +97,15 @@ const compiled_formula& compiled_for() {
       {Stores::rank, Stores::short_extents, Stores::count, Stores::sizes, false}...};
   static launch_cache cache;
   static constexpr compiled_formula code = [] {
-    constexpr const auto& table = structure_of<Graph>::table;
+    constexpr const auto& steps = structure_of<Graph>::table;
     constexpr int roots = sizeof...(Stores);
     constexpr form_kind lean = stores_no_terms<Backend> ? form_kind::none : form_kind::lean;
     constexpr bool has_full = !builds_quickly<Backend> &&
                               stored_terms_of<Graph, roots, form_kind::full> != stored_terms_of<Graph, roots, lean>;
     compiled_formula made{outputs,
                           roots,
-                          table.may_repeat,
-                          table.reduces,
+                          steps.may_repeat,
+                          steps.reduces,
                           &Backend::calls,
                           &cache,
                           detail::compiled_form_of<Backend, Graph, lean, Stores...>()};
