@@ -1,5 +1,5 @@
 // Fourth-order horizontal diffusion with a flux limiter, as weather models apply it to each level of a field. The whole
-// stencil is slices of named expressions. It is timed as one kernel, and with the Laplacian stored first.
+// stencil is slices of named expressions. Ingot stores the Laplacian, which is read at eight places.
 #include "program.hpp"
 
 using namespace ingot;
@@ -9,38 +9,33 @@ void diffusion(index_t n, index_t levels) {
   random_generator rng(2);
   const array<float, 3> u = rng.uniform<float>(n + 4, n + 4, levels);  // With a halo of two.
   const array<float, 3> k = rng.uniform<float>(n, n, levels);
-  array<float, 3> fused(k.shape()), staged(k.shape());
+  array<float, 3> next(k.shape());
 
   const slice I(1, -1), ahead(1, _), behind(_, -1);
   const auto inner = u(I, I);
-  const auto laplacian = 4 * inner - (u(I + 1, I) + u(I - 1, I) + u(I, I + 1) + u(I, I - 1));
+  const auto lap = 4 * inner - (u(I + 1, I) + u(I - 1, I) + u(I, I + 1) + u(I, I - 1));
   const auto limited = [](const auto& flux, const auto& slope) { return where(flux * slope > 0, 0, flux); };
-  const auto diffused = [&](const auto& lap) {
-    const auto fx = limited(lap(ahead, I) - lap(behind, I), inner(ahead, I) - inner(behind, I));
-    const auto fy = limited(lap(I, ahead) - lap(I, behind), inner(I, ahead) - inner(I, behind));
-    return inner(I, I) - k * (fx(ahead) - fx(behind) + fy(_, ahead) - fy(_, behind));
-  };
-  const double as_one = program::march(100, [&] { fused = diffused(laplacian); });
-  const double as_two = program::march(100, [&] { staged = diffused(eval(laplacian)); });
-  std::printf("One kernel takes %.2f us, and two take %.2f us.\n", as_one, as_two);
-  program::report_step(std::min(as_one, as_two));
+  const auto fx = limited(lap(ahead, I) - lap(behind, I), inner(ahead, I) - inner(behind, I));
+  const auto fy = limited(lap(I, ahead) - lap(I, behind), inner(I, ahead) - inner(I, behind));
+  program::report_step(
+      program::march(100, [&] { next = inner(I, I) - k * (fx(ahead) - fx(behind) + fy(_, ahead) - fy(_, behind)); }));
 
-  const auto hu = to_host(u), hk = to_host(k), first = to_host(fused), second = to_host(staged);
+  const auto hu = to_host(u), hk = to_host(k), got = to_host(next);
   program::check error("Against float64 loops", 1e-5);
   for (index_t i = 0; i < n; ++i) {
     for (index_t j = 0; j < n; ++j) {
       for (index_t z = 0; z < levels; ++z) {
         const auto at = [&](int a, int b) -> double { return hu.at(i + 2 + a, j + 2 + b, z); };
-        const auto lap = [&](int a, int b) {
+        const auto curve = [&](int a, int b) {
           return 4 * at(a, b) - at(a + 1, b) - at(a - 1, b) - at(a, b + 1) - at(a, b - 1);
         };
         const auto outflow = [&](int a, int b) {
-          const double flux = lap(a, b) - lap(0, 0);
+          const double flux = curve(a, b) - curve(0, 0);
           return flux * (at(a, b) - at(0, 0)) > 0 ? 0 : flux;
         };
         const double total = outflow(1, 0) + outflow(-1, 0) + outflow(0, 1) + outflow(0, -1);
         const double expected = at(0, 0) - hk.at(i, j, z) * total;
-        error.note(first.at(i, j, z) - expected).note(second.at(i, j, z) - expected);
+        error.note(got.at(i, j, z) - expected);
       }
     }
   }
