@@ -84,6 +84,14 @@ class job {
     return elements.data;
   }
 
+  /// The same for some bytes.
+  void note(const access& next) {
+    if (next.memory == nullptr || next.bytes.empty()) return;
+    if (!on_device && next.memory->ordered) hand_to_caller(next);
+    run_.keep(*next.memory);
+    accesses_.add() = next;
+  }
+
   /// An operand's values as `T`s in memory: where they are, if `serves` accepts their layout, and otherwise in a
   /// row-major temporary. It must accept a row-major one.
   template <class T, expression E, class Serves>
@@ -237,13 +245,6 @@ class job {
   template <class X>
   void note_operand([[maybe_unused]] const X& x) {
     if constexpr (expression<X>) detail::find_device(internals::node(x), run_.device);
-  }
-
-  void note(const access& next) {
-    if (next.memory == nullptr || next.bytes.empty()) return;
-    if (!on_device && next.memory->ordered) hand_to_caller(next);
-    run_.keep(*next.memory);
-    accesses_.add() = next;
   }
 
   statement run_;

@@ -76,6 +76,7 @@ struct index_fault {
   index_t extent = 0;
   int raised = 0;
   int bad_weights = 0;
+  int past_radius = 0;
   const char* bad_value = nullptr;  // The message of a `value_error`: the host's text, which kernels only pass on.
   offset_fault offsets;
   matrix_fault solver;
@@ -97,6 +98,8 @@ struct index_fault {
     if (take_flag(offsets.raised)) offsets.describe();
     if (take_flag(bad_weights))
       fail<index_error>("choice: a weight is negative or not finite, their sum overflows, or too few are positive");
+    if (take_flag(past_radius))
+      fail<index_error>("stencil: a function reads an offset past the radius; give stencil<R> a larger R");
     if (__atomic_load_n(&bad_value, __ATOMIC_RELAXED) != nullptr) {
       if (const char* message = __atomic_exchange_n(&bad_value, nullptr, __ATOMIC_ACQUIRE)) fail<value_error>(message);
     }

@@ -50,7 +50,7 @@ struct user_result {
 
 template <class Function, class... Nodes>
 auto apply_user(Function function, Nodes... nodes) {
-  using call = user_result<Function, compute_t<typename Nodes::value_type>...>;
+  using call = user_result<Function, argument_t<compute_t<typename Nodes::value_type>>...>;
   using result = typename call::type;
   if constexpr (call::usable) {
     return detail::apply_expression<result>(

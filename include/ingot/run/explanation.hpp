@@ -21,6 +21,7 @@ struct explanation {
   std::size_t fetched_bytes = 0;
   /// The lines with the reasons.
   std::string steps;
+  int depth = 1;  ///< The most steps of `iterate` that share a launch.
 
   /// The counts and then the steps, as `<<` prints them.
   std::string str() const {

@@ -33,6 +33,18 @@ INGOT_INLINE Result call_user([[maybe_unused]] const Function& function, [[maybe
   }
 }
 
+/// What a user's function receives for a value: the value, or a reader that refers to it.
+template <class T>
+INGOT_INLINE decltype(auto) as_argument(const T& value) {
+  if constexpr (requires { typename T::ingot_reader; }) {
+    return typename T::ingot_reader(value);
+  } else {
+    return value;
+  }
+}
+template <class T>
+using argument_t = std::remove_cvref_t<decltype(detail::as_argument(std::declval<const T&>()))>;
+
 /// A function object whose state cannot be inspected. It equals itself, and any other with no state.
 template <class Function>
 struct user_function {
@@ -77,7 +89,8 @@ struct lowered_user_op {
 
   template <class... Args>
   INGOT_INLINE compute_t<Result> operator()(Args... args) const {
-    const auto result = detail::convert<compute_t<Result>>(function.template call<Result>(args...));
+    const auto result =
+        detail::convert<compute_t<Result>>(function.template call<Result>(detail::as_argument(args)...));
     if constexpr (Exact || !OnDevice) {  // On the GPU, only a sum could contract with it.
       return scalar::sealed(result);
     } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../schedule/code.hpp"
+#include "kernel_entry.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -11,6 +12,9 @@ namespace ingot::inline INGOT_ABI::detail {
 /// Every kernel of a statement or an algorithm starts here.
 void launch_kernel(const void* function, const launch_shape& shape, bool dependent, void** arguments,
                    cudaStream_t stream);
+
+/// Whether a kernel that waits for earlier ones by itself may be launched as `dependent` on the current device.
+bool can_start_early(kernel_entry& kernel, int device);
 
 // The `backend_calls` of the GPU.
 index_t multiprocessors_for(int device, bool staged);

@@ -87,6 +87,18 @@ class loaded_kernels final : public launch_target {
   check(cudaLaunchKernelExC(&config, function, arguments), "launching a kernel");
 }
 
+INGOT_BODY bool can_start_early(kernel_entry& kernel, int device) {
+  kernel_entry::facts found = kernel.known[device].load(std::memory_order_relaxed);
+  if (found.ptx_version == 0) {
+    const outside_capture allowed;
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel.function), "loading a kernel");
+    found.ptx_version = static_cast<std::int16_t>(attributes.ptxVersion);
+    kernel.known[device].store(found, std::memory_order_relaxed);
+  }
+  return found.ptx_version >= 90;
+}
+
 /// A map's blocks are independent, so it fits any part of the device.
 [[gnu::cold]] [[gnu::noinline]] INGOT_BODY index_t multiprocessors_for(int device, bool staged) {
   return staged ? multiprocessors_on(device) : state_of(device).multiprocessors;

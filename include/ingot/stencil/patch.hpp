@@ -1,0 +1,186 @@
+// A thread's *patch* of one field: a few cells of a tile, which it loads, surrounds with its neighbours', and stores.
+//
+// A `Block` gives `number`, `thread`, `barrier()`, and `from_left` and `from_right`, which replace some values with
+// those of the thread before or after. The GPU's is in kernels.hpp, and the tests have one of fibers.
+#pragma once
+
+#include "rule.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// A field in the coordinates of the grid, which include the widest held ring.
+struct field_place {
+  char* origin;
+  index_t stride[3];
+  int margin;    // The cells at each end of the grid's own axes that it lacks, or that are not to be written.
+  bool aligned;  // A chunk is one access, if it starts at a multiple of its length.
+};
+
+struct grid_axis {
+  index_t extent;
+  wrap_op wrap;  // From a position plus the halo.
+};
+
+template <class T, int Count>
+struct alignas(smallest<std::size_t>(16, (sizeof(T) * Count) & (0 - sizeof(T) * Count))) [[gnu::may_alias]] chunk_of {
+  T cell[Count];
+};
+
+template <class Rule, class Shape, class Operand>
+struct patch {
+  using element = typename Operand::element;
+  static constexpr int rows = Shape::rows, columns = Shape::columns, chunk = Shape::chunk;
+  static constexpr int radius = Operand::radius, row_radius = Rule::rank > 1 ? radius : 0;
+  static constexpr int height = rows + 2 * row_radius, width = columns + 2 * radius;
+  using packed = chunk_of<element, chunk>;
+  using raw = chunk_of<raw_t<element>, chunk>;
+
+  /// The first and last rows of each thread.
+  struct rims {
+    packed of[2][at_least_one(row_radius)][columns / chunk][Shape::threads];
+  };
+  static constexpr int rim_bytes = row_radius > 0 ? int{sizeof(rims)} : 0;
+
+  element cell[height][width];  // The thread's own are in the middle.
+
+  INGOT_INLINE element& own(int r, int c) { return cell[row_radius + r][radius + c]; }
+
+  /// Outside the field, a cell takes the value of the nearest, which nothing that is kept depends on.
+  INGOT_INLINE void load(const field_place& from, const grid_axis* axes, const int* halo, const index_t* first) {
+    const char* plane = from.origin + source<0>(from, axes, halo, first[0]) * from.stride[0];
+    INGOT_UNROLL
+    for (int c = 0; c < columns; c += chunk) {
+      const index_t x = source<2>(from, axes, halo, first[2] + c);
+      const bool inside = Rule::wraps(2) ? x % chunk == 0 : x == first[2] + c;
+      if (from.aligned && inside && x + chunk <= axes[2].extent - from.margin) {
+        INGOT_UNROLL
+        for (int r = 0; r < rows; ++r) {
+          const raw all =
+              *address<const raw>(row_in(plane, from, axes, halo, first[1] + r), x * index_t{sizeof(element)});
+          INGOT_UNROLL
+          for (int k = 0; k < chunk; ++k) own(r, c + k) = detail::convert<element>(all.cell[k]);
+        }
+      } else {
+        INGOT_UNROLL
+        for (int k = 0; k < chunk; ++k) {
+          const index_t along = source<2>(from, axes, halo, first[2] + c + k) * from.stride[2];
+          INGOT_UNROLL
+          for (int r = 0; r < rows; ++r) {
+            own(r, c + k) = detail::convert<element>(
+                *address<const raw_t<element>>(row_in(plane, from, axes, halo, first[1] + r), along));
+          }
+        }
+      }
+    }
+  }
+
+  /// Stores the cells whose rows and columns are in two masks, and which the field has.
+  INGOT_INLINE void store(const field_place& to, const grid_axis* axes, const index_t* first, unsigned kept_rows,
+                          unsigned kept_columns) {
+    if (!has<0>(to, axes, first[0])) return;
+    INGOT_UNROLL
+    for (int c = 0; c < columns; c += chunk) {
+      if (!has_bit(kept_columns, c)) continue;  // A halo is a whole number of chunks.
+      const index_t x = first[2] + c;
+      const bool whole = to.aligned && has<2>(to, axes, x) && has<2>(to, axes, x + chunk - 1);
+      const index_t corner = first[0] * to.stride[0] + first[1] * to.stride[1] + x * to.stride[2];
+      INGOT_UNROLL
+      for (int r = 0; r < rows; ++r) {
+        if (!has_bit(kept_rows, r) || !has<1>(to, axes, first[1] + r)) continue;
+        if (whole) {
+          *address<packed>(to.origin, corner + r * to.stride[1]) = pack(r, c);
+        } else {
+          INGOT_UNROLL
+          for (int k = 0; k < chunk; ++k) {
+            if (has<2>(to, axes, x + k))
+              *address<element>(to.origin, corner + r * to.stride[1] + k * to.stride[2]) = own(r, c + k);
+          }
+        }
+      }
+    }
+  }
+
+  INGOT_INLINE void publish(rims* shared, int thread) {
+    INGOT_UNROLL
+    for (int r = 0; r < row_radius; ++r) {
+      INGOT_UNROLL
+      for (int c = 0; c < columns; c += chunk) {
+        shared->of[0][r][c / chunk][thread] = pack(r, c);
+        shared->of[1][r][c / chunk][thread] = pack(rows - row_radius + r, c);
+      }
+    }
+  }
+
+  /// Takes the rows that the threads above and below have published, and then the columns on either side. At the
+  /// edges of the tile it gets other values, which spoil a ring of cells.
+  template <class Block>
+  INGOT_INLINE void surround(const rims* shared, const Block& block) {
+    const int up = block.thread < Shape::across ? block.thread : block.thread - Shape::across;
+    const int down = block.thread + Shape::across < Shape::threads ? block.thread + Shape::across : block.thread;
+    INGOT_UNROLL
+    for (int r = 0; r < row_radius; ++r) {
+      INGOT_UNROLL
+      for (int c = 0; c < columns; c += chunk) {
+        unpack(r - row_radius, c, shared->of[1][r][c / chunk][up]);
+        unpack(rows + r, c, shared->of[0][r][c / chunk][down]);
+      }
+    }
+    if constexpr (radius > 0) {
+      element left[height * radius], right[height * radius];
+      INGOT_UNROLL
+      for (int k = 0; k < height * radius; ++k) {
+        left[k] = cell[k / radius][columns + k % radius];
+        right[k] = cell[k / radius][radius + k % radius];
+      }
+      block.from_left(left);
+      block.from_right(right);
+      INGOT_UNROLL
+      for (int k = 0; k < height * radius; ++k) {
+        cell[k / radius][k % radius] = left[k];
+        cell[k / radius][radius + columns + k % radius] = right[k];
+      }
+    }
+  }
+
+ private:
+  INGOT_INLINE packed pack(int r, int c) {
+    packed all;
+    INGOT_UNROLL
+    for (int k = 0; k < chunk; ++k) all.cell[k] = own(r, c + k);
+    return all;
+  }
+  INGOT_INLINE void unpack(int r, int c, const packed all) {
+    INGOT_UNROLL
+    for (int k = 0; k < chunk; ++k) own(r, c + k) = all.cell[k];
+  }
+
+  template <class T>
+  static INGOT_INLINE T* address(const char* base, index_t bytes) {
+    return detail::pointer_to<T>(const_cast<char*>(base) + bytes);
+  }
+
+  template <int Axis>
+  static INGOT_INLINE bool has(const field_place& field, const grid_axis* axes, index_t position) {
+    return Axis < 3 - Rule::rank || (position >= field.margin && position < axes[Axis].extent - field.margin);
+  }
+
+  template <int Axis>
+  static INGOT_INLINE index_t source(const field_place& field, const grid_axis* axes, const int* halo,
+                                     index_t position) {
+    if constexpr (Axis < 3 - Rule::rank) {
+      return 0;
+    } else if constexpr (Rule::wraps(Axis)) {
+      const bool inside = static_cast<std::uint64_t>(position) < static_cast<std::uint64_t>(axes[Axis].extent);
+      return inside ? position : axes[Axis].wrap(position + halo[Axis]);
+    } else {
+      return largest<index_t>(field.margin, smallest(position, axes[Axis].extent - 1 - field.margin));
+    }
+  }
+
+  static INGOT_INLINE const char* row_in(const char* plane, const field_place& field, const grid_axis* axes,
+                                         const int* halo, index_t row) {
+    return plane + source<1>(field, axes, halo, row) * field.stride[1];
+  }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail

@@ -1,0 +1,83 @@
+// Any statement, repeated with a launch for each step.
+#pragma once
+
+#include "../array/array.hpp"
+#include "twins.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// A right side that is live and has a tape of its own.
+template <class X>
+auto live_copy(const X& x) {
+  if constexpr (expression<X>) {
+    return ingot::live(x);
+  } else {
+    return x;
+  }
+}
+
+template <class X>
+void list_leaves([[maybe_unused]] leaf_list& all, [[maybe_unused]] X& x) {
+  if constexpr (expression<X>) all.add(internals::node(x).values.words);
+}
+
+/// A destination's type, with other elements.
+template <class D, class Elements>
+auto view_like(Elements elements) {
+  using view = basic_view<value_of<D>, rank_of<D>, space_of<D>>;
+  return internals::make<view>(typename view::node_type{std::move(elements)});
+}
+
+template <class Backend, class Destinations, class... X>
+class repetition;
+template <class Backend, class... D, class... X>
+class repetition<Backend, type_list<D...>, X...> {
+ public:
+  /// With `dry`, describes one step.
+  static void run(index_t steps, dry_run* dry, D&... destinations, const X&... x) {
+    run_at(indices_below<sizeof...(X)>{}, steps, dry, destinations..., x...);
+  }
+
+ private:
+  using sources = record<decltype(detail::live_copy(std::declval<const X&>()))...>;
+
+  template <int... S, class... To>
+  static void step(indices<S...>, dry_run* dry, const sources& from, To&&... to) {
+    assignment<Backend, type_list<std::remove_reference_t<To>...>,
+               std::remove_cvref_t<decltype(detail::field_at<S>(from))>...>::run(dry, to...,
+                                                                                 detail::field_at<S>(from)...);
+  }
+
+  template <int... S>
+  static void run_at(indices<S...> all, index_t steps, dry_run* dry, D&... destinations, const X&... x) {
+    const sources here{{detail::live_copy(x)}...};
+    sources there{{detail::live_copy(x)}...};
+    dry_run in_place;  // It also refuses a bad statement that has no steps.
+    if (steps != 1) step(all, &in_place, here, destinations...);
+
+    leaf_list read;
+    (detail::list_leaves(read, detail::field_at<S>(there)), ...);
+    twins second;
+    (second.add_destination(internals::ref(destinations)), ...);
+    second.cover(read);
+    // After a bad index on the host, the destinations must hold the step before. An array with no memory takes a shape.
+    const bool stays = (read.can_fault && (std::is_same_v<space_of<D>, host_space> && ...)) ||
+                       (!internals::ref(destinations).owner || ...);
+    if (steps < 2 || stays || in_place.told.temporaries == 0 || !second.are_worthwhile()) {
+      for (index_t k = 0; k < (dry != nullptr ? 1 : steps); ++k) step(all, dry, here, destinations...);
+      return;
+    }
+
+    second.make(dry);
+    second.redirect(read);
+    const auto from_twins = [&] { step(all, dry, there, destinations...); };
+    if (dry != nullptr) return from_twins();
+    if (steps % 2 != 0) from_twins();
+    for (index_t k = 0; k < steps / 2; ++k) {
+      step(all, nullptr, here, detail::view_like<D>(second.twin_of(internals::ref(destinations)))...);
+      from_twins();
+    }
+  }
+};
+
+}  // namespace ingot::inline INGOT_ABI::detail
