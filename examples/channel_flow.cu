@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <fstream>
-#include <ingot/ingot.hpp>
+#include <ingot/stencil.hpp>
 #include <numbers>
 
 #include "support.hpp"
@@ -20,6 +20,12 @@ using host_field = host_array<double, 2>;
 constexpr double viscosity = 0.1, push = 0.1, stir = 3;
 constexpr double steady = 1e-5;  // The largest acceleration that counts as none.
 constexpr int sweeps = 20;
+
+struct relax_pressure {
+  INGOT_FN double operator()(const stencil_reader<double, 2>& p, double source) const {
+    return 0.25 * (p(0, 1) + p(0, -1) + p(1, 0) + p(-1, 0) - source);
+  }
+};
 
 /// The channel is 1 high and 2 long.
 host_field driving_force(index_t cells) {
@@ -89,8 +95,8 @@ int main(int argc, char** argv) {
 
   const host_field driving = driving_force(cells);
   const field force = to_device(driving);
-  field u = to_device(host_field(0 * driving)), v = u, p = u, u_next = u, v_next = u, p_next = u;
-  field source(cells - 1, 2 * cells);
+  field u = to_device(host_field(0 * driving)), v = u, p = u, u_next = u, v_next = u;
+  field source(cells - 1, 2 * cells), p_inside = zeros<double>(source.shape());
   auto steps = device_array<std::int64_t, 0>::from(0);
   auto busy = device_array<bool, 0>::from(true);
 
@@ -105,10 +111,8 @@ int main(int argc, char** argv) {
   // The pressure is one that takes the divergence out within a step, and has no slope at the walls.
   const auto step = [&] {
     source = (d_dx(u) + d_dy(v)) * (h * h / dt);
-    for (int sweep = 0; sweep < sweeps; ++sweep) {  // An even number, so that p ends in the memory where it began.
-      p_next = pad(0.25 * (around(p) - source), 1, axis<0>, pad_mode::edge);
-      swap(p, p_next);
-    }
+    iterate(sweeps, p_inside, elementwise(relax_pressure{}, stencil(p_inside, pad_mode::edge, pad_mode::wrap), source));
+    p = pad(p_inside, 1, axis<0>, pad_mode::edge);
     const auto rate = [&](const field& a) {
       return viscosity / (h * h) * (around(a) - 4 * a(I)) - u(I) * d_dx(a) - v(I) * d_dy(a);
     };

@@ -1,5 +1,7 @@
 // Flow in a square cavity under a sliding lid at Re = 100, as vorticity and stream function. Differences are central
 // and the time step shrinks as h^2, so the scheme is of second order. The grid is small, and launches bound a step.
+#include <ingot/stencil.hpp>
+
 #include "program.hpp"
 
 using namespace ingot;
@@ -32,13 +34,20 @@ void compare(const char* what, const host_view<const float, 2>& psi, double sign
   error.require();
 }
 
+/// Jacobi's iteration for laplacian(psi) = -w.
+struct jacobi {
+  INGOT_FN float operator()(const stencil_reader<float, 2>& psi, float w, float h_squared) const {
+    return 0.25F * (psi(1, 0) + psi(-1, 0) + psi(0, 1) + psi(0, -1) + h_squared * w);
+  }
+};
+
 void cavity(index_t n) {
   constexpr double viscosity = 0.01, end_time = 20;
   const double h = 1 / static_cast<double>(n - 1);
   const double stable_dt = std::min(0.2 * h * h / viscosity, viscosity);
   const double steps = std::ceil(end_time / stable_dt / program::batch) * program::batch, dt = end_time / steps;
 
-  array<float, 2> psi = zeros<float>(n, n), next = psi, w = psi, w_next = w;  // Indexed by y, then x.
+  array<float, 2> psi = zeros<float>(n, n), w = psi, w_next = w;  // Indexed by y, then x.
   const slice I(1, -1);
   const auto around = [&](const auto& a) { return a(I + 1, I) + a(I - 1, I) + a(I, I + 1) + a(I, I - 1); };
   const auto d_dx = [&](const auto& a) { return (a(I, I + 1) - a(I, I - 1)) * (0.5 / h); };
@@ -51,10 +60,7 @@ void cavity(index_t n) {
     const auto sides = overlay(overlay(pad(inside, 1), k * psi(_, 1), _, 0), k * psi(_, -2), _, -1);
     w_next = overlay(overlay(sides, k * psi(1), 0), k * psi(-2) - 2 / h, -1);
     swap(w, w_next);
-    for (int sweep = 0; sweep < 20; ++sweep) {  // Jacobi's iteration for laplacian(psi) = -w.
-      next(I, I) = 0.25 * (around(psi) + h * h * w(I, I));
-      swap(psi, next);
-    }
+    iterate(20, psi(I, I), elementwise(jacobi{}, stencil(psi), w(I, I), static_cast<float>(h * h)));
   }));
 
   const auto result = to_host(psi);

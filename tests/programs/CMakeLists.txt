@@ -15,6 +15,8 @@ ingot_add_program_test(kmeans 5000 16 10)
 ingot_add_program_test(nbody 128)
 ingot_add_program_test(layernorm 3 96)
 ingot_add_program_test(lattice_boltzmann 64 50)
+ingot_add_program_test(reaction_diffusion 32 300)
+ingot_add_program_test(shock_tube 200 3)
 
 function(ingot_add_refusal_test what message)
   ingot_add_integration_test("program: refuses ${what}" ingot_program_kmeans_host ${ARGN})

@@ -28,6 +28,7 @@ TOPICS = {
         "Reductions, products and scans",
         r"expr/(reductions|statistics|segments|scans|contraction|einsum|correlate)|linalg/tridiagonal",
     ),
+    "stencil": ("Stencils and repeated statements", r"stencil"),
     "shaping": ("Generators and rearrangements", r"expr/"),
     "runtime": ("Devices, streams, graphs and memory", r"runtime/"),
     "algorithm": ("Sorting, selection and other algorithms", r"algorithm"),
@@ -38,6 +39,7 @@ TOPICS = {
 }
 INCLUDES = {
     "algorithm": "`<ingot/algorithm.hpp>`",
+    "stencil": "`<ingot/stencil.hpp>`",
     "linalg": "`<ingot/linalg.hpp>`",
     "distributed": "`<ingot/distributed.hpp>`",
     "interop": "`<ingot/mpi.hpp>` and `<ingot/nccl.hpp>`",

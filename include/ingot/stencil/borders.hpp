@@ -29,16 +29,16 @@ struct axis_mode<pad_mode_t<Kind>> {
   static constexpr border before = Kind, after = Kind;
 
   template <class T>
-  static T constant(pad_mode_t<Kind>, int) {
-    return T{};
+  static stored_t<T> constant(pad_mode_t<Kind>, int) {
+    return {};
   }
 };
 template <class Value>
 struct axis_mode<pad_value<Value>> : axis_mode<pad_mode_t<border::constant>> {
   template <class T>
-  static T constant(const pad_value<Value>& mode, int) {
+  static stored_t<T> constant(const pad_value<Value>& mode, int) {
     static_cast<void>(detail::scalar_as<T>("stencil", mode.value));
-    return detail::convert<T>(mode.value);
+    return detail::convert<stored_t<T>>(mode.value);
   }
 };
 template <class Before, class After>
@@ -48,7 +48,7 @@ struct axis_mode<std::pair<Before, After>> {
   static constexpr border before = axis_mode<Before>::before, after = axis_mode<After>::after;
 
   template <class T>
-  static T constant(const std::pair<Before, After>& modes, int end) {
+  static stored_t<T> constant(const std::pair<Before, After>& modes, int end) {
     return end == 0 ? axis_mode<Before>::template constant<T>(modes.first, end)
                     : axis_mode<After>::template constant<T>(modes.second, end);
   }
@@ -94,7 +94,7 @@ INGOT_INLINE index_t image_of(index_t position, index_t extent) {
 template <class T, int N, border_modes Modes>
 struct borders {
   index_t extents[N];  // Of the operand.
-  bitwise<T> constants[N][2];
+  bitwise<stored_t<T>> constants[N][2];
 
   template <class... Given>
   static borders of(const shape<N>& operand, const Given&... modes) {
@@ -103,7 +103,7 @@ struct borders {
       made.extents[a] = operand[a];
       for (int end = 0; end < 2; ++end) {
         if constexpr (sizeof...(Given) > 0) {
-          const T each[] = {axis_mode<Given>::template constant<T>(modes, end)...};
+          const stored_t<T> each[] = {axis_mode<Given>::template constant<T>(modes, end)...};
           made.constants[a][end].value = each[sizeof...(Given) == 1 ? 0 : a];
         }
       }

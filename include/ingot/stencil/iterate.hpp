@@ -48,23 +48,23 @@ void iterate_list(index_t steps, dry_run* dry, output_list<D...>& list, const X&
 /// that an overlap needs. On a GPU several steps share a launch if the right side is one `elementwise` whose first
 /// operands are the outputs, in order, each plain or under `stencil`; that function is also called for cells whose
 /// results are dropped, so it must have no effects. Throws `value_error` if `steps` is negative. Does not wait.
-template <class... D, detail::operand... X>
+template <class... D, detail::any_operand... X>
 void iterate(index_t steps, detail::output_list<D...> destinations, const X&... x) {
   detail::iterate_list(steps, nullptr, destinations, x...);
 }
-template <expression D, detail::operand X>
+template <expression D, detail::any_operand X>
 void iterate(index_t steps, D&& destination, const X& x) {
   ingot::iterate(steps, ingot::outputs(destination), x);
 }
 
 /// What one launch of `iterate` would do with the same arguments, and how many steps share it, or why one.
-template <class... D, detail::operand... X>
+template <class... D, detail::any_operand... X>
 [[nodiscard]] explanation explain(index_t steps, detail::output_list<D...> destinations, const X&... x) {
   detail::dry_run dry;
   detail::iterate_list(steps, &dry, destinations, x...);
   return dry.told;
 }
-template <expression D, detail::operand X>
+template <expression D, detail::any_operand X>
 [[nodiscard]] explanation explain(index_t steps, D&& destination, const X& x) {
   return ingot::explain(steps, ingot::outputs(destination), x);
 }

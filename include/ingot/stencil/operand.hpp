@@ -33,7 +33,7 @@ struct stencil_op {
   template <int... A, class... Coordinates>
   INGOT_INLINE stencil_reader<T, N, R> around(indices<A...>, const location<N>& elements, Coordinates... cell) const {
     neighbourhood<T, N, R> cells{};
-    cells.first = reinterpret_cast<const char*>(detail::pointer_to<const raw_t<T>>(elements.first));
+    cells.first = reinterpret_cast<const char*>(detail::pointer_to<const words_of<T>>(elements.first));
     cells.fault = fault;
     (measure<A>(cells, cell, elements.stride[A]), ...);
     return stencil_reader<T, N, R>(cells);
@@ -53,7 +53,7 @@ struct window_op {
 
   template <class... Values>
   INGOT_INLINE window_values<T, N, R> operator()(Values... values) const {
-    return {{detail::convert<T>(values)...}, fault};
+    return {{detail::convert<stored_t<T>>(values)...}, fault};
   }
 
   template <class Target>

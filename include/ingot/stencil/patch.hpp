@@ -28,7 +28,8 @@ struct alignas(smallest<std::size_t>(16, (sizeof(T) * Count) & (0 - sizeof(T) * 
 
 template <class Rule, class Shape, class Operand>
 struct patch {
-  using element = typename Operand::element;
+  using given = typename Operand::element;
+  using element = stored_t<given>;
   static constexpr int rows = Shape::rows, columns = Shape::columns, chunk = Shape::chunk;
   static constexpr int radius = Operand::radius, row_radius = Rule::rank > 1 ? radius : 0;
   static constexpr int height = rows + 2 * row_radius, width = columns + 2 * radius;
@@ -66,8 +67,8 @@ struct patch {
           const index_t along = source<2>(from, axes, halo, first[2] + c + k) * from.stride[2];
           INGOT_UNROLL
           for (int r = 0; r < rows; ++r) {
-            own(r, c + k) = detail::convert<element>(
-                *address<const raw_t<element>>(row_in(plane, from, axes, halo, first[1] + r), along));
+            own(r, c + k) = detail::read_cell<given>(
+                address<const words_of<given>>(row_in(plane, from, axes, halo, first[1] + r), along));
           }
         }
       }
@@ -93,7 +94,7 @@ struct patch {
           INGOT_UNROLL
           for (int k = 0; k < chunk; ++k) {
             if (has<2>(to, axes, x + k))
-              *address<element>(to.origin, corner + r * to.stride[1] + k * to.stride[2]) = own(r, c + k);
+              detail::store_one<given>(to.origin + (corner + r * to.stride[1] + k * to.stride[2]), own(r, c + k));
           }
         }
       }

@@ -12,6 +12,17 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
+/// An element in any memory, unconverted.
+template <class T>
+INGOT_INLINE stored_t<T> read_cell(const void* address) {
+  if constexpr (is_number<T>) {
+    return detail::convert<T>(*static_cast<const raw_t<T>*>(address));
+  } else {
+    const words_of<T> one = *static_cast<const words_of<T>*>(address);
+    return detail::lane_of<T>(one, 0);
+  }
+}
+
 /// Where an offset along one axis lands, if the border there is a constant.
 enum class landing : std::uint8_t { inside, before, after };
 
@@ -20,11 +31,11 @@ struct neighbourhood {
   const char* first;
   index_t distance[N][2 * R + 1];  // In bytes.
   landing lands[N][2 * R + 1];
-  T constant[N][2];    // Before and after each axis.
-  index_fault* fault;  // Null for a cell whose result nobody keeps.
+  stored_t<T> constant[N][2];  // Before and after each axis.
+  index_fault* fault;          // Null for a cell whose result nobody keeps.
 
   /// Around the middle of a row-major box that starts at `corner`, in rows and planes of some lengths.
-  static INGOT_INLINE neighbourhood in_box(const T* corner, int row, int plane, index_fault* fault) {
+  static INGOT_INLINE neighbourhood in_box(const stored_t<T>* corner, int row, int plane, index_fault* fault) {
     neighbourhood made{};
     made.first = reinterpret_cast<const char*>(corner);
     made.fault = fault;
@@ -45,7 +56,7 @@ template <class T, int N, int R = 1>
 class stencil_reader {
  public:
   /// What reading gives: `T`, or `float` for the narrower floating-point types.
-  using value_type = detail::compute_t<T>;
+  using value_type = detail::given_t<detail::compute_t<T>>;
 
   /// The number of axes.
   static INGOT_FN constexpr int rank() { return N; }
@@ -61,12 +72,12 @@ class stencil_reader {
     const index_t at[] = {static_cast<index_t>(offset)...};
     const char* address = cells_.first;
     bool inside = true;
-    T constant{};
+    detail::stored_t<T> constant{};
     INGOT_UNROLL
     for (int a = 0; a < N; ++a) {
       if (at[a] < -R || at[a] > R) {
         if (cells_.fault != nullptr) detail::write_note(cells_.fault->past_radius, 1);
-        return {};
+        return detail::convert<value_type>(detail::stored_t<T>{});
       }
       address += cells_.distance[a][at[a] + R];
       // At a corner the later axis counts, as in NumPy.
@@ -75,8 +86,7 @@ class stencil_reader {
         constant = lands == detail::landing::before ? cells_.constant[a][0] : cells_.constant[a][1];
       }
     }
-    if (!inside) return detail::convert<value_type>(constant);
-    return detail::convert<value_type>(*reinterpret_cast<const detail::raw_t<T>*>(address));
+    return detail::convert<value_type>(inside ? detail::read_cell<T>(address) : constant);
   }
 
   /// Not for users, who cannot name the argument.
@@ -98,7 +108,7 @@ template <class T, int N, int R>
 struct window_values {
   using ingot_reader = stencil_reader<T, N, R>;
 
-  T values[window_size(N, R)];
+  stored_t<T> values[window_size(N, R)];
   index_fault* fault;
 
   INGOT_INLINE explicit operator ingot_reader() const {

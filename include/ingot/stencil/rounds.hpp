@@ -7,6 +7,11 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+inline const index_t* unboxed(const index_t* tape) {
+  return *tape == 0 ? reinterpret_cast<const index_t*>(tape[1]) : tape;
+}
+inline const index_t* first_operand(const index_t* tape) { return tape + 1 + step_at(tape).words; }
+
 /// Some elements with three axes, and with everything in bytes.
 struct grid_field {
   buffer* owner = nullptr;
@@ -29,8 +34,7 @@ struct grid_field {
 
   /// The first leaf of a formula, which must start with it or with steps on it.
   static grid_field first_in(const index_t* tape) {
-    while (*tape == 0 || step_at(tape).kind != step_kind::leaf)
-      tape = *tape == 0 ? reinterpret_cast<const index_t*>(tape[1]) : first_operand(tape);
+    while (step_at(tape).kind != step_kind::leaf) tape = unboxed(first_operand(tape));
     const step_facts& leaf = step_at(tape);
     return of(reinterpret_cast<buffer*>(tape[1]), tape[2], leaf.element_bytes, leaf.rank, tape + 3,
               tape + 3 + leaf.rank);
@@ -117,16 +121,12 @@ class rule_run<Machine, Rule, indices<K...>> {
   }
 
  private:
-  static const index_t* unboxed(const index_t* tape) {
-    return *tape == 0 ? reinterpret_cast<const index_t*>(tape[1]) : tape;
-  }
-
   template <int Field, class Arguments>
   static void read_operand(const index_t* tape, [[maybe_unused]] grid_field& field, [[maybe_unused]] Arguments& out) {
     using own = operand<Field>;
     using element = typename own::element;
     if (step_at(tape).kind == step_kind::constant) {
-      out.constants[0][0] = detail::from_words<element>(tape + 1);
+      out.constants[0][0] = detail::from_words<stored_t<element>>(tape + 1);
       return;
     }
     field = grid_field::first_in(tape);
@@ -166,6 +166,7 @@ class rule_run<Machine, Rule, indices<K...>> {
                     arguments& out, arguments& back) {
     auto &first = detail::field_at<Field>(out.operands), &second = detail::field_at<Field>(back.operands);
     const int margin = Rule::ring - rings[Field];
+    if (field.owner == nullptr) return;  // A scalar.
     work.note(field.use(false));
     first.from = second.from = field.placed(rank, margin, chunk);
     if constexpr (Field < Rule::outputs) {

@@ -8,7 +8,7 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class Operand>
 struct operand_arguments {
   field_place from, to;
-  typename Operand::element constants[3][2];  // Past the ends of each axis. A scalar is the first.
+  stored_t<typename Operand::element> constants[3][2];  // Past the ends of each axis. A scalar is the first.
 };
 
 template <class Rule, bool OnDevice>
@@ -145,9 +145,7 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
     if constexpr (operand<Field>::is_field) {
       own.load(arguments_of<Field>().from, job_.axes, job_.cover.halo, first);
     } else if constexpr (operand<Field>::in_memory) {
-      using element = typename Patch::element;
-      own.own(0, 0) =
-          detail::convert<element>(*detail::pointer_to<const raw_t<element>>(arguments_of<Field>().from.origin));
+      own.own(0, 0) = detail::read_cell<typename Patch::given>(arguments_of<Field>().from.origin);
     }
   }
 
@@ -265,8 +263,8 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
   template <int Field>
   static INGOT_INLINE auto argument(const box<Field>& all, int r, int c, [[maybe_unused]] index_fault* fault) {
     using own = typename box<Field>::own;
-    using element = typename own::element;
-    const element* corner = all.cell + (operand<Field>::is_field ? r * own::width + c : 0);
+    using element = typename own::given;
+    const auto* corner = all.cell + (operand<Field>::is_field ? r * own::width + c : 0);
     if constexpr (operand<Field>::is_stencil) {
       return stencil_reader<element, Rule::rank, own::radius>(
           neighbourhood<element, Rule::rank, own::radius>::in_box(corner, own::width, own::height * own::width, fault));
@@ -280,7 +278,7 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
   static INGOT_INLINE void put([[maybe_unused]] fields& out, [[maybe_unused]] int r, [[maybe_unused]] int c,
                                [[maybe_unused]] const typename Rule::result& result) {
     if constexpr (Field < Rule::outputs) {
-      using element = typename operand<Field>::element;
+      using element = stored_t<typename operand<Field>::element>;
       element& cell = detail::field_at<Field>(out).own(r, c);
       if constexpr (std::is_same_v<parts_of<typename Rule::result>, type_list<typename Rule::result>>) {
         cell = detail::convert<element>(result);

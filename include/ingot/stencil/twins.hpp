@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "../schedule/statement.hpp"
+#include "../expr/steps.hpp"
+#include "../run/explanation.hpp"
 #include "../storage/transfer.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
