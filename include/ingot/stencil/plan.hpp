@@ -130,7 +130,8 @@ class step_planner {
     return rule_.rank == 1 ? shape.width() : smallest(shape.width(), shape.height(rule_.rank));
   }
   int most_halo(const tile_shape& shape) const {
-    return rule_.rank == 1 ? shape.width() / 4 : smallest(tuning_.most_halo, least_side(shape) / 3);
+    const int most = rule_.rank == 1 ? shape.width() / 4 : smallest(tuning_.most_halo, least_side(shape) / 3);
+    return most / shape.chunk() * shape.chunk();
   }
 
   /// The depth on a large grid.

@@ -80,6 +80,13 @@ class rule_run<Machine, Rule, indices<K...>> {
   static constexpr std::size_t most_argument_bytes = 4096;
 
  public:
+  /// Public, since nvcc's host code names a kernel's arguments as they were first spelled.
+  template <int S>
+  struct shape_at {
+    static constexpr tile_shape own = shapes.all[S];
+    using type = fixed_shape<own.rows, own.columns, own.down, own.across, own.levels, own.sets>;
+  };
+
   /// Why the types leave each step to a statement, or null.
   static constexpr const char* refusal = !Rule::wraps_alike ? "the stencils do not all wrap at both ends of an axis"
                                          : shapes.count == 0 || sizeof(arguments) > most_argument_bytes
@@ -195,12 +202,6 @@ class rule_run<Machine, Rule, indices<K...>> {
                       : void()),
      ...);
   }
-
-  template <int S>
-  struct shape_at {
-    static constexpr tile_shape own = shapes.all[S];
-    using type = fixed_shape<own.rows, own.columns, own.down, own.across, own.levels, own.sets>;
-  };
 
   static void describe(dry_run& dry, const step_plan& plan, const index_t* extents, const grid_field* to) {
     const tile_shape shape = shapes.all[plan.shape];

@@ -22,6 +22,18 @@ struct step_arguments {
   int steps;
 };
 
+/// Keeps the GPU's compiler from holding on to what it has worked out from a value.
+template <class T>
+INGOT_INLINE void hide([[maybe_unused]] T& value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+#endif
+}
+
 /// A `tile_shape` as a type.
 template <int Rows, int Columns, int Down, int Across, int Levels, int Sets>
 struct fixed_shape {
@@ -80,7 +92,11 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
     } else {
       repeat<false>(u);
     }
-    store(u[0], first_);
+    // Otherwise the addresses of the loads would stay in registers through the steps.
+    Block same = block_;
+    detail::hide(same.number), detail::hide(same.thread);
+    const tile_thread again(job_, same, shared_);
+    again.store(u[0], again.first_);
   }
 
   /// Goes through some planes. Each step keeps the last few that it was given, and gives one to the next step.
@@ -175,9 +191,10 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
 
   /// Not unrolled, so that no step's product is fused with the next one's sum, and the depth changes no result.
   template <bool Masked>
-  INGOT_INLINE void repeat(fields (&u)[1]) const {
+  INGOT_INLINE void repeat(fields (&u)[1]) {
     INGOT_NO_UNROLL
     for (int step = 0; step < job_.steps; ++step) {
+      if constexpr (Masked) detail::hide(held_[1]), detail::hide(held_[2]);  // Or each cell's mask takes a register.
       trade(u[0], step & 1);
       advance<Masked>(u, u[0], {first_[0], false, true});
     }
