@@ -141,8 +141,8 @@ TEST_CASE("tiles of two fields with their own radii and borders equal the plain 
 TEST_CASE("sweeps through planes equal the plain loop") {
   trials each;
   const slice I(1, -1);
-  for (int trial = 0; trial < 10; ++trial) {
-    const auto u = each.field<unsigned>(each.extents<3>(3, 10));
+  for (int trial = 0; trial < 4; ++trial) {
+    const auto u = each.field<unsigned>(shape{3 + each.below(4), 3 + each.below(12), 3 + 3 * trial});
     each.check<small_gpu>(u, 7, all_of, [](const auto& a) {
       return elementwise(one_field<unsigned>, stencil(a, std::pair(pad_value(4), pad_mode::reflect), pad_mode::wrap,
                                                       std::pair(pad_mode::edge, pad_value(6))));

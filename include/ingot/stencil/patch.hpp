@@ -26,6 +26,25 @@ struct alignas(smallest<std::size_t>(16, (sizeof(T) * Count) & (0 - sizeof(T) * 
   T cell[Count];
 };
 
+/// Keeps the GPU's compiler from holding on to what it has worked out from a value.
+template <class T>
+INGOT_INLINE void hide([[maybe_unused]] T& value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+#endif
+}
+
+/// The bits from `low` up to `high` among the first `count`.
+INGOT_INLINE unsigned bits_between(index_t low, index_t high, int count) {
+  const auto from = static_cast<int>(largest<index_t>(0, smallest<index_t>(low, count)));
+  const auto to = static_cast<int>(largest<index_t>(0, smallest<index_t>(high, count)));
+  return static_cast<unsigned>(((std::uint64_t{1} << to) - 1) >> from << from);
+}
+
 template <class Rule, class Shape, class Operand>
 struct patch {
   using given = typename Operand::element;
@@ -46,55 +65,58 @@ struct patch {
 
   INGOT_INLINE element& own(int r, int c) { return cell[row_radius + r][radius + c]; }
 
-  /// Outside the field, a cell takes the value of the nearest, which nothing that is kept depends on.
+  /// Past a wall, a cell takes the value of the nearest, which nothing that is kept depends on.
   INGOT_INLINE void load(const field_place& from, const grid_axis* axes, const int* halo, const index_t* first) {
     const char* plane = from.origin + source<0>(from, axes, halo, first[0]) * from.stride[0];
-    INGOT_UNROLL
-    for (int c = 0; c < columns; c += chunk) {
-      const index_t x = source<2>(from, axes, halo, first[2] + c);
-      const bool inside = Rule::wraps(2) ? x % chunk == 0 : x == first[2] + c;
-      if (from.aligned && inside && x + chunk <= axes[2].extent - from.margin) {
+    index_t y = first[1], x = first[2];
+    if (from.aligned && has<1>(from, axes, y, rows) && has<2>(from, axes, x, columns)) {
+      const char* row = plane + (y * from.stride[1] + x * index_t{sizeof(element)});
+      INGOT_UNROLL
+      for (int r = 0; r < rows; ++r, row += r < rows ? from.stride[1] : 0) {
         INGOT_UNROLL
-        for (int r = 0; r < rows; ++r) {
-          const raw all =
-              *address<const raw>(row_in(plane, from, axes, halo, first[1] + r), x * index_t{sizeof(element)});
+        for (int c = 0; c < columns; c += chunk) {
+          const raw all = address<const raw>(row, 0)[c / chunk];
           INGOT_UNROLL
           for (int k = 0; k < chunk; ++k) own(r, c + k) = detail::convert<element>(all.cell[k]);
         }
-      } else {
-        INGOT_UNROLL
-        for (int k = 0; k < chunk; ++k) {
-          const index_t along = source<2>(from, axes, halo, first[2] + c + k) * from.stride[2];
-          INGOT_UNROLL
-          for (int r = 0; r < rows; ++r) {
-            own(r, c + k) = detail::read_cell<given>(
-                address<const words_of<given>>(row_in(plane, from, axes, halo, first[1] + r), along));
-          }
-        }
       }
+      return;
+    }
+    detail::hide(y), detail::hide(x);  // Or a sweep would keep all these offsets in registers.
+    index_t along[columns], down[rows];
+    offsets<2>(along, from, axes, halo, x);
+    offsets<1>(down, from, axes, halo, y);
+    INGOT_UNROLL
+    for (int k = 0; k < rows * columns; ++k) {
+      own(k / columns, k % columns) =
+          detail::read_cell<given>(address<const words_of<given>>(plane + down[k / columns], along[k % columns]));
     }
   }
 
   /// Stores the cells whose rows and columns are in two masks, and which the field has.
   INGOT_INLINE void store(const field_place& to, const grid_axis* axes, const index_t* first, unsigned kept_rows,
                           unsigned kept_columns) {
-    if (!has<0>(to, axes, first[0])) return;
+    if (!has<0>(to, axes, first[0], 1)) return;
+    if constexpr (Rule::rank > 1)
+      kept_rows &= bits_between(to.margin - first[1], axes[1].extent - to.margin - first[1], rows);
+    kept_columns &= bits_between(to.margin - first[2], axes[2].extent - to.margin - first[2], columns);
+    const index_t corner = first[0] * to.stride[0] + first[1] * to.stride[1] + first[2] * to.stride[2];
     INGOT_UNROLL
     for (int c = 0; c < columns; c += chunk) {
-      if (!has_bit(kept_columns, c)) continue;  // A halo is a whole number of chunks.
-      const index_t x = first[2] + c;
-      const bool whole = to.aligned && has<2>(to, axes, x) && has<2>(to, axes, x + chunk - 1);
-      const index_t corner = first[0] * to.stride[0] + first[1] * to.stride[1] + x * to.stride[2];
-      INGOT_UNROLL
-      for (int r = 0; r < rows; ++r) {
-        if (!has_bit(kept_rows, r) || !has<1>(to, axes, first[1] + r)) continue;
-        if (whole) {
-          *address<packed>(to.origin, corner + r * to.stride[1]) = pack(r, c);
-        } else {
+      const unsigned kept = kept_columns >> c & low_bits(chunk);
+      index_t offset = corner + c * to.stride[2];
+      if (to.aligned && kept == low_bits(chunk)) {
+        INGOT_UNROLL
+        for (int r = 0; r < rows; ++r, offset += to.stride[1]) {
+          if (has_bit(kept_rows, r)) *address<packed>(to.origin, offset) = pack(r, c);
+        }
+      } else if (kept != 0) {
+        INGOT_UNROLL
+        for (int r = 0; r < rows; ++r, offset += to.stride[1]) {
           INGOT_UNROLL
           for (int k = 0; k < chunk; ++k) {
-            if (has<2>(to, axes, x + k))
-              detail::store_one<given>(to.origin + (corner + r * to.stride[1] + k * to.stride[2]), own(r, c + k));
+            if (has_bit(kept_rows, r) && has_bit(kept, k))
+              detail::store_one<given>(to.origin + (offset + k * to.stride[2]), own(r, c + k));
           }
         }
       }
@@ -161,8 +183,8 @@ struct patch {
   }
 
   template <int Axis>
-  static INGOT_INLINE bool has(const field_place& field, const grid_axis* axes, index_t position) {
-    return Axis < 3 - Rule::rank || (position >= field.margin && position < axes[Axis].extent - field.margin);
+  static INGOT_INLINE bool has(const field_place& field, const grid_axis* axes, index_t first, int count) {
+    return Axis < 3 - Rule::rank || (first >= field.margin && first + count <= axes[Axis].extent - field.margin);
   }
 
   template <int Axis>
@@ -178,9 +200,20 @@ struct patch {
     }
   }
 
-  static INGOT_INLINE const char* row_in(const char* plane, const field_place& field, const grid_axis* axes,
-                                         const int* halo, index_t row) {
-    return plane + source<1>(field, axes, halo, row) * field.stride[1];
+  /// In bytes, for the positions from `first` on.
+  template <int Axis, int Count>
+  static INGOT_INLINE void offsets(index_t (&bytes)[Count], const field_place& field, const grid_axis* axes,
+                                   const int* halo, index_t first) {
+    index_t at = source<Axis>(field, axes, halo, first);
+    INGOT_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      bytes[k] = at * field.stride[Axis];
+      if constexpr (Rule::wraps(Axis)) {
+        at = at + 1 == axes[Axis].extent ? 0 : at + 1;
+      } else {
+        at = source<Axis>(field, axes, halo, first + k + 1);
+      }
+    }
   }
 };
 

@@ -22,18 +22,6 @@ struct step_arguments {
   int steps;
 };
 
-/// Keeps the GPU's compiler from holding on to what it has worked out from a value.
-template <class T>
-INGOT_INLINE void hide([[maybe_unused]] T& value) {
-#ifdef __CUDA_ARCH__
-  if constexpr (sizeof(T) == 8) {
-    asm volatile("" : "+l"(value));
-  } else {
-    asm volatile("" : "+r"(value));
-  }
-#endif
-}
-
 /// A `tile_shape` as a type.
 template <int Rows, int Columns, int Down, int Across, int Levels, int Sets>
 struct fixed_shape {
@@ -114,6 +102,7 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
       load(fetched, at);
       const bool near_end = has_walls(0) && (z - halo - reach < Rule::ring || z >= job_.axes[0].extent - Rule::ring);
       if (at_wall_ || near_end || job_.steps < Shape::levels) {
+        detail::hide(held_[1]), detail::hide(held_[2]);
         pass_down<true>(recent, given, z, begin, end, turn);
       } else {
         pass_down<false>(recent, given, z, begin, end, turn);
@@ -132,13 +121,6 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
 
   static INGOT_FN constexpr bool has_walls(int axis) {
     return Rule::radius > 0 && axis >= 3 - Rule::rank && !Rule::wraps(axis);
-  }
-
-  static INGOT_INLINE unsigned bits_between(index_t low, index_t high, int count) {
-    const auto below = [count](index_t end) {
-      return static_cast<unsigned>((std::uint64_t{1} << largest<index_t>(0, smallest<index_t>(end, count))) - 1);
-    };
-    return below(high) & ~below(low);
   }
 
   /// Which of some positions are cells of the result.
