@@ -41,11 +41,6 @@ ints weighed(const array<int, 2>& padded, int radius) {
   return all;
 }
 
-struct read_at {
-  int offset;
-  INGOT_FN int operator()(const stencil_reader<int, 1>& u) const { return u(offset); }
-};
-
 }  // namespace
 
 TEST_CASE("a stencil reads what pad would put there") {
@@ -107,7 +102,8 @@ TEST_CASE("iterate repeats a rule as the plain loop does") {
 
 TEST_CASE("stencil and iterate refuse bad input") {
   array<int, 1> line = counting<int>(4), other = counting<int>(5);
-  const auto shifted = [&](int offset) { return elementwise(read_at{offset}, stencil(line, pad_mode::wrap)); };
+  const auto read_at = [] INGOT_FN(const stencil_reader<int, 1>& u, int offset) { return u(offset); };
+  const auto shifted = [&](int offset) { return elementwise(read_at, stencil(line, pad_mode::wrap), offset); };
   CHECK_THROWS_AS(stencil<3>(line), shape_error);
   CHECK_THROWS_AS(stencil(counting<std::uint8_t>(4), pad_value(300)), value_error);
   CHECK_THROWS_AS(iterate(-1, line, shifted(1)), value_error);

@@ -49,7 +49,7 @@ class trials {
     const bool strided = below(4) == 0;
     if (strided) extents[N - 1] *= 2;
     array<T, N> all(extents);
-    for (T& each : all) each = static_cast<T>(random_());
+    for (T& each : all) each = static_cast<T>(static_cast<unsigned>(random_()));
     return all(ellipsis, slice(_, _, strided ? -2 : 1));
   }
 
@@ -136,6 +136,30 @@ TEST_CASE("tiles of two fields with their own radii and borders equal the plain 
     REQUIRE((values(u) == values(u_plain) && values(v) == values(v_plain)));
   }
   CHECK(reached<one_set>({4, 16}));
+}
+
+TEST_CASE("tiles of structs with no default constructor equal the plain loop") {
+  struct colour {
+    std::uint8_t red, green, blue;
+    explicit colour(unsigned bits) : red(bits & 255U), green(bits >> 8U & 255U), blue(bits >> 16U & 255U) {}
+    bool operator==(const colour&) const = default;
+  };
+  const auto blend = [](const stencil_reader<colour, 2>& u, colour tint) {
+    return colour(u(-1, 1).red + 999U * u(1, 0).green + 77777U * u(0, -1).blue + tint.green);
+  };
+  trials each;
+  for (int trial = 0; trial < 6; ++trial) {
+    const auto u = each.field<colour>(each.extents<2>(1, 30));
+    const index_t steps = 1 + each.below(5);
+    array<colour, 2> plain = u;
+    const auto rule = [&](const auto& a) {
+      return elementwise(blend, stencil(a, pad_value(colour(99999))), colour(300));
+    };
+    for (index_t k = 0; k < steps; ++k) plain = rule(plain);
+    small_gpu::iterate(steps, outputs(u), rule(u));
+    REQUIRE((values(u) == values(plain)));
+  }
+  CHECK(!reached({}));
 }
 
 TEST_CASE("sweeps through planes equal the plain loop") {

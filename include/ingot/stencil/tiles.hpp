@@ -100,13 +100,8 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
       fields given = fetched;
       at[0] = z + 1;
       load(fetched, at);
-      const bool near_end = has_walls(0) && (z - halo - reach < Rule::ring || z >= job_.axes[0].extent - Rule::ring);
-      if (at_wall_ || near_end || job_.steps < Shape::levels) {
-        detail::hide(held_[1]), detail::hide(held_[2]);
-        pass_down<true>(recent, given, z, begin, end, turn);
-      } else {
-        pass_down<false>(recent, given, z, begin, end, turn);
-      }
+      detail::hide(held_[1]), detail::hide(held_[2]);
+      pass_down(recent, given, z, begin, end, turn);
       at[0] = z - halo;
       if (at[0] >= begin) store(given, at);
     }
@@ -182,7 +177,8 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
     }
   }
 
-  template <bool Masked, int Levels>
+  /// Always masked, since a second copy would cost more in registers than the masks do.
+  template <int Levels>
   INGOT_INLINE void pass_down(fields (&recent)[Levels][planes], fields& given, index_t z, index_t begin, index_t end,
                               int& turn) const {
     INGOT_UNROLL
@@ -194,7 +190,7 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
       given = recent[level][reach];
       const index_t middle = z - (level + 1) * reach;
       const bool held = level >= job_.steps || (held_along(0, middle, 1) & 1) != 0;
-      advance<Masked>(recent[level], given, {middle, held, middle >= begin && middle < end && !held});
+      advance<true>(recent[level], given, {middle, held, middle >= begin && middle < end && !held});
     }
   }
 
