@@ -1,4 +1,6 @@
 // Statements on distributed arrays against the same on plain ones, and the rows that they move.
+#include <ingot/stencil.hpp>
+
 #include "ranks.hpp"
 
 namespace test {
@@ -38,7 +40,17 @@ void compare_border(const char* name, Mode mode) {
   });
 }
 
+struct skewed {
+  INGOT_FN double operator()(const stencil_reader<double, 2>& u) const { return u(1, -1) - 2 * u(-1, 0); }
+};
+
 }  // namespace
+
+TEST_CASE("iterate repeats a stencil across the ranks") {
+  compare("iterate", [](auto&, auto& u, trial&) {
+    iterate(3, u, elementwise(skewed{}, stencil(u, pad_mode::wrap, pad_mode::reflect)));
+  });
+}
 
 TEST_CASE("slices and broadcasts keep their global meaning, in place too") {
   compare("stencil", [](auto& v, auto& u, trial&) { v(I, I) = around(u); });

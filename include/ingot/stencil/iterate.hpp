@@ -20,7 +20,9 @@ void iterate_on(index_t steps, dry_run* dry, output_list<D...>& list, indices<K.
   };
   constexpr std::type_identity<void> usual;
   using rule = typename rule_of<destinations, X...>::type;
-  if constexpr (std::is_void_v<Machine>) {
+  if constexpr (is_distributed<D..., X...>) {
+    by_statements(usual, "the ranks exchange rows before each step");
+  } else if constexpr (std::is_void_v<Machine>) {
     by_statements(usual, "the arrays are on the host");
   } else if constexpr (std::is_void_v<rule>) {
     by_statements(usual, "the right side is not one elementwise of the outputs, arrays, scalars and their stencils");

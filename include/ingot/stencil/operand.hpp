@@ -102,6 +102,15 @@ constexpr unsigned axes_with_constants(border_modes modes, int rank) {
   return mask;
 }
 
+template <int R, border Before, border After>
+auto index_op_for(index_t extent) {
+  if constexpr (Before == After && Before != border::constant) {
+    return border_op<Before>::of(extent, R);
+  } else {
+    return padded_index_op<R, Before, After>{extent};
+  }
+}
+
 /// As `pad`, but each end of an axis has its own mode.
 template <int R, class E, class T, int N, border_modes Modes, int... A>
 auto with_borders(E&& e, [[maybe_unused]] const borders<T, N, Modes>& edges, indices<A...>) {
@@ -111,10 +120,10 @@ auto with_borders(E&& e, [[maybe_unused]] const borders<T, N, Modes>& edges, ind
     constexpr unsigned checked = detail::axes_with_constants(Modes, N);
     const shape<N> to((edges.extents[A] + 2 * R)...);
     auto read = detail::gathered<0, checked>(
-        to, 0, detail::node_of(std::forward<E>(e)),
-        detail::make_apply<index_t>("stencil",
-                                    padded_index_op<R, mode_at(Modes, A, 0), mode_at(Modes, A, 1)>{edges.extents[A]},
-                                    detail::coordinate<A>(to))...);
+        to, ((edges.extents[A] <= R) || ...) ? not_narrow : 0, detail::node_of(std::forward<E>(e)),
+        detail::make_apply<index_t>(
+            "stencil", detail::index_op_for<R, mode_at(Modes, A, 0), mode_at(Modes, A, 1)>(edges.extents[A]),
+            detail::coordinate<A>(to))...);
     if constexpr (checked == 0) {
       return read;
     } else {

@@ -28,6 +28,9 @@ auto view_like(Elements elements) {
   return internals::make<view>(typename view::node_type{std::move(elements)});
 }
 
+template <class... X>
+inline constexpr bool is_distributed = common_space<typename source_traits<std::remove_cvref_t<X>>::space...>::shared;
+
 template <class Backend, class Destinations, class... X>
 class repetition;
 template <class Backend, class... D, class... X>
@@ -35,7 +38,14 @@ class repetition<Backend, type_list<D...>, X...> {
  public:
   /// With `dry`, describes one step.
   static void run(index_t steps, dry_run* dry, D&... destinations, const X&... x) {
-    run_at(indices_below<sizeof...(X)>{}, steps, dry, destinations..., x...);
+    constexpr indices_below<sizeof...(X)> all;
+    if constexpr (is_distributed<D..., X...>) {
+      // A twin would not have the other ranks' rows.
+      const sources here{{detail::live_copy(x)}...};
+      for (index_t k = 0; k < (dry != nullptr ? 1 : steps); ++k) step(all, dry, here, destinations...);
+    } else {
+      run_at(all, steps, dry, destinations..., x...);
+    }
   }
 
  private:
