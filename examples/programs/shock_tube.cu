@@ -86,12 +86,13 @@ double exact_density(double speed) {
 
 void shock_tube(index_t n, index_t rows) {
   constexpr double end_time = 0.2;
+  const index_t middle = n / 2;
   const index_t steps = n;  // The fastest wave then crosses 0.44 of a cell in a step.
   const auto ratio = static_cast<float>(end_time);
 
   array<state, 2> q(rows, n);
-  q(_, slice(_, n / 2)) = state{1, 0, 0, 1 / (heat_ratio - 1)};
-  q(_, slice(n / 2, _)) = state{0.125F, 0, 0, 0.1F / (heat_ratio - 1)};
+  q(_, slice(_, middle)) = state{1, 0, 0, 1 / (heat_ratio - 1)};
+  q(_, slice(middle, _)) = state{0.125F, 0, 0, 0.1F / (heat_ratio - 1)};
 
   const auto start = std::chrono::steady_clock::now();
   iterate(steps, q, elementwise(euler_step{}, stencil<2>(q, pad_mode::wrap, pad_mode::edge), ratio));
@@ -104,7 +105,7 @@ void shock_tube(index_t n, index_t rows) {
   program::check error("The mean error of a row's density, against the exact solution", 0.5 * std::pow(cells, -0.8));
   std::vector<double> exact;
   for (index_t x = 0; x < n; ++x)
-    exact.push_back(exact_density((static_cast<double>(x - n / 2) + 0.5) / cells / end_time));
+    exact.push_back(exact_density((static_cast<double>(x - middle) + 0.5) / cells / end_time));
   for (index_t y = 0; y < rows; ++y) {
     double sum = 0;
     for (index_t x = 0; x < n; ++x) sum += std::abs(density.at(y, x) - exact.data()[x]);
