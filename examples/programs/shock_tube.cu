@@ -103,9 +103,9 @@ void shock_tube(index_t n, index_t rows) {
   // The jumps are smeared over a few cells, so the mean error falls as the cells shrink.
   const auto cells = static_cast<double>(n);
   program::check error("The mean error of a row's density, against the exact solution", 0.5 * std::pow(cells, -0.8));
-  std::vector<double> exact;
+  std::vector<double> exact(static_cast<std::size_t>(n));
   for (index_t x = 0; x < n; ++x)
-    exact.push_back(exact_density((static_cast<double>(x - middle) + 0.5) / cells / end_time));
+    exact.data()[x] = exact_density((static_cast<double>(x - middle) + 0.5) / cells / end_time);
   for (index_t y = 0; y < rows; ++y) {
     double sum = 0;
     for (index_t x = 0; x < n; ++x) sum += std::abs(density.at(y, x) - exact.data()[x]);
