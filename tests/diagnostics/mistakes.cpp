@@ -7,6 +7,9 @@
 #elif defined PRINT_STRUCTS
 #include <iostream>
 #endif
+#if defined STENCIL_MODES || defined STENCIL_OF_WIDE_FORMULA
+#include <ingot/stencil.hpp>
+#endif
 #ifdef SORT_DISTRIBUTED
 #include <ingot/algorithm/sort.hpp>
 #include <ingot/distributed/array.hpp>
@@ -172,6 +175,10 @@ struct operands {
     on_gpu = on_gpu + 1;
 #elif defined(NVCC_ONLY_UNMARKED_FUNCTOR)  // function_needs_INGOT_FN_to_run_on_the_gpu
     b = elementwise(unmarked{}, a);
+#elif defined(STENCIL_MODES)               // Ingot: stencil takes one mode or one for each axis
+    static_cast<void>(stencil(a, pad_mode::edge, pad_mode::wrap, pad_mode::edge));
+#elif defined(STENCIL_OF_WIDE_FORMULA)     // store the formula with eval first
+    static_cast<void>(stencil<3>(a + b));
 #elif defined(NVCC_ONLY_FUNCTION_POINTER)  // a function pointer cannot run on the GPU
     b = elementwise(plain_function, a);
 #elif defined(NVCC_ONLY_DEVICE_LAMBDA)     // mark the lambda INGOT_FN instead
