@@ -142,7 +142,7 @@ struct operands {
     const array<float, 1> ambiguous{5};
 #elif defined(STD_COMPLEX_POINTER)         // reinterpret_cast the pointer
     std::complex<float> z;
-    wrap_device(&z, shape{1});
+    b += wrap_device(&z, shape{1});
 #elif defined(AT_ON_DEVICE)                // read one element of a device array with a(i, j).item()
     on_gpu.at(0, 0) = 1;
 #elif defined(BITWISE_ON_FLOAT)            // bitwise operations need integer or bool operands
