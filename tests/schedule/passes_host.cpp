@@ -56,6 +56,7 @@ TEST_CASE("gathers, reductions, minima and users' functions are stored by the sa
   const host_array<float, 2> u(8, 8);
   const host_array<float, 3> cube(8, 8, 8);
   CHECK(stored_in(sum(sliding_window_view(pad(u, 1, pad_mode::edge), {3, 3}), axis<2, 3>)) == counts(0, 1));
+  CHECK(stored_in(correlate(pad(u, 1, axis<0>, pad_mode::edge), u(_, 0, newaxis))) == counts(0, 0));
   CHECK(stored_in(around(sum(cube, axis<2>))) == counts(0, 1));
   CHECK(stored_in(max(around(costly(u)))) == counts(0, 1));
   CHECK(stored_in(around(elementwise([](float x) { return x; }, exp(u)))) == counts(0, 1));

@@ -19,9 +19,12 @@ inline constexpr index_t copy_launch_bytes = 4 << 20;
 /// What the traffic of the least map hides, so that repeating as much is free.
 inline constexpr int hidden_cost = 72;
 
-/// Of a step without its operands. A gather adds each coordinate to an address.
+/// Of a step without its operands. A gather pays for each coordinate that it computes or checks.
 constexpr int own_cost(const step_facts& step) {
-  return step.kind == step_kind::gather ? 2 * (step.arity - 1) : step.cost;
+  int cost = step.cost;
+  for (int a = 0; a + 1 < step.arity && step.kind == step_kind::gather; ++a)
+    cost += mask_at(step.follows, a) == 0 || has_bit(step.checked, a) ? 2 : 0;
+  return cost;
 }
 
 // What types do not know: the elements of a window along one axis and along several, and of a reduction.
