@@ -39,19 +39,40 @@ struct scan_code {
       for (auto& row : results.value) row[0] = scanner.finish(running);
       return;
     }
-    if constexpr (Scanner::associative) {
-      if (team.lanes() > 1) {
-        state own = scanner.identity();
-        take_rows<true>(scanner, own, count, results, detail::disguised_piece(INGOT_DETAIL_VALUE(Args, all))...);
-        running = team.scan(scanner, own, carried, {Number, here.at.pass});
+    if constexpr (requires { typename Scanner::template terms<1>; }) {
+      add_floats(scanner, carried, here.at, team, results, INGOT_DETAIL_VALUE(Args, all)...);
+    } else {
+      if constexpr (Scanner::associative) {
+        if (team.lanes() > 1) {
+          state own = scanner.identity();
+          take_rows<true>(scanner, own, count, results, detail::disguised_piece(INGOT_DETAIL_VALUE(Args, all))...);
+          running = team.scan(scanner, own, carried, {Number, here.at.pass});
+        }
       }
+      take_rows<false>(scanner, running, count, results, INGOT_DETAIL_VALUE(Args, all)...);
+      results = detail::disguised_piece(results);
+      if (!Scanner::associative || team.lanes() == 1) carried = running;
     }
-    take_rows<false>(scanner, running, count, results, INGOT_DETAIL_VALUE(Args, all)...);
-    results = detail::disguised_piece(results);
-    if (!Scanner::associative || team.lanes() == 1) carried = running;
   }
 
  private:
+  template <class Position, class Team, class Pack, class Inputs>
+  static INGOT_INLINE void add_floats(const Scanner& scanner, double& carried, const Position& at, const Team& team,
+                                      Pack& results, const Inputs& inputs) {
+    float values[Pack::rows], sums[Pack::rows];
+    INGOT_UNROLL
+    for (int k = 0; k < Pack::rows; ++k) {
+      const int row = Reversed ? Pack::rows - 1 - k : k;
+      values[k] = !skips || row < at.row_count ? inputs.at(row, 0) : -0.0F;
+    }
+    const typename Scanner::template terms<Pack::rows> terms(values);
+    const double before = team.lanes() > 1 ? team.scan(scanner, terms.total(), carried, {Number, at.pass}) : carried;
+    if (team.lanes() == 1) carried += terms.total();
+    terms.continue_from(before, sums);
+    INGOT_UNROLL
+    for (int k = 0; k < Pack::rows; ++k) results.value[Reversed ? Pack::rows - 1 - k : k][0] = sums[k];
+  }
+
   /// Invalid rows lie past the end of a line, so going forwards they can harm only a step that divides or is the
   /// user's.
   static constexpr bool skips = Reversed || !Scanner::associative || requires(Scanner own) { own.function; };

@@ -164,11 +164,10 @@ struct member_op {
 
 }  // namespace detail
 
-/// Running sums, with the type of `sum`. Floats add up in double.
+/// Running sums, with the type of `sum`. Floats are carried in double, so a long sum does not stall.
 template <expression E, int Axis, detail::direction... Direction>
 auto cumulative_sum(E&& e, axis_t<Axis>, Direction...) {
-  using result = detail::total_t<detail::value_of<E>>;
-  using scanner = detail::fold_scanner<result, detail::sum_join, detail::running_t<result>>;
+  using scanner = detail::sum_scanner<detail::total_t<detail::value_of<E>>>;
   return detail::scan_with<scanner, Axis, Direction...>("cumulative_sum", std::forward<E>(e));
 }
 

@@ -51,7 +51,7 @@ struct nan_variance_reducer {
   }
   INGOT_INLINE state combine(const state& a, const state& b) const { return plain{}.combine(a, b); }
   INGOT_INLINE compute_t<T> finish(const state& s) const {
-    const double freedom = s.count - lost_freedom.value;
+    const double freedom = static_cast<double>(s.count) - lost_freedom.value;
     return plain{{freedom > 0 ? 1 / freedom : +not_a_number<double>}}.finish(s);
   }
   bool operator==(const nan_variance_reducer&) const = default;

@@ -7,6 +7,7 @@
 //   summarise(state&, inputs...)      beside `step`, notes what only `combine` needs of a later piece
 //   settle(state&)                    follows every `unscaled_factors` steps, and a piece's last
 //   finish(state)                     the result, in the type in which `value_type` computes
+//   terms<Count>                      optionally, a quicker way than `step` through a thread's few elements
 #pragma once
 
 #include "reducers.hpp"
@@ -48,6 +49,65 @@ struct fold_scanner : scanner_base {
   INGOT_INLINE state combine(state a, state b) const { return Join{}(a, b); }
   INGOT_INLINE compute_t<T> finish(state s) const { return detail::convert<compute_t<T>>(s); }
 };
+
+/// Neighbouring terms of a running sum that is carried in double, added up in float, which most GPUs do 64 times as
+/// fast.
+template <int Count>
+class float_terms {
+ public:
+  explicit INGOT_INLINE float_terms(const float (&terms)[Count]) : terms_(terms), last_(added_up()), total_(last_) {
+    if (scalar::is_finite(last_)) return;
+    // Their sum may overflow where that of the line does not.
+    INGOT_UNROLL
+    for (const float term : terms) scale_ = std::fabs(term) > 0x1p122F && scalar::is_finite(term) ? 0x1p-5F : scale_;
+    last_ = added_up();
+    total_ = static_cast<double>(last_) * (scale_ == 1 ? 1 : 32);
+  }
+
+  INGOT_INLINE double total() const { return total_; }
+
+  /// The sum after each term. Those that equal the last are rounded as the next terms' first is, so that a zero changes
+  /// nothing and a positive term lowers nothing.
+  INGOT_INLINE void continue_from(double before, float (&sums)[Count]) const {
+    const auto start = static_cast<float>(before), end = static_cast<float>(before + total_);
+    const float excess = scalar::is_finite(start) ? static_cast<float>(start - before) * scale_ : 0;
+    float own = -0.0F;
+    INGOT_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      own = std::fma(terms_[k], scale_, own);
+      sums[k] = bits(own) == bits(last_) ? end : std::fma(own - excess, scale_ == 1 ? 1.0F : 32.0F, start);
+    }
+  }
+
+ private:
+  static_assert(Count <= 32);
+
+  static INGOT_INLINE std::uint32_t bits(float x) {
+    std::uint32_t word;
+    std::memcpy(&word, &x, sizeof(x));
+    return word;
+  }
+  INGOT_INLINE float added_up() const {
+    float sum = -0.0F;
+    INGOT_UNROLL
+    for (const float term : terms_) sum = std::fma(term, scale_, sum);
+    return sum;
+  }
+
+  const float (&terms_)[Count];
+  float scale_ = 1, last_;
+  double total_;
+};
+
+template <class T>
+struct float_sum_scanner : fold_scanner<T, sum_join, double> {
+  template <int Count>
+  using terms = float_terms<Count>;
+};
+
+template <class T>
+using sum_scanner = std::conditional_t<std::is_same_v<compute_t<T>, float>, float_sum_scanner<T>,
+                                       fold_scanner<T, sum_join, running_t<T>>>;
 
 /// The result of a reduction after each element.
 template <class Reducer>
