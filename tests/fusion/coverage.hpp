@@ -50,10 +50,10 @@ class coverage {
   }
 
   /// The pairs of a kernel and an exchange that no trial reached.
-  std::string missing(std::initializer_list<detail::variant> variants,
+  std::string missing(std::initializer_list<detail::kernel_kind> kinds,
                       std::initializer_list<exchange> exchanges) const {
     std::string out;
-    for (const int kernel : variants) {
+    for (const int kernel : kinds) {
       for (const exchange how : exchanges) {
         if (!kernels_.contains({kernel, how}))
           out += detail::text("kernel ", kernel, " with exchange ", static_cast<int>(how), "; ");
@@ -62,7 +62,7 @@ class coverage {
     return out;
   }
 
-  std::set<int> lane_bits, helper_bits;
+  std::set<int> lane_bits, helper_bits, loop_lengths;
   bool tiles = false, bricks = false, temporaries = false;
   bool peeled = false, transposing = false, abreast = false, shifted = false, interleaved = false;
   std::set<bool> as_hinted;
@@ -82,6 +82,7 @@ class coverage {
       kernels_.insert({plan.kernel, plan.team.how});
       lane_bits.insert(plan.team.lane_bits);
       helper_bits.insert(plan.team.helper_bits);
+      loop_lengths.insert(plan.loop_length);
       if (plan.components) as_hinted.insert(plan.as_hinted);
       if (plan.kernel == detail::outer_tiled) diagonal.insert(plan.diagonal);
       int kind = 0;
@@ -94,6 +95,7 @@ class coverage {
       add(plan.team.helper_bits);
       add(plan.as_hinted ? 2 : plan.components ? 1 : 0);
       add(plan.diagonal ? 1 : 0);
+      add(plan.loop_length <= detail::longest_unrolled_loop + 1 ? plan.loop_length : 0);
       mark(tiles, plan.tiles.width != 0);
       mark(bricks, plan.tiles.deep);
       mark(peeled, plan.aligning_operand >= 0);

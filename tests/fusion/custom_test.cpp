@@ -4,7 +4,7 @@
 namespace test {
 namespace {
 
-using enum detail::variant;
+using enum detail::kernel_kind;
 
 /// Words that all follow from one small number, so that a torn or shifted element shows.
 template <class Word, int Count, std::size_t Alignment = alignof(Word)>
@@ -36,7 +36,7 @@ double added(double a, double b) { return std::fmod(a + b, 64); }
 
 /// Calls `statement` with an operand and a destination of one shape, and checks the kernels that it reached.
 template <class T, class Statement>
-void at_random(std::initializer_list<detail::variant> kernels, const Statement& statement) {
+void at_random(std::initializer_list<detail::kernel_kind> kernels, const Statement& statement) {
   dice random(sizeof(T));
   coverage seen;
   for (int trial = 0; trial < 2 * small_trials; ++trial) {
@@ -45,7 +45,7 @@ void at_random(std::initializer_list<detail::variant> kernels, const Statement& 
     const auto x = memory.place(n);
     statement(random, memory, seen, x, random.one_in(6) ? memory.overlapping(x) : memory.place(n));
   }
-  for (const detail::variant kernel : kernels) {
+  for (const detail::kernel_kind kernel : kernels) {
     INFO("kernel " << int{kernel});
     CHECK((on_device || seen.missing({kernel}, {exchange::none}).empty()));
   }
@@ -64,7 +64,7 @@ auto expecting(Arena& memory, const spot<2>& out, Value value) {
 
 template <class T>
 void check_maps() {
-  at_random<T>({outer_packed, outer_strided}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
+  at_random<T>({map_packed, map_strided}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
     const auto y = memory.place(std::array{random.one_in(4) ? 1 : x.extent[0], random.one_in(4) ? 1 : x.extent[1]});
     const auto sum = [&](index_t i, index_t j) { return added(memory.before[x(i, j)], memory.before[y(i, j)]); };
     seen.check(memory, expecting(memory, out, sum), 0, outputs(memory[out]),
@@ -74,7 +74,7 @@ void check_maps() {
 
 template <class T>
 void check_joins() {
-  at_random<T>({outer_packed}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
+  at_random<T>({map_packed}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
     const index_t cut = random.below(x.extent[0] + 1), rest = x.extent[0] - cut;
     const auto moved = [&](index_t i, index_t j) { return memory.before[x(i < rest ? i + cut : i - rest, j)]; };
     seen.check(memory, expecting(memory, out, moved), 0, outputs(memory[out]),
@@ -84,8 +84,8 @@ void check_joins() {
 
 template <class T>
 void check_stages() {
-  at_random<T>({inner_strided, outer_packed, inner_packed_specialised}, [](dice&, auto& memory, coverage& seen,
-                                                                           spot<2> x, spot<2> out) {
+  at_random<T>({inner_strided, outer_packed, inner_packed_resident}, [](dice&, auto& memory, coverage& seen, spot<2> x,
+                                                                        spot<2> out) {
     double total = 0;
     const auto with_total = [&](index_t i, index_t j) {
       if (j == 0) total = 0;
@@ -99,7 +99,7 @@ void check_stages() {
 
 template <class T>
 void check_scans() {
-  at_random<T>({outer_strided}, [](dice&, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
+  at_random<T>({line_scan}, [](dice&, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
     double total = 0;
     const auto running = [&](index_t i, index_t j) {
       return total = added(j == 0 ? 0 : total, memory.before[x(i, j)]);

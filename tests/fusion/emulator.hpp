@@ -47,7 +47,7 @@ struct emulating_backend {
   using copier = emulating_backend<Build != detail::build::full || sizeof(T) >= 4 ? detail::build::general : Build>;
   using kernel = void (*)(const detail::launch_config&, const char*);
 
-  template <class Kernels, detail::variant... V>
+  template <class Kernels, detail::kernel_kind... V>
   static void* entries() {
     static kernel all[] = {kernel_for<Kernels, V>()...};
     return static_cast<void*>(all);
@@ -72,7 +72,7 @@ struct emulating_backend {
   static constexpr detail::backend_calls calls{true, plan, capacity, start};
 
  private:
-  template <class Kernels, detail::variant V>
+  template <class Kernels, detail::kernel_kind V>
   static kernel kernel_for() {
     if constexpr (Kernels::template is_compiled<V>()) {
       return emulate_kernel<detail::style_of<Kernels, V>, typename Kernels::template program<V>>;

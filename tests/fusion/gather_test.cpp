@@ -4,11 +4,11 @@
 namespace test {
 namespace {
 
-using enum detail::variant;
+using enum detail::kernel_kind;
 
 /// Calls `statement` with two extents, and checks the kernels that it reached on the modelled GPUs.
 template <class T, class Statement>
-void gather_at_random(unsigned seed, std::initializer_list<detail::variant> kernels, const Statement& statement) {
+void gather_at_random(unsigned seed, std::initializer_list<detail::kernel_kind> kernels, const Statement& statement) {
   dice random(seed);
   constexpr int small = 150;
   coverage seen(small);
@@ -18,7 +18,7 @@ void gather_at_random(unsigned seed, std::initializer_list<detail::variant> kern
                                   : random.extents<2>(on_device ? 100'000 : 1500, 1);
     statement(random, memory, seen, n[0], n[1]);
   }
-  for (const detail::variant kernel : kernels) {
+  for (const detail::kernel_kind kernel : kernels) {
     INFO("kernel " << int{kernel});
     CHECK((on_device || seen.missing({kernel}, {exchange::none}).empty() ||
            seen.missing({kernel}, {exchange::barrier}).empty()));
@@ -35,8 +35,7 @@ index_t cut_of(dice& random, index_t extent) {
 
 TEST_CASE("rolls match plain loops, in place too") {
   gather_at_random<float>(
-      1, {outer_packed, outer_strided_specialised},
-      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+      1, {map_packed, map_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
         const auto x = memory.place(std::array{m, n}), y = memory.place(std::array{random.one_in(3) ? 1 : m, n});
         const auto out = random.one_in(5) ? memory.overlapping(x) : memory.place(std::array{m, n});
         const index_t down = random.below(2 * m) - m, across = random.below(2 * n) - n;
@@ -59,8 +58,7 @@ TEST_CASE("rolls match plain loops, in place too") {
 
 TEST_CASE("joins of 2-byte parts match plain loops, and read nothing outside a part") {
   gather_at_random<bfloat16>(
-      2, {outer_packed, outer_strided_specialised},
-      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+      2, {map_packed, map_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
         const index_t top = cut_of(random, m), left = cut_of(random, n);
         const auto a = memory.place(std::array{top, left}), b = memory.place(std::array{top, n - left});
         const auto c = memory.place(std::array{m - top, n});
@@ -86,7 +84,7 @@ struct share_of {
 };
 
 TEST_CASE("a part's indices and functions are left alone outside it") {
-  gather_at_random<int>(3, {outer_strided_specialised},
+  gather_at_random<int>(3, {map_strided_specialised},
                         [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
                           const index_t left = cut_of(random, n);
                           const auto chosen = memory.place(std::array{m, left});
@@ -112,8 +110,7 @@ TEST_CASE("a part's indices and functions are left alone outside it") {
 
 TEST_CASE("gathered rows and elements match plain loops") {
   gather_at_random<int>(
-      4, {outer_packed, outer_strided_specialised},
-      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+      4, {map_packed, map_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
         const auto table = memory.place(std::array{index_t{64}, n}), out = memory.place(std::array{m, n});
         const auto chosen = memory.place(std::array{m, random.one_in(2) ? 1 : n});
         const auto expect = [&] {
@@ -131,7 +128,7 @@ TEST_CASE("gathered rows and elements match plain loops") {
 
 TEST_CASE("gathered columns match plain loops, when the lanes lie down them") {
   gather_at_random<int>(
-      9, {outer_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+      9, {map_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
         if (random.one_in(2)) n = 1;
         const auto table = memory.place(std::array{m, index_t{64}}), out = memory.place(std::array{m, n});
         const auto chosen = memory.place(std::array{n});
@@ -146,50 +143,48 @@ TEST_CASE("gathered columns match plain loops, when the lanes lie down them") {
 }
 
 TEST_CASE("gathers in the passes of a team match plain loops") {
-  gather_at_random<float>(
-      5, {inner_packed, inner_strided, outer_packed, inner_packed_specialised, outer_strided_specialised},
-      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
-        const index_t left = cut_of(random, n), down = random.below(m);
-        const auto a = memory.place(std::array{m, left}), b = memory.place(std::array{m, n - left});
-        const auto out = memory.place(std::array{m, n});
-        const auto expect = [&] {
-          memory.fill(1);
-          for (index_t i = 0; i < m; ++i) {
-            const auto joined = [&](index_t j) {
-              return memory.before[j < left ? a(i, j) : b(wrapped(i - down, m), j - left)];
-            };
-            double top = 0;
-            for (index_t j = 0; j < n; ++j) top = std::max(top, joined(j));
-            for (index_t j = 0; j < n; ++j) memory.expected[out(i, j)] = joined(j) - top;
-          }
-        };
-        const auto joined = concatenate(memory[a], roll(memory[b], down, axis<0>), axis<1>);
-        seen.check(memory, expect, 0, outputs(memory[out]), joined - max(joined, axis<1>, keepdims));
-      });
+  gather_at_random<float>(5, {inner_packed, inner_strided, outer_packed, inner_packed_resident, outer_resident},
+                          [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+                            const index_t left = cut_of(random, n), down = random.below(m);
+                            const auto a = memory.place(std::array{m, left}), b = memory.place(std::array{m, n - left});
+                            const auto out = memory.place(std::array{m, n});
+                            const auto expect = [&] {
+                              memory.fill(1);
+                              for (index_t i = 0; i < m; ++i) {
+                                const auto joined = [&](index_t j) {
+                                  return memory.before[j < left ? a(i, j) : b(wrapped(i - down, m), j - left)];
+                                };
+                                double top = 0;
+                                for (index_t j = 0; j < n; ++j) top = std::max(top, joined(j));
+                                for (index_t j = 0; j < n; ++j) memory.expected[out(i, j)] = joined(j) - top;
+                              }
+                            };
+                            const auto joined = concatenate(memory[a], roll(memory[b], down, axis<0>), axis<1>);
+                            seen.check(memory, expect, 0, outputs(memory[out]),
+                                       joined - max(joined, axis<1>, keepdims));
+                          });
 }
 
 TEST_CASE("indices that all the rows share may be broadcast, or out of step with the rows' packs") {
-  gather_at_random<int>(7, {inner_packed, inner_packed_specialised},
-                        [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
-                          memory.keep_row_major();
-                          const auto table = memory.place(std::array{m, index_t{64}});
-                          const auto chosen = memory.place(std::array{random.one_in(4) ? 1 : n});
-                          const auto x = memory.place(std::array{m, n}), out = memory.place(std::array{m, n});
-                          const auto expect = [&] {
-                            memory.fill(1);
-                            for (index_t i = 0; i < m; ++i) {
-                              double total = 0;
-                              for (index_t j = 0; j < n; ++j)
-                                total += memory.before[table(i, static_cast<index_t>(memory.before[chosen(j)]))] +
-                                         memory.before[x(i, j)];
-                              for (index_t j = 0; j < n; ++j)
-                                memory.expected[out(i, j)] = memory.before[x(i, j)] - total;
-                            }
-                          };
-                          const auto v = memory[x];
-                          const auto picked = take(memory[table], broadcast_to(memory[chosen], n), axis<1>);
-                          seen.check(memory, expect, 0, outputs(memory[out]), v - sum(picked + v, axis<1>, keepdims));
-                        });
+  gather_at_random<int>(
+      7, {inner_packed, inner_packed_resident}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+        memory.keep_row_major();
+        const auto table = memory.place(std::array{m, index_t{64}});
+        const auto chosen = memory.place(std::array{random.one_in(4) ? 1 : n});
+        const auto x = memory.place(std::array{m, n}), out = memory.place(std::array{m, n});
+        const auto expect = [&] {
+          memory.fill(1);
+          for (index_t i = 0; i < m; ++i) {
+            double total = 0;
+            for (index_t j = 0; j < n; ++j)
+              total += memory.before[table(i, static_cast<index_t>(memory.before[chosen(j)]))] + memory.before[x(i, j)];
+            for (index_t j = 0; j < n; ++j) memory.expected[out(i, j)] = memory.before[x(i, j)] - total;
+          }
+        };
+        const auto v = memory[x];
+        const auto picked = take(memory[table], broadcast_to(memory[chosen], n), axis<1>);
+        seen.check(memory, expect, 0, outputs(memory[out]), v - sum(picked + v, axis<1>, keepdims));
+      });
 }
 
 TEST_CASE("windows over a roll, reshaped, match plain loops") {

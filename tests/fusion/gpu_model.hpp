@@ -43,8 +43,8 @@ class modelled_target final : public ingot::detail::launch_target {
  public:
   explicit modelled_target(const gpu_model& gpu) : launch_target(gpu.multiprocessors, gpu.whole), gpu_(gpu) {}
 
-  bool is_hopper(ingot::detail::variant) override { return gpu_.kind.number >= 90; }
-  int resident_blocks(ingot::detail::variant kernel, int threads, int shared_bytes) override {
+  bool is_hopper(ingot::detail::kernel_kind) override { return gpu_.kind.number >= 90; }
+  int resident_blocks(ingot::detail::kernel_kind kernel, int threads, int shared_bytes) override {
     return gpu_.resident_blocks(kernels->family.members[kernel].threads, threads, shared_bytes);
   }
   int most_shared_on_request() override { return gpu_.most_shared_on_request(); }

@@ -6,7 +6,7 @@
 namespace test {
 namespace {
 
-using detail::variant;
+using detail::kernel_kind;
 using block = detail::block_view<float, 2, host_space>;
 using quick = planning_backend<detail::build::quick>;
 
@@ -17,14 +17,14 @@ host_view<float, 2> imaginary(int number, index_t rows, index_t columns) {
 }
 
 template <class Backend = planning_backend<>, class Destination, class E>
-variant kernel_for(Destination to, E e) {
+kernel_kind kernel_for(Destination to, E e) {
   detail::dry_run dry;
   plan_for_gpu<Backend>(dry, outputs(to), e);
   return dry.plans.back().kernel;
 }
 
 template <class E, int Rank = E::rank>
-bool has_kernel(const E&, variant wanted) {
+bool has_kernel(const E&, kernel_kind wanted) {
   using statement = detail::statement_type<typename E::node_type::graph, -1, true, detail::store_step<Rank, 0, float>>;
   return detail::usual_kernels<statement, detail::build::full>::family.has(wanted);
 }
@@ -58,9 +58,9 @@ TEST_CASE("a quick build keeps the kernel of round shapes, and falls back on the
   const auto softmax_of = [](index_t columns) {
     return kernel_for<quick>(imaginary(2, 4096, columns), softmax(block(imaginary(1, 4096, columns)), axis<1>));
   };
-  CHECK(softmax_of(4096) == detail::inner_packed_specialised);
+  CHECK(softmax_of(4096) == detail::inner_packed_resident);
   CHECK(softmax_of(1 << 20) == detail::inner_strided);
-  CHECK(kernel_for<quick>(imaginary(2, 64, 64), block(imaginary(1, 64, 64)) + 1) == detail::outer_packed);
+  CHECK(kernel_for<quick>(imaginary(2, 64, 64), block(imaginary(1, 64, 64)) + 1) == detail::map_packed);
 }
 
 TEST_CASE("a view of a whole block rebinds and writes as any view does") {

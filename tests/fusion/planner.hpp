@@ -66,7 +66,7 @@ inline void check_teams(const detail::launch_plan& plan, const detail::kernel_fa
     if (!pass.spans) continue;
     const bool packs = is_packed(plan.kernel) && packs_inner(plan.kernel);
     REQUIRE(positions_in(pass.inner, packs ? kernel.lanes : 1) == pass.inner.size);
-    if (kernel.resident) REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.lane_bits);
+    if (is_resident(plan.kernel)) REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.lane_bits);
   }
 }
 
@@ -109,7 +109,7 @@ struct planning_backend {
 
   static inline gpu_model gpu;
 
-  template <class Kernels, detail::variant...>
+  template <class Kernels, detail::kernel_kind...>
   static void* entries() {
     return nullptr;
   }

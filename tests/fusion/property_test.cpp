@@ -5,7 +5,7 @@
 namespace test {
 namespace {
 
-using enum detail::variant;
+using enum detail::kernel_kind;
 
 /// The host plans more trials than the GPU runs, and runs few of them.
 constexpr int trials(int on_gpu) { return on_device ? on_gpu : 900; }
@@ -53,8 +53,8 @@ void check_maps() {
     };
     few_operands.check(memory, expect, 0, outputs(memory[out]), memory[x] + 1);
   }
-  CHECK(few_operands.missing({outer_strided}, {exchange::none}) == "");
-  CHECK(seen.missing({outer_packed, outer_packed_specialised, outer_strided_specialised}, {exchange::none}) == "");
+  CHECK(few_operands.missing({map_strided}, {exchange::none}) == "");
+  CHECK(seen.missing({map_packed, map_packed_specialised, map_strided_specialised}, {exchange::none}) == "");
   CHECK(seen.tiles);
   CHECK(seen.temporaries);
 }
@@ -163,7 +163,7 @@ TEST_CASE("statistics over two axes match plain loops") {
     seen.check(memory, expect, 1e-6, outputs(memory[spread], memory[peak]), var(memory[x], axis<0, 2>),
                argmax(memory[x], axis<0, 2>));
   }
-  CHECK(seen.missing({outer_strided_specialised}, {exchange::none}) == "");
+  CHECK(seen.missing({outer_resident}, {exchange::none}) == "");
   CHECK(seen.missing({outer_packed, inner_packed, inner_strided}, {exchange::none, exchange::ticket}) == "");
 }
 
@@ -188,11 +188,11 @@ TEST_CASE("a softmax matches plain loops, in place too") {
     };
     seen.check(memory, expect, 1e-6, outputs(memory[out]), softmax(memory[x], axis<1>) * n[1]);
   }
-  CHECK(seen.missing({outer_packed, outer_strided_specialised, inner_strided_specialised, inner_packed_specialised},
-                     {exchange::none}) == "");
+  CHECK(seen.missing({outer_packed, outer_resident, inner_strided_resident, inner_packed_resident}, {exchange::none}) ==
+        "");
   CHECK(seen.missing({outer_packed, inner_strided}, {exchange::barrier}) == "");
   if (has_clusters())
-    CHECK(seen.missing({outer_packed, inner_strided_specialised, inner_packed_specialised}, {exchange::cluster}) == "");
+    CHECK(seen.missing({outer_packed, inner_strided_resident, inner_packed_resident}, {exchange::cluster}) == "");
   CHECK(std::ranges::includes(seen.lane_bits, std::set{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}));
   CHECK((on_device || seen.lane_bits.contains(10)));  // A GPU with clusters has no use for such blocks here.
   CHECK(seen.temporaries);
@@ -257,7 +257,7 @@ TEST_CASE("an update with a sum beside it matches plain loops, whatever is broad
     auto next = memory[x] - sum(memory[y], axis<1>, keepdims);
     seen.check(memory, expect, 0, outputs(memory[out], memory[totals]), next, sum(next, axis<1>));
   }
-  CHECK(seen.missing({outer_strided_specialised, inner_packed_specialised}, {exchange::none}) == "");
+  CHECK(seen.missing({outer_resident, inner_packed_resident}, {exchange::none}) == "");
   if (has_clusters()) CHECK(seen.missing({inner_packed, inner_strided}, {exchange::cluster}) == "");
   CHECK(seen.missing({outer_packed, inner_packed, inner_strided}, {exchange::none, exchange::barrier}) == "");
 }
@@ -267,7 +267,8 @@ TEST_CASE("a reduction inside another matches plain loops") {
   coverage seen;
   for (int trial = 0; trial < trials(300); ++trial) {
     arena<float> memory(random, random.one_in(2));
-    const auto n = random.extents<3>(budget(trial), 1);
+    auto n = random.extents<3>(budget(trial), 1);
+    if (trial % 4 == 0) n = {8 + random.below(40), 1 + random.below(40), 1 + trial / 4 % 6};
     const auto points = memory.place(std::array{n[0], n[2]});
     const auto centres = memory.place(std::array{n[1], n[2]});
     const auto nearest = memory.place(std::array{n[0]});
@@ -287,8 +288,9 @@ TEST_CASE("a reduction inside another matches plain loops") {
     auto d = memory[points](_, newaxis, _) - memory[centres];
     seen.check(memory, expect, 1e-6, outputs(memory[nearest]), min(sum(d * d, axis<2>), axis<1>));
   }
-  CHECK(seen.missing({outer_strided, inner_strided}, {exchange::none, exchange::ticket}) == "");
-  CHECK(seen.missing({outer_strided_specialised}, {exchange::none}) == "");
+  CHECK(seen.missing({outer_loops, inner_strided}, {exchange::none, exchange::ticket}) == "");
+  CHECK(std::ranges::includes(seen.loop_lengths, std::set{2, 3, 4, 5, 6}));
+  CHECK(seen.missing({all_pairs}, {exchange::none}) == "");
   CHECK(seen.helper_bits == std::set{0, 2, 3, 4, 5});
 }
 

@@ -4,7 +4,7 @@
 namespace test {
 namespace {
 
-using enum detail::variant;
+using enum detail::kernel_kind;
 
 /// Calls `statement` with two extents, and checks that its trials shared lines among threads and blocks, or never did.
 template <class T, class Statement>
@@ -18,8 +18,8 @@ void scan_at_random(unsigned seed, bool parallel, const Statement& statement) {
     if (on_device && trial % 50 == 49) n = {1 + trial / 50, 2'000'000 + random.below(9)};  // Groups of blocks.
     statement(random, memory, seen, n[0], n[1]);
   }
-  CHECK(seen.missing({outer_strided}, {exchange::none}) == "");
-  CHECK(seen.missing({outer_strided}, {exchange::barrier}).empty() == parallel);
+  CHECK(seen.missing({line_scan}, {exchange::none}) == "");
+  CHECK(seen.missing({line_scan}, {exchange::barrier}).empty() == parallel);
   CHECK((parallel ? seen.lane_bits.size() > 6 : seen.lane_bits == std::set{0}));
 }
 

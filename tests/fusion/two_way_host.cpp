@@ -4,7 +4,7 @@
 namespace test {
 namespace {
 
-using enum detail::variant;
+using enum detail::kernel_kind;
 
 /// Calls `statement` with extents that mostly fill the GPU for several rounds. Returns the kernels that took rounds.
 template <class T, class Statement>
@@ -76,8 +76,8 @@ TEST_CASE("columns are summed beside a row's stages and stores, in place too") {
     seen.check(memory, expect, 1e-6, outputs(memory[sums], memory[out], memory[means]), sum(gap, axis<0>), gap,
                average);
   });
-  CHECK(kernels.contains({inner_packed_specialised, false}));
-  CHECK(kernels.contains({inner_packed_specialised, true}));
+  CHECK(kernels.contains({inner_packed_resident, false}));
+  CHECK(kernels.contains({inner_packed_resident, true}));
   CHECK(kernels.contains({inner_packed, false}));
 }
 
@@ -98,8 +98,8 @@ TEST_CASE("a sum over several leading axes of 2-byte values holds a row's sum") 
     const auto v = memory[x];
     seen.check(memory, expect, 8e-3, outputs(memory[out]), sum(v * sum(v, axis<2>, keepdims), axis<0, 1>));
   });
-  CHECK(kernels.contains({inner_packed_specialised, false}));
-  CHECK(kernels.contains({inner_packed_specialised, true}));
+  CHECK(kernels.contains({inner_packed_resident, false}));
+  CHECK(kernels.contains({inner_packed_resident, true}));
 }
 
 }  // namespace

@@ -67,6 +67,7 @@ struct pass_control {
   unsigned combining;  // The stages in which some reduction is computed.
   int as_hinted, diagonal;
   int trips_ahead;  // How far a scan fetches ahead.
+  int loop_length;  // If all the loops have the same, or else 0.
 };
 
 /// How the teams of a two-way form go over the outer indices.
@@ -117,6 +118,7 @@ struct program_totals {
   int operands = 0;
   int operations = 0;
   bool any_loop = false;
+  bool open_loop = false;  // The types do not know its length.
   bool gathers = false;
   mask_list sizes = 0;      // The element sizes in memory that vary over level 0, and over level 1.
   bool common_row = false;  // Some operand varies over the inner variables alone, so that every team reads it.
@@ -133,6 +135,8 @@ struct program_totals {
   constexpr int pair_level() const {
     return looped[1] == 0 && looped[2] >= looped[3] ? 0 : looped[2] == 0 && looped[1] >= looped[3] ? 1 : -1;
   }
+  /// Whether its code is short enough to stand once more for each of the usual lengths of its loops.
+  constexpr bool unrolls_loops() const { return open_loop && operations <= 24 && !gathers; }
   constexpr int narrowest(int level) const { return 1 << std::countr_zero(mask_at(sizes, level) | 16U); }
   constexpr int widest(int level) const { return static_cast<int>(std::bit_floor(mask_at(sizes, level))); }
 };

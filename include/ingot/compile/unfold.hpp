@@ -347,6 +347,7 @@ class unfolder {
       return;
     }
     total.any_loop = true;
+    total.open_loop = total.open_loop || !step.facts->counted;
     total.widest_slot = largest(total.widest_slot, step.facts->value_bytes);
     made.walk_at = reserve(v.body, walk_bytes(step.facts->rank - own.rank));
     if (rolled()) made.instances_at = reserve(home, sizeof(instance_list), 4);

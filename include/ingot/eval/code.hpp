@@ -45,7 +45,7 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   static INGOT_INLINE void write(const char* arguments, const Position& at, const Values& computed, const Team&) {
     const auto* to = &detail::argument<affine<Levels, Ranks>>(arguments, Addresses);
     if constexpr (is_element<typename Body::root::type>) {
-      detail::store_output<T...>(*to, at, computed);
+      detail::store<T..., true>(*to, at, computed);
     } else {
       write_parts(to, at, computed, indices_below<sizeof...(T)>{});
     }
@@ -54,7 +54,7 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   template <class Position, class Values, int... K>
   static INGOT_INLINE void write_parts(const affine<Levels, Ranks>* to, const Position& at, const Values& computed,
                                        indices<K...>) {
-    (detail::store_output<T>(to[K], at, part_of_pack<K, Values>{computed}), ...);
+    (detail::store<T, true>(to[K], at, part_of_pack<K, Values>{computed}), ...);
   }
 };
 
@@ -354,6 +354,7 @@ struct program_code {
   static constexpr bool in_rounds = Program::statement::facts.in_rounds;
   static constexpr bool common_row = Program::facts.total.common_row;
   static constexpr bool any_loop = Program::facts.total.any_loop;
+  static constexpr bool unrolls_loops = Program::facts.total.unrolls_loops();
   static constexpr int pool_slots = Program::facts.pool_slots;
   static constexpr int slot_bytes =
       static_cast<int>(std::bit_ceil(static_cast<unsigned>(Program::facts.total.widest_slot)));

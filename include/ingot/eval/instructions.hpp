@@ -2,8 +2,9 @@
 #pragma once
 
 #include "../compile/program.hpp"
+#include "load.hpp"
 #include "shortcuts.hpp"
-#include "tile.hpp"
+#include "store.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -107,8 +108,6 @@ struct load_code {
     const auto& address = detail::argument<affine<Out::levels, Ranks>>(arguments, Address);
     if constexpr (requires { here.at.template element_of<Element>(nullptr); }) {
       INGOT_DETAIL_VALUE(Out, all).value[0][0] = here.at.template element_of<Element>(address.base);
-    } else if constexpr (Frame::style::tiled && has_bit(Out::levels, 1)) {
-      INGOT_DETAIL_VALUE(Out, all) = detail::load_tile<Element>(address, here.at);
     } else {
       INGOT_DETAIL_VALUE(Out, all) = detail::load<Element, MayPack, PairLevel>(address, here.at);
     }
@@ -178,9 +177,8 @@ INGOT_INLINE Pack map_pack([[maybe_unused]] const Op& op, [[maybe_unused]] const
   Pack out{};
   INGOT_UNROLL
   for (int row = 0; row < Pack::rows; ++row) {
-    if constexpr (requires { requires Op::costly; } &&
-                  (Position::style::lane_level == 0 || Position::style::resident) && !Position::style::tiled &&
-                  Pack::lanes > 1) {
+    if constexpr (requires { requires Op::costly; } && Pack::lanes > 1 &&
+                  (Position::style::resident || (Position::style::lane_level == 0 && !Position::style::specialised))) {
       if (row > 0 && !at.row_valid(row)) {  // Common in rows of a few values.
         INGOT_UNROLL
         for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = out.value[0][lane];

@@ -3,48 +3,47 @@
 
 #include "../compile/levels.hpp"
 #include "../core/divider.hpp"
+#include "kinds.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 /// A thread computes `Rows` packs of `Lanes` elements at a time. The rows differ in one inner variable, and the lanes
-/// in one variable of `LaneLevel`. `Packed` promises that a pack's lanes are adjacent in every operand that is not
-/// broadcast along them, and aligned, except for what inner packs read. `Specialised` promises that steps fit an `int`,
-/// and that every task runs. Only what has `LaneBit` in its mask varies over the lanes.
-template <int Rows, int Lanes, int LaneLevel, bool Packed = false, bool Specialised = false, bool Resident = false,
-          bool Tiled = false, int LaneBit = LaneLevel>
+/// in one variable of `LaneLevel`. Only what has `LaneBit` in its mask varies over the lanes. Unless `LoopLength` is 0,
+/// every loop folds that many values.
+template <int Rows, int Lanes, int LaneLevel, promises Promises = 0, int LaneBit = LaneLevel, int LoopLength = 0>
 struct style {
   static constexpr int rows = Rows;
   static constexpr int lanes = Lanes;
   static constexpr int lane_level = LaneLevel;
-  static constexpr bool packed = Packed;
-  static constexpr bool specialised = Specialised;
+  static constexpr int loop_length = LoopLength;
+  static constexpr bool packed = (Promises & promise::packed) != 0;
+  static constexpr bool specialised = (Promises & promise::specialised) != 0;
+  static constexpr bool resident = (Promises & promise::resident) != 0;
+  static constexpr bool scans = (Promises & promise::scans) != 0;
+  static constexpr bool tiled = (Promises & promise::tiled) != 0;
   /// Coordinates, the numbers of steps and the strides of memory fit an `int`.
-  static constexpr bool narrow = Packed || Specialised;
-  static constexpr bool whole = Packed || LaneLevel == component_level;  // Every lane is valid.
-  /// A thread has one position for all the stages, and keeps its terms in registers. One that the team has no use for
-  /// has no valid row.
-  static constexpr bool resident = Resident;
-  /// Its rows are neighbours and its operands few, as tile.hpp describes. An invalid row or lane may hold any value.
-  static constexpr bool tiled = Tiled;
-  /// Such a tile of one lane is a piece of a line. A team's threads take every trip together, with or without a piece.
-  static constexpr bool scans = Tiled && Lanes == 1;
+  static constexpr bool narrow = packed || specialised;
+  static constexpr bool whole = packed || LaneLevel == component_level;  // Every lane is valid.
 
   /// The aligned packs of a row may start some elements into it, and leave a few at either end to be taken singly.
-  static constexpr bool peels = Packed && LaneLevel == 1;
+  static constexpr bool peels = packed && LaneLevel == 1;
 
   using counter = std::conditional_t<narrow, unsigned, index_t>;
+  /// One row of another pack, in the same kernel.
+  template <int OtherLanes, int Level, promises Kept>
+  using one_row = style<1, OtherLanes, Level, Promises & Kept>;
+  template <int Length>
+  using with_loops_of = style<Rows, Lanes, LaneLevel, Promises, LaneBit, Length>;
 
   static INGOT_FN constexpr int rows_for(unsigned levels) { return has_bit(levels, 1) ? Rows : 1; }
   /// Whether the planner has aligned the packs of something, even if they have one lane.
   static INGOT_FN constexpr bool aligns(unsigned levels) {
-    return Packed && has_bit(levels, LaneBit) && (Lanes > 1 || !peels);
+    return packed && has_bit(levels, LaneBit) && (Lanes > 1 || !peels);
   }
   static INGOT_FN constexpr int lanes_for(unsigned levels) { return has_bit(levels, LaneBit) ? Lanes : 1; }
 };
 
 using scalar_style = style<1, 1, 0>;
-template <int Rows>
-using scan_style = style<Rows, 1, 0, false, false, false, true>;
 
 /// A value that is the same in every row, or in every lane, is kept and computed once.
 template <class T, int Rows, int Lanes>

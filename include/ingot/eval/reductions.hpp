@@ -149,7 +149,8 @@ struct loop_code {
   template <class Pack, class Style, int Variables, class Results, class Team>
   static INGOT_INLINE void fold(Pack& own, const position<Style, Variables>& outside, Results& results,
                                 const char* arguments, const Team& team) {
-    constexpr bool helped = level == 1 && !Style::specialised && (Count == unknown || Count > 32);
+    constexpr index_t length = Count == unknown && Style::loop_length != 0 ? Style::loop_length : Count;
+    constexpr bool helped = level == 1 && !Style::specialised && (length == unknown || length > 32);
     const auto& reducer = Reduction::reducer(arguments);
     typename Reduction::template states<Style> states;
     detail::reset(reducer, states);
@@ -157,16 +158,16 @@ struct loop_code {
       position<Style, first_own + own_rank> at;
       at.template extend<first_own>(outside);
       using counter = std::conditional_t<Style::specialised, int, index_t>;
-      constexpr int unrolled = Count > 0 && Count <= run_length ? Count : Style::specialised && in_runs ? 4 : 1;
+      constexpr int unrolled = length > 0 && length <= run_length ? length : Style::specialised && in_runs ? 4 : 1;
       const auto count =
-          static_cast<counter>(Count == unknown ? detail::argument<walk<own_rank>>(arguments, Steps).total : Count);
+          static_cast<counter>(length == unknown ? detail::argument<walk<own_rank>>(arguments, Steps).total : length);
       const counter stride = helped ? team.helpers() : 1;
       constexpr bool brief = Style::specialised && in_runs;
       [[maybe_unused]] auto runs = empty_run<Style>();
       INGOT_NO_UNROLL
       for (counter number = helped ? team.helper() : 0; number < count;) {
         const counter end =
-            Count != unknown && Count <= run_length ? count : smallest(count, number + run_length * stride);
+            length != unknown && length <= run_length ? count : smallest(count, number + run_length * stride);
         auto run = empty_run<Style>();
         if constexpr (unrolled > 1) {
           INGOT_NO_UNROLL
@@ -175,10 +176,10 @@ struct loop_code {
             for (int k = 0; k < unrolled; ++k) step(index_t{number} + k, run, at, results, arguments, team);
           }
         }
-        if constexpr (unrolled != Count) {
+        if constexpr (unrolled != length) {
           INGOT_NO_UNROLL
           for (; number < end; number += stride) step(number, run, at, results, arguments, team);
-        } else if constexpr (Count == 1) {
+        } else if constexpr (length == 1) {
           step(number++, run, at, results, arguments, team);
         }
         if constexpr (brief) {

@@ -186,8 +186,9 @@ INGOT_INLINE void run_map(const Code& program, const position<Style, Variables>&
 
 /// The style of one outer pack, which is also that of the outputs that do not vary over the inner variables.
 template <class Style>
-using outer_style = std::conditional_t<Style::lane_level == 1, style<1, 1, 0, false, Style::specialised>,
-                                       style<1, Style::lanes, Style::lane_level, Style::packed, Style::specialised>>;
+using outer_style = std::conditional_t<
+    Style::lane_level == 1, typename Style::template one_row<1, 0, promise::specialised>,
+    typename Style::template one_row<Style::lanes, Style::lane_level, promise::packed | promise::specialised>>;
 
 /// Where a thread starts in the inner variables of an outer position.
 template <class Style, class Code, class Outer, class Team>
@@ -211,7 +212,7 @@ INGOT_INLINE void visit_ends(const Code& program, Tasks& tasks, int pass, const 
                              Results& results, const Team& team) {
   const walk<Code::inner_rank>& inner = program.inner(pass);
   if (inner.left_over == 0) return;
-  position<style<1, 1, 1, true, Style::specialised>, Variables> at{};
+  position<typename Style::template one_row<1, 1, promise::packed | promise::specialised>, Variables> at{};
   at.template extend<Code::outer_rank>(packs);
   INGOT_NO_UNROLL
   for (at.first_lane = team.lane(); at.first_lane < inner.left_over; at.first_lane += team.lanes()) {
@@ -297,6 +298,21 @@ INGOT_INLINE void visit_packs(const Code& program, Tasks& tasks, int pass, Posit
   if constexpr (own_style::peels) detail::visit_ends(program, tasks, pass, at, results, team);
 }
 
+/// The same, with a body for the length of the launch's loops if there is one. The compiler then keeps the coordinates
+/// of a thread's own points in registers.
+template <int Stage, class Style, int Length = shortest_unrolled_loop, class Code, class Tasks, class Outer,
+          class Results, class Team>
+INGOT_INLINE void visit_pairs(const Code& program, Tasks& tasks, int pass, const Outer& outer, Results& results,
+                              const Team& team) {
+  constexpr int length = Length <= longest_unrolled_loop ? Length : 0;
+  if (length == 0 || program.passes().loop_length == length) {
+    const auto at = detail::inner_position<typename Style::template with_loops_of<length>>(program, outer, team);
+    detail::visit_packs<Stage, unsigned>(program, tasks, pass, at, results, team);
+  } else if constexpr (length != 0) {
+    detail::visit_pairs<Stage, Style, Length + 1>(program, tasks, pass, outer, results, team);
+  }
+}
+
 template <int Stage, class Style, class Code, class Outer, class Results, class Team>
 INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_work, Results& results, Team& team) {
   using own_style = std::conditional_t<(Stage <= Code::last_pass), Style, outer_style<Style>>;
@@ -305,8 +321,10 @@ INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_wo
   INGOT_NO_UNROLL
   for (int pass = Stage == 0 ? 0 : program.stage_end(Stage == 0 ? 0 : Stage - 1);
        (has_work || own_style::scans) && !team.skips() && pass < program.stage_end(Stage); ++pass) {
-    const auto at = detail::inner_position<own_style>(program, outer, team);
-    if constexpr (own_style::scans) {
+    [[maybe_unused]] const auto at = detail::inner_position<own_style>(program, outer, team);
+    if constexpr (Code::unrolls_loops && Style::specialised && Style::lane_level == 0 && Stage <= Code::last_pass) {
+      detail::visit_pairs<Stage, Style>(program, tasks, pass, outer, results, team);
+    } else if constexpr (own_style::scans) {
       detail::visit_pieces(program, tasks, pass, at, has_work, results, team);
     } else if constexpr (!own_style::tiled) {
       detail::visit_packs<Stage, typename Style::counter>(program, tasks, pass, at, results, team);

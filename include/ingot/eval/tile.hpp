@@ -3,6 +3,7 @@
 #pragma once
 
 #include "access.hpp"
+#include "transpose.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -124,9 +125,8 @@ INGOT_INLINE void fetch_next_piece([[maybe_unused]] const affine<Levels, Ranks>&
 #endif
 }
 
-template <class T, unsigned Levels, level_ranks Ranks, class Style, int Variables>
-INGOT_INLINE auto load_tile(const affine<Levels, Ranks>& from, const position<Style, Variables>& at) {
-  pack_for<compute_t<T>, Style, Levels> out;
+template <class T, class Tile, unsigned Levels, level_ranks Ranks, class Style, int Variables>
+INGOT_INLINE void load_tile(Tile& out, const affine<Levels, Ranks>& from, const position<Style, Variables>& at) {
   if constexpr (Style::scans || !has_bit(Levels, 0)) {
     detail::load_lanes<T, 1>(out, from, at);
     if constexpr (Style::scans && depth_of(Levels) == 2) detail::fetch_next_piece<T>(from, at);
@@ -138,43 +138,6 @@ INGOT_INLINE auto load_tile(const affine<Levels, Ranks>& from, const position<St
     auto fresh = at;
     fresh.lane_count = detail::disguised(at.lane_count);
     detail::load_lanes<T, Style::lanes>(out, from, fresh);
-  }
-  return out;
-}
-
-/// Stores a piece of a line. The whole warp is here, if it has cells.
-template <class T, class Affine, class Position, class Values>
-INGOT_INLINE void store_piece(const Affine& to, const Position& at, const Values& values) {
-  constexpr int rows = Position::style::rows;
-  stored_t<T> rounded[rows];
-  INGOT_UNROLL
-  for (int row = 0; row < rows; ++row) rounded[row] = detail::convert<stored_t<T>>(values.at(row, 0));
-  char* address = to.at(at, 0, 0);
-  const bool adjacent = detail::has_adjacent_rows<T>(to, at);
-  if constexpr (is_number<T>) {
-    if (adjacent && at.cells.own != 0 && detail::store_transposed<true>(at.cells, address, at.row_count, rounded))
-      return;
-  }
-  if (adjacent && detail::aligns_groups<T>(to, 0) && at.row_count % 4 == 0) {
-    INGOT_UNROLL
-    for (int row = 0; row < rows; row += 4) {
-      const stored_t<T> group[] = {rounded[row], rounded[row + 1], rounded[row + 2], rounded[row + 3]};
-      if (at.row_valid(row)) detail::store_packed(address + row * index_t{sizeof(T)}, group);
-    }
-    return;
-  }
-  INGOT_UNROLL
-  for (int row = 0; row < rows; ++row, address = detail::moved(address, to.row_step)) {
-    if (at.row_valid(row)) detail::store_one<T>(address, rounded[row]);
-  }
-}
-
-template <class T, class Affine, class Position, class Values>
-INGOT_INLINE void store_output(const Affine& to, const Position& at, const Values& values) {
-  if constexpr (Position::style::scans) {
-    detail::store_piece<T>(to, at, values);
-  } else {
-    detail::store<T, true>(to, at, values);
   }
 }
 

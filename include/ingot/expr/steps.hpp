@@ -54,6 +54,7 @@ struct step_facts {
   int state_bytes = 0;
   bool rounds = false;  // Its result depends on the order of its values.
   bool adds_up = false;
+  bool counted = false;  // The types know the number of its values.
   bool pins_bits = false;
   bool reversed = false;
   bool serial = false;  // It is not associative, so one thread takes a whole line.
@@ -241,6 +242,7 @@ struct reduce_step {
                                     .state_bytes = sizeof(typename Reducer::state),
                                     .rounds = !std::is_integral_v<type>,
                                     .adds_up = is_sum<Reducer>,
+                                    .counted = Count != unknown,
                                     .pins_bits = PinsBits};
 };
 

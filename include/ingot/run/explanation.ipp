@@ -14,11 +14,9 @@ inline index_t outer_indices(const statement_tables& tables, const launch_plan& 
 }
 
 [[gnu::cold]] inline std::string describe_threads(const launch_plan& plan, bool staged) {
-  std::string out = is_packed(plan.kernel)  ? ", packed accesses"
-                    : plan.tiles.width != 0 ? ", single accesses in tiles"
-                                            : ", single accesses (strided, unaligned or indexed)";
-  if (plan.kernel == outer_tiled) out = plan.diagonal ? ", tiles of sliding windows" : ", tiles that share loads";
-  if (plan.scans) out = ", scanning";
+  std::string out = text(", ", plan.tiles.width != 0 ? "single accesses in tiles"
+                               : plan.diagonal       ? "tiles of sliding windows"
+                                                     : traits_of(plan.kernel).accesses);
   if (is_specialised(plan.kernel)) out += ", specialised";
   if (!staged) return out;
 

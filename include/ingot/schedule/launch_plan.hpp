@@ -15,19 +15,19 @@ struct pass_plan : pass_entry {
 
 struct launch_plan : launch_config {
   int root = 0;
-  variant kernel = outer_strided;
+  kernel_kind kernel = map_strided;
   sharing terms = sharing::by_use;  // Of the kernel's program.
   arrangement outer;
   table<pass_plan, 3> passes;
-  table<int, 8> partials;    // For each scope, its `task_control::partials`.
-  bool components = false;   // The lanes are the components, which `outer` leaves out.
-  bool as_hinted = false;    // Of the operands that vary over the inner variables, only the hinted have components.
-  bool slots_first = false;  // Neighbouring threads have neighbouring outer packs, not inner ones.
-  bool crossed = false;      // Some operand is dense along the other level.
-  bool transposing = false;  // What is read is dense along the outer variables, and a destination along the inner.
-  bool abreast = false;      // A thread's rows are neighbours, so that it can store them at once.
-  bool scans = false;
+  table<int, 8> partials;     // For each scope, its `task_control::partials`.
+  bool components = false;    // The lanes are the components, which `outer` leaves out.
+  bool as_hinted = false;     // Of the operands that vary over the inner variables, only the hinted have components.
+  bool slots_first = false;   // Neighbouring threads have neighbouring outer packs, not inner ones.
+  bool crossed = false;       // Some operand is dense along the other level.
+  bool transposing = false;   // What is read is dense along the outer variables, and a destination along the inner.
+  bool abreast = false;       // A thread's rows are neighbours, so that it can store them at once.
   int trips_ahead = 0;        // How far its scans fetch ahead.
+  int loop_length = 0;        // As in `pass_control`.
   bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
   int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
 

@@ -7,27 +7,6 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A statement's kernels. Their packs lie along the outer variables (the only ones of a map) or the inner ones, and are
-/// either single elements with any strides or aligned 16-byte accesses. A specialised kernel counts in 32 bits, runs
-/// every task, and bets that named terms of one structure are one value.
-enum variant : std::uint8_t {
-  outer_strided,
-  inner_strided,
-  outer_packed,
-  inner_packed,
-  outer_strided_specialised,
-  inner_strided_specialised,
-  outer_packed_specialised,
-  inner_packed_specialised,
-  outer_tiled,  // Specialised too. eval/tile.hpp says what for.
-};
-inline constexpr int variant_count = 9;
-
-constexpr bool packs_inner(variant v) { return has_bit(v, 0); }
-constexpr bool is_packed(variant v) { return has_bit(v, 1); }
-constexpr bool is_specialised(variant v) { return v >= outer_strided_specialised; }
-constexpr variant specialised(variant v) { return static_cast<variant>(v | 4U); }
-
 /// A plan depends on where an array starts only by this remainder, and by the other arrays that it may overlap.
 inline constexpr index_t planned_alignment = 256;
 

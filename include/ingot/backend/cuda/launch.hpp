@@ -26,7 +26,7 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
   static constexpr backend_calls calls{true, plan_for_gpu, multiprocessors_for, start_on_gpu, reserve_on_gpu};
   static constexpr auto launch = launch_kernel;
 
-  template <class Kernels, variant... V>
+  template <class Kernels, kernel_kind... V>
   static void* entries() {
     static kernel_entry all[] = {{kernel<Kernels, V>()}...};
     return all;
@@ -36,7 +36,7 @@ struct INGOT_LIBRARY_LOCAL cuda_backend {
   static constexpr statement_kernels kernels = detail::kernels_of<cuda_backend, Statement, Build>();
 
  private:
-  template <class Kernels, variant V>
+  template <class Kernels, kernel_kind V>
   static const void* kernel() {
     if constexpr (Kernels::template is_compiled<V>()) {
       using program = typename Kernels::template program<V>;

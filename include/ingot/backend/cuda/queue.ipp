@@ -20,11 +20,11 @@ class loaded_kernels final : public launch_target {
   loaded_kernels(int device, int share)
       : launch_target(share, share == state_of(device).multiprocessors), device_(device) {}
 
-  kernel_entry& entry_of(variant kernel) const { return static_cast<kernel_entry*>(kernels->entries())[kernel]; }
+  kernel_entry& entry_of(kernel_kind kernel) const { return static_cast<kernel_entry*>(kernels->entries())[kernel]; }
 
-  bool is_hopper(variant kernel) override { return facts_of(kernel).ptx_version >= 90; }
+  bool is_hopper(kernel_kind kernel) override { return facts_of(kernel).ptx_version >= 90; }
 
-  int resident_blocks(variant kernel, int threads, int shared_bytes) override {
+  int resident_blocks(kernel_kind kernel, int threads, int shared_bytes) override {
     const bool usual = threads == gpu_tuning.block_threads && shared_bytes == usual_shared_bytes();
     return usual ? facts_of(kernel).resident_blocks : ask_occupancy(kernel, threads, shared_bytes);
   }
@@ -34,7 +34,7 @@ class loaded_kernels final : public launch_target {
  private:
   int usual_shared_bytes() const { return shared_bytes_of_rooms(gpu_tuning.block_threads, kernels->family); }
 
-  INGOT_COMPACT int ask_occupancy(variant kernel, int threads, int shared_bytes) {
+  INGOT_COMPACT int ask_occupancy(kernel_kind kernel, int threads, int shared_bytes) {
     const outside_capture allowed;
     if (shared_bytes > most_shared_bytes) {
       check(cudaFuncSetAttribute(entry_of(kernel).function, cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -48,7 +48,7 @@ class loaded_kernels final : public launch_target {
     return blocks;
   }
 
-  kernel_entry::facts facts_of(variant kernel) {
+  kernel_entry::facts facts_of(kernel_kind kernel) {
     kernel_entry& entry = entry_of(kernel);
     kernel_entry::facts found = entry.known[device_].load(std::memory_order_relaxed);
     if (found.resident_blocks != 0) return found;

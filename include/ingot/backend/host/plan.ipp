@@ -97,7 +97,7 @@ inline bool is_dense_outside(const statement_tables& tables, const launch_plan& 
   }
   layout.outer_packs = plan.outer.total();
   if (dense_outside) layout.group = static_cast<int>(smallest<index_t>(plan.outer.steps[0], layout.across ? 64 : 16));
-  plan.kernel = layout.across ? inner_strided : outer_strided;
+  plan.kernel = layout.across ? inner_strided : map_strided;
 }
 
 [[gnu::cold]] inline void cut_into_tasks(launch_plan& plan, const statement_tables& tables, int instructions,

@@ -80,7 +80,7 @@ INGOT_INLINE void run_map_thread(const Code& program, const map_arguments& argum
   detail::wait_for_earlier_kernels<true>();
   if constexpr (Style::packed) {
     if (at.coordinate[0] >= program.outer().last.edge) {
-      position<style<1, 1, 0, false, Style::specialised>, rank> one;
+      position<typename Style::template one_row<1, 0, promise::specialised>, rank> one;
       one.template extend<rank>(at);
       INGOT_NO_UNROLL
       for (; static_cast<int>(one.first_lane) < program.outer().last.few; ++one.first_lane)

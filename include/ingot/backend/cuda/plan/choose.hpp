@@ -12,11 +12,12 @@ inline kernel_family allowed_kernels(const kernel_set& set, binding& matched, co
                                      int root) {
   kernel_family family = set.family;
   const program_view* refused = nullptr;
-  for (int v = outer_strided_specialised; v < variant_count; ++v) {
-    if (family.members[v].lanes == 0) continue;
+  for (int k = 0; k < kernel_kinds; ++k) {
+    const auto v = static_cast<kernel_kind>(k);
+    if (!is_specialised(v) || !family.has(v)) continue;
     const bool fits = set.programs[v] != refused && match(matched, set.programs[v], tables, root) && matched.complete;
     if (!fits) refused = set.programs[v];
-    if (!fits || (family.members[v].resident && !matched.resides)) family.members[v].lanes = 0;
+    if (!fits || (is_resident(v) && !matched.resides)) family.members[v].lanes = 0;
   }
   return family;
 }

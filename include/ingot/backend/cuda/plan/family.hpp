@@ -13,7 +13,6 @@ struct kernel_family {
     int threads = 0;  // The most in a block.
     int least_blocks = 0;
     int lane_level = 0;
-    bool resident = false;
     int lane_bit = 0;  // Only operands with this in their masks may move with the lanes.
   };
   bool staged = false;
@@ -28,11 +27,11 @@ struct kernel_family {
   int scans = 0;
   bool serial = false;
   bool has_phases = false;  // Otherwise its kernels have no code for barriers.
-  member members[variant_count];
+  member members[kernel_kinds];
 
   /// They cost too much to combine for a cluster whose threads take one trip.
   bool wide_states() const { return state_bytes > 8; }
-  constexpr bool has(variant v) const { return members[v].lanes > 0; }
+  constexpr bool has(kernel_kind v) const { return members[v].lanes > 0; }
 };
 
 /// Shared memory holds two barriers, two rooms and two tables. Each pair takes turns, so that one wait serves both to
@@ -55,7 +54,7 @@ planner fit_map, fit_staged, fit_scan, fit_rounds;
 /// Some kernels with their programs, which are null for those that are not compiled.
 struct kernel_set {
   kernel_family family;
-  const program_view* programs[variant_count]{};
+  const program_view* programs[kernel_kinds]{};
   void* (*entries)() = nullptr;  // What the back end keeps for each.
   /// One of the planners in fit.hpp, so that a file of maps does not compile the others.
   planner* fit = nullptr;

@@ -26,8 +26,9 @@ inline launch_shape shape_of(const launch_plan& plan, const kernel_family& famil
   if (cluster) out.table_bytes = (team.blocks << team.slot_bits) * ((family.state_bytes + 3) & ~3);
   const int pair_bytes = out.room_bytes + out.table_bytes;
   const int cells_start = (barriers_bytes + 2 * pair_bytes + 15) & ~15;
-  const int cells_end = cells_start + out.threads * cell_bytes(plan.scans);
-  if (plan.transposing && (plan.scans || packs_inner(plan.kernel)) && cells_end <= most_shared_bytes)
+  const bool scans = plan.kernel == line_scan;
+  const int cells_end = cells_start + out.threads * cell_bytes(scans);
+  if (plan.transposing && (scans || packs_inner(plan.kernel)) && cells_end <= most_shared_bytes)
     out.transpose_buffer = cells_start;
   out.shared_bytes = out.transpose_buffer != 0                          ? cells_end
                      : pair_bytes != 0 || team.how == exchange::barrier ? cells_start
@@ -41,11 +42,11 @@ struct launch_target {
   bool whole_device;    // Part of one may have no room for a cluster.
   const kernel_set* kernels = nullptr;
 
-  bool has(variant kernel) const { return kernels->programs[kernel] != nullptr; }
+  bool has(kernel_kind kernel) const { return kernels->programs[kernel] != nullptr; }
   /// Whether a kernel was compiled for clusters and prefetches. This loads it.
-  virtual bool is_hopper(variant kernel) = 0;
+  virtual bool is_hopper(kernel_kind kernel) = 0;
   /// On one multiprocessor.
-  virtual int resident_blocks(variant kernel, int threads, int shared_bytes) = 0;
+  virtual int resident_blocks(kernel_kind kernel, int threads, int shared_bytes) = 0;
   /// For one block. Asking for its `resident_blocks` lets a kernel have it.
   virtual int most_shared_on_request() = 0;
 
@@ -77,14 +78,14 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
                                               scratch_limits scratch, const tuning& preferred) {
   tuning tune = preferred;
   const int resident =
-      target.resident_blocks(outer_strided, tune.block_threads, shared_bytes_of_rooms(tune.block_threads, family));
+      target.resident_blocks(line_scan, tune.block_threads, shared_bytes_of_rooms(tune.block_threads, family));
   const kernel_limits limits{resident * target.multiprocessors, false, scratch.counters, scratch.partial_bytes};
   for (;; tune.block_threads /= 2) {
     launch_plan plan = blank;
-    lay_lines(plan, tables, family.members[outer_strided].rows, tune);
+    lay_lines(plan, tables, family.members[line_scan].rows, tune);
     place_partials(plan, tables, 1);
     size_scan_teams(plan, tables, family, limits, tune);
-    plan.trips_ahead = trips_ahead(plan, tables, family.members[outer_strided].rows,
+    plan.trips_ahead = trips_ahead(plan, tables, family.members[line_scan].rows,
                                    index_t{limits.resident_blocks} * tune.block_threads, tune);
     plan.shape = shape_of(plan, family);
     if (fits(plan, family)) return plan;

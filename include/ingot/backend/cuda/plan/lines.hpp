@@ -7,8 +7,7 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// Puts neighbouring threads along the level that is denser in memory, and cuts each line into pieces.
 INGOT_COMPACT inline void lay_lines(launch_plan& plan, const statement_tables& tables, int rows, const tuning& tune) {
-  plan.kernel = outer_strided;
-  plan.scans = true;
+  plan.kernel = line_scan;
   const int longest = longest_pass(plan);
   const arrangement& inner = plan.passes[longest].inner;
   follow_the_passes(plan.outer, tables, inner.size, tune);

@@ -114,14 +114,14 @@ inline bool try_lane_bit(launch_plan& plan, const statement_tables& tables, kern
 
 /// Takes a packed kernel, if the layout allows one that the statement has.
 inline bool try_packed_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family) {
-  const bool may_specialise = family.has(outer_packed_specialised);
-  const int lanes = family.members[may_specialise ? outer_packed_specialised : outer_packed].lanes;
+  const bool may_specialise = family.has(map_packed_specialised);
+  const int lanes = family.members[may_specialise ? map_packed_specialised : map_packed].lanes;
   if (lanes == 0 || !can_pack(tables, plan.outer, outer_level, lanes)) return false;
-  if (family.members[outer_strided_specialised].lane_bit != 0 && scatters_along_packs(tables, plan.outer)) return false;
-  if (family.has(outer_strided_specialised) && gathers_unaligned(tables, plan.outer)) return false;
+  if (family.members[map_strided_specialised].lane_bit != 0 && scatters_along_packs(tables, plan.outer)) return false;
+  if (family.has(map_strided_specialised) && gathers_unaligned(tables, plan.outer)) return false;
   const bool broadcasts = (may_specialise || family.copies) && broadcasts_along_packs(tables, plan.outer);
   if (broadcasts && family.copies) return false;
-  plan.kernel = may_specialise && !broadcasts ? outer_packed_specialised : outer_packed;
+  plan.kernel = may_specialise && !broadcasts ? map_packed_specialised : map_packed;
   lay_adjacent(plan.outer, lanes, 0);
   return family.has(plan.kernel) && may_lay_lanes(tables, plan.outer, 0, family.members[plan.kernel].lane_bit) &&
          is_narrow(tables, plan);
@@ -129,7 +129,7 @@ inline bool try_packed_map(launch_plan& plan, const statement_tables& tables, co
 
 inline bool try_specialised_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                 const tuning& tune) {
-  plan.kernel = outer_strided_specialised;
+  plan.kernel = map_strided_specialised;
   if (!family.has(plan.kernel)) return false;
   lay_strided(plan, tables, family.members[plan.kernel].lanes, tune);
   return try_lane_bit(plan, tables, family.members[plan.kernel]) && is_narrow(tables, plan);
@@ -148,11 +148,11 @@ INGOT_COMPACT inline void lay_regions(launch_plan& plan, int lanes, const tuning
 
 INGOT_COMPACT inline void plan_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                    const tuning& tune) {
-  if (plan.has_regions()) return lay_regions(plan, family.members[outer_strided].lanes, tune);
+  if (plan.has_regions()) return lay_regions(plan, family.members[map_strided].lanes, tune);
   if (!try_packed_map(plan, tables, family) && !try_specialised_map(plan, tables, family, tune)) {
-    plan.kernel = outer_strided;
+    plan.kernel = map_strided;
     plan.tiles = {};
-    lay_strided(plan, tables, family.members[outer_strided].lanes, tune);
+    lay_strided(plan, tables, family.members[map_strided].lanes, tune);
   }
   plan.shape.grid = plan.tiles.width != 0 ? plan.outer.total() : divide_up(plan.outer.total(), tune.block_threads);
   if (plan.tiles.width == 0 && plan.shape.grid > tune.reused_bytes / (16 * tune.block_threads))

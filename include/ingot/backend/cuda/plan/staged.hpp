@@ -122,14 +122,27 @@ inline int crossed_slots(const launch_plan& plan, const tuning& tune) {
   return plan.transposing ? tune.transposing_slots : tune.crossed_slots;
 }
 
+/// The number of values that each loop folds, if that is one brief length, or else 0.
+inline int common_loop_length(const statement_tables& tables, const tuning& tune) {
+  index_t length = 0;
+  for (const scope_entry& scope : tables.scopes) {
+    if (!scope.is_loop()) continue;
+    if (scope.own_size() == 0 || scope.own_size() > tune.brief_loop || (length != 0 && scope.own_size() != length))
+      return 0;
+    length = scope.own_size();
+  }
+  return static_cast<int>(length);
+}
+
 /// Rows and lanes along different levels make a tile, whose positions share the loads of a loop.
-INGOT_COMPACT inline void choose_tile_kernel(launch_plan& plan, const statement_tables& tables,
+INGOT_COMPACT inline void choose_loop_kernel(launch_plan& plan, const statement_tables& tables,
                                              const kernel_family& family, const tuning& tune) {
   plan.crossed = true;
-  plan.kernel = outer_strided;
-  if (!family.has(outer_strided_specialised)) return;
+  plan.kernel = outer_loops;
+  if (!family.has(all_pairs)) return;
   launch_plan tried = plan;
-  tried.kernel = outer_strided_specialised;
+  tried.kernel = all_pairs;
+  tried.loop_length = common_loop_length(tables, tune);
   tried.components = family.components;
   if (tried.components) tried.outer = arrange_outer(tables, plan.root, true);
   tried.as_hinted = tried.components && is_as_hinted(tables);
@@ -139,11 +152,11 @@ INGOT_COMPACT inline void choose_tile_kernel(launch_plan& plan, const statement_
 
 /// Changes to a kernel that keeps its terms in registers, if one trip of a block or a cluster covers the inner
 /// variables.
-INGOT_COMPACT inline bool try_resident(launch_plan& plan, const statement_tables& tables, variant wanted,
+INGOT_COMPACT inline bool try_resident(launch_plan& plan, const statement_tables& tables, kernel_kind wanted,
                                        const kernel_family& family, int most_blocks, const tuning& tune) {
   const kernel_family::member kernel = family.members[wanted];
   const arrangement& inner = plan.passes[0].inner;
-  const variant general = std::exchange(plan.kernel, wanted);
+  const kernel_kind general = std::exchange(plan.kernel, wanted);
   const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
   if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes &&
       can_reside(plan, is_packed(wanted) && !family.common_row) &&
@@ -160,7 +173,9 @@ INGOT_COMPACT inline bool try_resident(launch_plan& plan, const statement_tables
 INGOT_COMPACT inline bool try_packed(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                      const tuning& tune) {
   plan.kernel = plan.slots_first ? outer_packed : inner_packed;
-  const kernel_family::member kernel = family.members[family.has(plan.kernel) ? plan.kernel : specialised(plan.kernel)];
+  // A quick build has only the resident one of the inner packed kernels.
+  const kernel_family::member kernel =
+      family.members[plan.slots_first || family.has(inner_packed) ? plan.kernel : inner_packed_resident];
   const int lanes = kernel.lanes;
   if (!plan.slots_first && plan.passes[longest_pass(plan)].inner.size == 1) return false;
   bool packs = plan.slots_first ? packs_fill(tables, plan.outer, outer_level, lanes) : lanes > 0;
@@ -198,7 +213,7 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
 
   const bool many = plan.outer.size >= tune.short_inner;
   if (family.loops) {
-    if (many && family.has(outer_strided)) choose_tile_kernel(plan, tables, family, tune);
+    if (many && family.has(outer_loops)) choose_loop_kernel(plan, tables, family, tune);
   } else if (plan.kernel != outer_packed || (inner.size < tune.short_inner && plan.passes.size() > 2)) {
     const int most = plan.kernel == inner_packed ? family.members[inner_packed].lanes
                      : plan.crossed              ? tune.brief_crossed
@@ -206,15 +221,15 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
                                                  : tune.brief_row;
     const bool brief = many && inner.size <= most;
     plan.abreast = brief && plan.passes.size() > 2 && (plan.transposing || inner.size <= tune.abreast_row);
-    if (try_resident(plan, tables, specialised(brief ? outer_strided : plan.kernel), family,
-                     !clusters || family.wide_states() ? 1
-                     : plan.transposing                ? 2
-                                                       : tune.cluster_blocks,
-                     tune))
+    const kernel_kind resident = brief                         ? outer_resident
+                                 : plan.kernel == inner_packed ? inner_packed_resident
+                                                               : inner_strided_resident;
+    const int most_blocks = !clusters || family.wide_states() ? 1 : plan.transposing ? 2 : tune.cluster_blocks;
+    if ((brief || plan.kernel != outer_packed) && try_resident(plan, tables, resident, family, most_blocks, tune))
       return;
     plan.abreast = false;
   }
-  if (!family.has(plan.kernel)) {  // A quick build has only the resident one of the packed kernels.
+  if (!family.has(plan.kernel)) {
     plan.kernel = inner_strided;
     plan.aligning_operand = -1;
   }

@@ -30,54 +30,57 @@ struct kernel_styles {
   }
 
   /// A specialised kernel is compiled where the general one would spend much of its time on questions.
-  constexpr bool exists(variant v) const {
-    if (facts.scans) return v == outer_strided;
-    if (v == outer_tiled)
-      return staged && facts.reuses && facts.outer_rank > 0 && facts.last_pass == 0 && !facts.stores_inner &&
-             !total.any_loop;
-    if (staged && is_packed(v) && !facts.in_rounds && has_bit(facts.dense_levels, packs_inner(v) ? 0 : 1)) return false;
-    if (packs_inner(v) ? !staged : staged && facts.outer_rank == 0) return false;
-    if (total.any_loop) return v == outer_strided || v == inner_strided || v == outer_strided_specialised;
+  constexpr bool exists(kernel_kind v) const {
+    if (facts.scans || v == line_scan) return facts.scans && v == line_scan;
+    if (is_map(v) == staged) return false;
     // A scheme has many sections to compile, whose slices are seldom all aligned, and whose long ones wait for
     // arithmetic.
-    if (!staged && is_packed(v) && facts.is_section && (facts.displaces || copies)) return false;
-    if (!staged && v == outer_strided_specialised) return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
-    // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
-    if (!staged && v == outer_packed) return copies || total.operands <= 32;
-    if (!staged) return v == outer_strided || (!total.gathers && (total.operands > 12 || facts.shares));
-    if (is_specialised(v) && packs_inner(v)) return facts.last_pass > 0;
-    return v != outer_strided && v != outer_packed_specialised;
+    const bool map_packs = !facts.is_section || (!facts.displaces && !copies);
+    const bool packs = facts.in_rounds || !has_bit(facts.dense_levels, packs_inner(v) ? 0 : 1);
+    const bool across = facts.outer_rank > 0, flat = !total.any_loop;
+    switch (v) {
+      // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
+      case map_packed: return map_packs && (copies || total.operands <= 32);
+      case map_strided_specialised: return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
+      case map_packed_specialised: return map_packs && !total.gathers && (total.operands > 12 || facts.shares);
+      case inner_packed: return flat && packs;
+      case inner_strided_resident: return flat && facts.last_pass > 0;
+      case inner_packed_resident: return flat && packs && facts.last_pass > 0;
+      case outer_packed: return across && flat && packs;
+      case outer_resident: return across && flat;
+      case outer_tiled: return across && flat && facts.reuses && facts.last_pass == 0 && !facts.stores_inner;
+      case outer_loops:
+      case all_pairs: return across && !flat;
+      case map_strided:
+      case inner_strided:
+      case line_scan: break;
+    }
+    return true;
   }
-
-  constexpr bool resident(variant v) const {
-    return is_specialised(v) && staged && !total.any_loop && v != outer_tiled;
+  constexpr int lane_level(kernel_kind v) const {
+    return v == all_pairs && has_components ? component_level : traits_of(v).lane_level;
   }
-
-  constexpr int lane_level(variant v) const {
-    return packs_inner(v) ? 1 : is_specialised(v) && has_components ? component_level : 0;
-  }
-
-  constexpr int lane_bit(variant v) const {
+  constexpr int lane_bit(kernel_kind v) const {
     if (staged) return lane_level(v);
     return is_packed(v) ? facts.packed_bit : is_specialised(v) ? facts.strided_bit : 0;
   }
 
-  constexpr int lanes(variant v) const {
+  constexpr int lanes(kernel_kind v) const {
     if (!exists(v)) return 0;
     if (facts.scans) return 1;
     if (v == outer_tiled) return 4;
-    if (!staged && v == outer_strided_specialised && total.widest(0) <= 4 && is_light) return 8;
+    if (v == map_strided_specialised && total.widest(0) <= 4 && is_light) return 8;
     if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
     if (lane_level(v) == component_level) return facts.components;
     if (const int widest = largest(total.widest(0), total.widest(1)); widest > 16)
       return staged || widest == 32 ? 2 : 1;
     if (packs_inner(v) && !total.any_loop && total.first_sweeps <= 2)
-      return total.widest(1) == 1 || total.widest(1) == 2 || (resident(v) && total.widest(1) == 4) ? 16 : 8;
+      return total.widest(1) == 1 || total.widest(1) == 2 || (is_resident(v) && total.widest(1) == 4) ? 16 : 8;
     return !staged && total.widest(0) <= 2 && total.operations < 16 && total.widest(0) > 0 ? 8 : 4;
   }
 
   /// Enough loads in flight to hide the latency of memory, but no more than 16 values where they are read again.
-  constexpr int rows(variant v) const {
+  constexpr int rows(kernel_kind v) const {
     if (facts.scans) {
       if (total.any_loop || total.operands > 8 || total.widest(1) > 8) return 4;
       return total.widest(1) <= 4 && total.operands <= 4 && total.operations <= 4 ? 16 : 8;
@@ -85,7 +88,7 @@ struct kernel_styles {
     if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
     if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
-    if (resident(v)) return lanes(v) > (total.row_terms > 2 ? 4 : 8) ? 2 : 4;
+    if (is_resident(v)) return lanes(v) > (total.row_terms > 2 ? 4 : 8) ? 2 : 4;
     if (facts.in_rounds && facts.last_pass == 0 && lanes(v) <= 4 && total.operands <= 6) return 4;
     // Wide states are combined once for all the rows, which repays the registers.
     if (v == outer_packed && total.widest_state > 16 && total.first_sweeps <= 2 && total.widest(1) == 4) return 8;
@@ -94,52 +97,51 @@ struct kernel_styles {
   }
 
   /// The largest block leaves a thread 64 registers, which only a small formula in single precision fits.
-  constexpr int threads(variant v) const {
+  constexpr int threads(kernel_kind v) const {
     const bool small = is_light && total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 &&
                        total.widest_state <= 8;
     return !staged || facts.scans || v == outer_tiled
                ? gpu_tuning.block_threads
-               : gpu_tuning.wide_block_threads * (v == inner_packed_specialised && small ? 2 : 1);
+               : gpu_tuning.wide_block_threads * (v == inner_packed_resident && small ? 2 : 1);
   }
 
   /// With no least number of blocks, the assembler saves registers at any price: it spills a few words, and waits for
   /// some loads before it starts others. One block leaves it free, and two allow 64 registers, which a light formula
   /// fits.
-  constexpr int least_blocks(variant v) const {
-    if (!staged) return is_light && (v == outer_strided_specialised || (v == outer_packed && facts.shares)) ? 4 : 0;
+  constexpr int least_blocks(kernel_kind v) const {
+    if (!staged) return is_light && (v == map_strided_specialised || (v == map_packed && facts.shares)) ? 4 : 0;
     if (facts.scans) return is_light && total.operands <= 4 ? 3 : 0;
     if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
-    if (is_light && v == inner_packed_specialised) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
-    if (is_light && !total.any_loop && total.widest_state <= 16 && !resident(v)) return 2;
+    if (is_light && v == inner_packed_resident) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
+    if (is_light && !total.any_loop && total.widest_state <= 16 && !is_resident(v)) return 2;
     if (facts.in_rounds || v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0))
       return 1;
-    return !resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
+    return !is_resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
-  constexpr variant general() const { return staged && !facts.scans ? inner_strided : outer_strided; }
+  constexpr kernel_kind general() const { return facts.scans ? line_scan : staged ? inner_strided : map_strided; }
 
   /// The kernel that most launches take, given round extents.
-  constexpr variant likeliest() const {
-    const auto first = [&](variant better, variant other) { return lanes(better) > 0 ? better : other; };
-    if (total.any_loop) return outer_strided;
-    if (staged) return first(inner_packed_specialised, first(inner_packed, outer_packed));
-    const variant packed = first(outer_packed_specialised, outer_packed);
-    return facts.all_dense ? packed : first(outer_strided_specialised, packed);
+  constexpr kernel_kind likeliest() const {
+    const auto first = [&](kernel_kind better, kernel_kind other) { return lanes(better) > 0 ? better : other; };
+    if (total.any_loop) return outer_loops;
+    if (staged) return first(inner_packed_resident, first(inner_packed, outer_packed));
+    const kernel_kind packed = first(map_packed_specialised, map_packed);
+    return facts.all_dense ? packed : first(map_strided_specialised, packed);
   }
 
   constexpr kernel_family family(build wanted) const {
     kernel_family made{staged,           total.any_loop, total.widest_state,  has_components,
                        total.common_row, copies,         facts.last_pass > 0, pair_level,
                        total.scans,      facts.serial,   facts.has_phases(),  {}};
-    for (int k = 0; k < variant_count; ++k) {
-      const auto v = static_cast<variant>(k);
+    for (int k = 0; k < kernel_kinds; ++k) {
+      const auto v = static_cast<kernel_kind>(k);
       made.members[v] = {
           rows(v),
           wanted == build::full || v == general() || (wanted == build::quick && v == likeliest()) ? lanes(v) : 0,
           threads(v),
           least_blocks(v),
           lane_level(v),
-          resident(v),
           lane_bit(v)};
     }
     return made;
@@ -156,23 +158,21 @@ struct kernel_styles {
 };
 
 /// A stencil's terms are mostly of one structure, so the strided kernels of a small map never bet.
-constexpr bool bets_on_terms(variant v, bool staged) { return is_specialised(v) && (staged || is_packed(v)); }
+constexpr bool bets_on_terms(kernel_kind v) { return is_specialised(v) && v != map_strided_specialised; }
 
 /// The kernels that a statement runs on while its terms fit their programs. A long formula's general kernels bet on
 /// few values for each structure; those with stages, whose code is large, on one.
 template <class Statement, build Build>
 struct usual_kernels {
   static constexpr bool small = Statement::small, in_rounds = Statement::facts.in_rounds;
-  template <variant V>
-  using program =
-      program_of<Statement, !Statement::facts.shares || (small && !bets_on_terms(V, Statement::facts.staged))
-                                ? sharing::by_use
-                            : Statement::facts.staged || is_specialised(V) ? sharing::merged
-                                                                           : sharing::copies>;
-  using shaping = program<small ? outer_strided : outer_strided_specialised>;
+  template <kernel_kind V>
+  using program = program_of<Statement, !Statement::facts.shares || (small && !bets_on_terms(V)) ? sharing::by_use
+                                        : Statement::facts.staged || is_specialised(V)           ? sharing::merged
+                                                                                                 : sharing::copies>;
+  using shaping = program_of<Statement, small ? sharing::by_use : sharing::merged>;
   static constexpr int pair_level() {
     if constexpr (shaping::facts.total.any_loop && !Statement::facts.scans && Build == build::full) {
-      return program<outer_strided_specialised>::facts.total.pair_level();
+      return program<all_pairs>::facts.total.pair_level();
     } else {
       return -1;
     }
@@ -181,12 +181,12 @@ struct usual_kernels {
       kernel_styles{Statement::facts, shaping::facts.total, !small && !Statement::facts.staged, pair_level()}.family(
           Build);
 
-  template <variant V>
+  template <kernel_kind V>
   static constexpr bool is_compiled() {
     constexpr bool rolled_instead =
-        !small && !Statement::facts.staged && V == outer_strided &&
-        (Build != build::full || (Statement::facts.written_size > 300 && family.has(outer_packed)));
-    constexpr bool takes_rounds = V == inner_packed || V == inner_packed_specialised;
+        !small && V == map_strided &&
+        (Build != build::full || (Statement::facts.written_size > 300 && family.has(map_packed)));
+    constexpr bool takes_rounds = V == inner_packed || V == inner_packed_resident;
     if constexpr (family.has(V) && !rolled_instead && (takes_rounds || !Statement::facts.in_rounds)) {
       return program<V>::facts.fits;
     } else {
@@ -199,29 +199,29 @@ struct usual_kernels {
 template <class Statement>
 struct rolled_kernels {
   static constexpr bool in_rounds = false;
-  template <variant>
+  template <kernel_kind>
   using program = program_of<Statement, sharing::rolled>;
   static constexpr kernel_family family =
-      kernel_styles{Statement::facts, program<outer_strided>::facts.total}.rolled_family();
+      kernel_styles{Statement::facts, program<map_strided>::facts.total}.rolled_family();
 
-  template <variant V>
+  template <kernel_kind V>
   static constexpr bool is_compiled() {
     return family.has(V);
   }
 };
 
-template <class Kernels, variant V>
+/// A packed map with copies of its terms takes no operand that is broadcast along its packs.
+template <class Kernels, kernel_kind V>
 using style_of =
     style<Kernels::family.members[V].rows, Kernels::family.members[V].lanes, Kernels::family.members[V].lane_level,
-          is_packed(V), is_specialised(V) || (V == outer_packed && Kernels::family.copies),
-          Kernels::family.members[V].resident, V == outer_tiled || Kernels::family.scans != 0,
+          traits_of(V).promised | (V == map_packed && Kernels::family.copies ? promise::specialised : 0),
           Kernels::family.members[V].lane_bit>;
 
 struct statement_kernels {
   kernel_set usual, rolled;
 };
 
-template <class Kernels, variant V>
+template <class Kernels, kernel_kind V>
 constexpr const program_view* compiled_program() {
   if constexpr (Kernels::template is_compiled<V>()) {
     return &Kernels::template program<V>::view;
@@ -233,8 +233,8 @@ constexpr const program_view* compiled_program() {
 template <class Backend, class Kernels, int... V>
 constexpr kernel_set kernel_set_of(indices<V...>) {
   return {Kernels::family,
-          {detail::compiled_program<Kernels, static_cast<variant>(V)>()...},
-          &Backend::template entries<Kernels, static_cast<variant>(V)...>,
+          {detail::compiled_program<Kernels, static_cast<kernel_kind>(V)>()...},
+          &Backend::template entries<Kernels, static_cast<kernel_kind>(V)...>,
           Kernels::in_rounds           ? &fit_rounds
           : Kernels::family.scans != 0 ? &fit_scan
           : Kernels::family.staged     ? &fit_staged
@@ -243,7 +243,7 @@ constexpr kernel_set kernel_set_of(indices<V...>) {
 
 template <class Backend, class Statement, build Build>
 constexpr statement_kernels kernels_of() {
-  constexpr indices_below<variant_count> all;
+  constexpr indices_below<kernel_kinds> all;
   statement_kernels made;
   if constexpr (!Statement::small && !Statement::facts.in_rounds)
     made.rolled = detail::kernel_set_of<Backend, rolled_kernels<Statement>>(all);

@@ -168,7 +168,7 @@ inline void shape_resident_team(launch_plan& plan, const workload& work, kernel_
   team.lane_bits =
       solo ? bits_for(work.steps)
            : largest(bits_for(tune.block_threads) - slot_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
-  if (plan.kernel == inner_packed_specialised && plan.passes[0].inner.size > 2 * index_t{kernel.lanes})
+  if (plan.kernel == inner_packed_resident && plan.passes[0].inner.size > 2 * index_t{kernel.lanes})
     team.lane_bits = largest(team.lane_bits, bits_for(tune.least_row_lanes));
   team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.lane_bits));
   team.how = team.blocks > 1 ? exchange::cluster : exchange::none;
@@ -199,7 +199,7 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
   const workload work(tables, plan, tune);
   team_layout& team = plan.team;
   team.helper_bits = is_specialised(plan.kernel) ? 0 : choose_helper_bits(tables, tune);
-  if (kernel.resident) {
+  if (is_resident(plan.kernel)) {
     shape_resident_team(plan, work, kernel, limits, tune);
   } else {
     shape_block(plan, work, kernel, limits, tune);
