@@ -37,7 +37,7 @@ function(ingot_add_catch_tests target place)
   catch_discover_tests(${target} TEST_PREFIX "${place}: " DISCOVERY_MODE PRE_TEST PROPERTIES SKIP_RETURN_CODE 77 ${test_properties})
 endfunction()
 
-foreach(directory core runtime storage expr schedule fusion backend array algorithm interop stencil)
+foreach(directory core runtime expr compile eval schedule run backend array algorithm interop stencil)
   file(GLOB_RECURSE both CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${directory}/*_test.cpp)
   file(GLOB_RECURSE host_only CONFIGURE_DEPENDS ${directory}/*_host.cpp)
   file(GLOB_RECURSE device_only CONFIGURE_DEPENDS ${directory}/*_device.cu)

@@ -1,4 +1,4 @@
-// Arrays of the user's own types, as a program uses them. fusion/custom_test.cpp takes them through every kernel.
+// Arrays of the user's own types, as a program uses them. eval/custom_test.cpp takes them through every kernel.
 #include <cuda/std/array>
 #include <cuda/std/tuple>
 

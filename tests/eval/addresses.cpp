@@ -1,6 +1,6 @@
 // A gather works out addresses that it never reads: beside an operand, or around one that has no elements and so no
 // memory. The sanitizer ends this program if it does so by pointer arithmetic.
-#include "fusion/emulator.hpp"
+#include "support/emulator.hpp"
 
 namespace test {
 namespace {

@@ -1,5 +1,5 @@
 // Costly terms that a statement would repeat: when they are stored first, and that the answers are the same.
-#include "fusion/arena.hpp"
+#include "support/arena.hpp"
 
 namespace test {
 namespace {

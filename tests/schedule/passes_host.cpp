@@ -2,7 +2,7 @@
 #include <ingot/graph/bounds.hpp>
 #include <ingot/schedule/schedule.hpp>
 
-#include "fusion/planner.hpp"
+#include "support/planner.hpp"
 
 namespace test {
 namespace {

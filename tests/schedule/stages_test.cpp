@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <ingot/algorithm/sort.hpp>
 
-#include "fusion/coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

@@ -4,7 +4,7 @@
 #include <ingot/stencil.hpp>
 #include <set>
 
-#include "fusion/fibers.hpp"
+#include "support/fibers.hpp"
 
 namespace test {
 

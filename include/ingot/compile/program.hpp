@@ -144,8 +144,9 @@ struct program_totals {
 /// The size of a kernel's arguments, less what the skeletons add.
 inline constexpr int max_program_bytes = 32764 - 256;
 
-/// The values that a thread of a rolled program can hold at once.
-inline constexpr int max_rolled_slots = 128;
+/// The values that a thread of a rolled program can hold at once, and two more for each use of a term that is written
+/// out past the first few.
+inline constexpr int least_rolled_slots = 128, few_uses = 16;
 
 struct program_facts {
   sharing mode = sharing::by_use;
@@ -217,6 +218,7 @@ constexpr void order_blocks(program<Size>& out) {
 /// Adds room for as many instances as the unfolded tree has, as far as the limits allow.
 template <int Size>
 constexpr void reserve_instances(program<Size>& out, const site* sites) {
+  int most_slots = least_rolled_slots;
   for (int k = 0; k < out.instruction_count; ++k) {
     const instruction& own = out.instructions[k];
     if (own.op != opcode::fill && own.op != opcode::loop) continue;
@@ -224,8 +226,10 @@ constexpr void reserve_instances(program<Size>& out, const site* sites) {
     bytes = (bytes + out.alignment - 1) / out.alignment * out.alignment;
     const int instances = smallest(sites[own.site].uses, max_program_bytes / bytes);
     out.bytes = smallest(out.bytes + instances * bytes, max_program_bytes / out.alignment * out.alignment);
-    out.pool_slots = smallest(out.pool_slots + instances, max_rolled_slots);
+    out.pool_slots += instances;
+    most_slots += 2 * largest(0, sites[own.site].written - few_uses);
   }
+  out.pool_slots = smallest(out.pool_slots, most_slots);
 }
 
 /// What a back end makes of a step's operation.

@@ -8,6 +8,7 @@
 #include "../../../eval/scans.hpp"
 #include "../plan/tuning.hpp"
 #include "grid.hpp"
+#include "shuffle.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -17,22 +18,11 @@ struct prefix {
   State before, total;
 };
 
-/// The state of another thread of the warp.
-template <class State>
-__device__ __forceinline__ State state_of(unsigned thread, State own) {
-  unsigned word[(sizeof(State) + 3) / 4]{};
-  std::memcpy(word, &own, sizeof(State));
-  INGOT_UNROLL
-  for (unsigned& part : word) part = __shfl_sync(~0U, part, static_cast<int>(thread));
-  std::memcpy(static_cast<void*>(&own), word, sizeof(State));
-  return own;
-}
-
 /// The state of a warp's threads up to and including this one, among each `Count` of them.
 template <unsigned Count, class Scanner, class State>
 __device__ __forceinline__ State scan_warp(const Scanner& scanner, State own) {
   const auto take = [&](unsigned distance) {
-    const State other = detail::state_of(threadIdx.x - distance, own);
+    const State other = detail::held_by_lane(own, threadIdx.x - distance);
     if (threadIdx.x % Count >= distance) own = scanner.combine(other, own);
   };
   if constexpr (sizeof(State) <= 8) {
@@ -55,13 +45,13 @@ __device__ __forceinline__ prefix<State> scan_block(const team_arguments& team, 
   __syncwarp();
   if (quick) {
     own = detail::scan_warp<32>(scanner, own);
-    const State before = detail::state_of(threadIdx.x - 1, own);
-    so_far = {threadIdx.x % 32 == 0 ? so_far.before : before, detail::state_of(31, own)};
+    const State before = detail::held_by_lane(own, threadIdx.x - 1);
+    so_far = {threadIdx.x % 32 == 0 ? so_far.before : before, detail::held_by_lane(own, 31)};
   }
   INGOT_NO_UNROLL
   for (unsigned distance = team.in_warp & -team.in_warp; !quick && (distance & team.in_warp) != 0; distance *= 2) {
     // Copies, since a choice between references would put the states in local memory.
-    State earlier = so_far.total, later = detail::state_of(threadIdx.x ^ distance, so_far.total);
+    State earlier = so_far.total, later = detail::held_by_lane(so_far.total, threadIdx.x ^ distance);
     if ((threadIdx.x & distance) != 0) {
       earlier = later;
       later = so_far.total;
@@ -78,8 +68,8 @@ __device__ __forceinline__ prefix<State> scan_block(const team_arguments& team, 
   if (quick) {
     own = detail::scan_warp<gpu_tuning.block_threads / 32>(scanner, room[threadIdx.x << 5U & warps]);
     const unsigned warp = (threadIdx.x & warps) >> 5U;
-    const State before = detail::state_of(warp - 1, own);
-    return {warp == 0 ? so_far.before : scanner.combine(before, so_far.before), detail::state_of(warps >> 5U, own)};
+    const State before = detail::held_by_lane(own, warp - 1);
+    return {warp == 0 ? so_far.before : scanner.combine(before, so_far.before), detail::held_by_lane(own, warps >> 5U)};
   }
   so_far.total = room[0];
   const unsigned step = warps & -warps;

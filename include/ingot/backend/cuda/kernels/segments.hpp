@@ -4,22 +4,10 @@
 
 #include "../../../eval/segments.hpp"
 #include "../plan/segments.hpp"
+#include "shuffle.hpp"
 
 #ifdef __CUDACC__
 namespace ingot::inline INGOT_ABI::detail {
-
-inline constexpr unsigned whole_warp = 0xFFFFFFFF;
-
-/// The object that another lane holds. The whole warp must call it.
-template <class T>
-__device__ __forceinline__ T held_by_lane(T own, int lane) {
-  unsigned words[(sizeof(T) + 3) / 4]{};
-  memcpy(words, static_cast<const void*>(&own), sizeof(T));
-  INGOT_UNROLL
-  for (unsigned& word : words) word = __shfl_sync(whole_warp, word, lane & 31);
-  memcpy(static_cast<void*>(&own), words, sizeof(T));
-  return own;
-}
 
 /// Shared memory runs no constructors.
 template <class T, int Count>
@@ -195,7 +183,7 @@ __global__ void __launch_bounds__(segment_threads)
   const auto* tails = static_cast<const state*>(plan.tails);
   const int lane = static_cast<int>(threadIdx.x % 32);
   state total = reducer.identity();
-  for (unsigned waiting = __ballot_sync(whole_warp, crossed > few_tails); waiting != 0; waiting &= waiting - 1) {
+  for (unsigned waiting = __ballot_sync(~0U, crossed > few_tails); waiting != 0; waiting &= waiting - 1) {
     const int owner = __ffs(static_cast<int>(waiting)) - 1, count = detail::held_by_lane(crossed, owner);
     const state* first = tails + (number - lane + owner - count);
     state share = reducer.identity();

@@ -147,11 +147,13 @@ struct kernel_styles {
     return made;
   }
 
-  /// The one kernel of a rolled program. A slot of 16 bytes moves in one access.
-  constexpr kernel_family rolled_family() const {
+  /// The one kernel of a rolled program. A slot of 16 bytes moves in one access, but the driver sets aside the room of
+  /// all the slots for every thread that the GPU can hold.
+  constexpr kernel_family rolled_family(int slots) const {
     kernel_family made = family(build::general);
     if (facts.scans) made.members[general()].rows = 4;
-    if (!facts.scans) made.members[general()].lanes = total.widest_slot > 4 ? 2 : 4;
+    if (!facts.scans)
+      made.members[general()].lanes = slots > 2 * least_rolled_slots ? 1 : total.widest_slot > 4 ? 2 : 4;
     made.members[general()].least_blocks = 0;
     return made;
   }
@@ -202,7 +204,8 @@ struct rolled_kernels {
   template <kernel_kind>
   using program = program_of<Statement, sharing::rolled>;
   static constexpr kernel_family family =
-      kernel_styles{Statement::facts, program<map_strided>::facts.total}.rolled_family();
+      kernel_styles{Statement::facts, program<map_strided>::facts.total}.rolled_family(
+          program<map_strided>::facts.pool_slots);
 
   template <kernel_kind V>
   static constexpr bool is_compiled() {

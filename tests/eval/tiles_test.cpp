@@ -1,6 +1,6 @@
 // Reductions that read each element many times, against plain loops. Each case fails unless it reaches the tiled
 // kernel.
-#include "coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

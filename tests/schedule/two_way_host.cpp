@@ -1,5 +1,5 @@
 // Statements that reduce along rows and sum down columns, on the emulator against plain loops.
-#include "coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

@@ -1,6 +1,6 @@
 // The GPU's planner under the host's sanitizers, over more and far larger layouts than could be run.
-#include "arena.hpp"
-#include "planner.hpp"
+#include "support/arena.hpp"
+#include "support/planner.hpp"
 
 namespace test {
 namespace {

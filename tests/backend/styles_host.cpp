@@ -1,7 +1,7 @@
 // The kernels that a statement leaves out: those that its operands' types rule out, and those of a quick build.
 #include <random>
 
-#include "planner.hpp"
+#include "support/planner.hpp"
 
 namespace test {
 namespace {

@@ -1,5 +1,5 @@
 // Scans over random extents, layouts and overlaps, against plain loops, with each kind of team.
-#include "coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

@@ -1,5 +1,5 @@
 // Custom elements of awkward sizes and alignments, over random extents and layouts, in each kind of kernel.
-#include "coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

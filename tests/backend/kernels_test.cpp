@@ -1,6 +1,6 @@
 // A family of graphs over random extents, layouts and overlaps, against plain loops. Each case also checks which
 // kernels and teams its trials reached. The host emulates those of the GPU.
-#include "coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "support/arrays.hpp"
 #ifndef __CUDACC__
-#include "emulator.hpp"
+#include "support/emulator.hpp"
 #endif
 
 namespace test {

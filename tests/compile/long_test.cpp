@@ -1,7 +1,7 @@
 // Long formulas, whose terms repeat too often to unfold, against the same arithmetic on plain numbers.
 #include "support/arrays.hpp"
 #ifndef __CUDACC__
-#include "emulator.hpp"
+#include "support/emulator.hpp"
 #endif
 
 namespace test {
@@ -53,6 +53,27 @@ TEST_CASE("a helper gives the right values however many sets of arrays it is app
     out = mixed;
     CHECK_CLOSE(to_vector(out), expected, 1e-13);
   }
+}
+
+template <int... K>
+auto cubes(const array<double, 1>& x, double first, std::integer_sequence<int, K...>) {
+  const auto cube = [&](double centre) {
+    const auto distance = abs(x - centre) * 0.5 + 1;
+    return distance * distance * distance;
+  };
+  return (cube(first + K) + ...);
+}
+
+TEST_CASE("a statement holds hundreds of different terms of one structure at once") {
+  const auto x = wave(9, 1);
+  const auto from = [&](double first) { return cubes(x, first, std::make_integer_sequence<int, 24>{}); };
+  const auto a = from(0), b = from(24), c = from(48), d = from(72), e = from(96), f = from(120);
+  doubles expected = to_vector(x);
+  for (double& value : expected) {
+    const double own = std::exchange(value, 0);
+    for (int centre = 0; centre < 144; ++centre) value += std::pow(std::abs(own - centre) * 0.5 + 1, 3);
+  }
+  CHECK_CLOSE(values(a + b + c + d + e + f), expected, 1e-13);
 }
 
 // nvcc takes exponential time over such a name if the parts of a graph's type are not spelled out.

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "arena.hpp"
-#include "planner.hpp"
+#include "support/arena.hpp"
+#include "support/planner.hpp"
 
 namespace test {
 namespace {

@@ -1,7 +1,7 @@
 // Padding and overlays over random extents, widths and layouts, against plain loops, in each kind of kernel.
 #include <algorithm>
 
-#include "coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

@@ -1,7 +1,7 @@
 // One statement run again and again, with whatever a kept launch could remember wrongly changed in between.
 #include <thread>
 
-#include "arena.hpp"
+#include "support/arena.hpp"
 
 namespace test {
 namespace {

@@ -1,5 +1,5 @@
 // Rolls, joins and takes over random extents and layouts, against plain loops, in each kind of kernel.
-#include "coverage.hpp"
+#include "support/coverage.hpp"
 
 namespace test {
 namespace {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <set>
 
-#include "arena.hpp"
-#include "planner.hpp"
+#include "support/arena.hpp"
+#include "support/planner.hpp"
 
 namespace test {
 namespace {
