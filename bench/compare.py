@@ -15,47 +15,45 @@ from peers import PEERS
 
 HERE = Path(__file__).resolve().parent
 
-# Ingot's time over the best peer's that each workload aims at.
-TARGETS = {
-    "triad": 1.02,
-    "black_scholes": 1.05,
-    "adam": 1.02,
-    "bias_gelu": 1.05,
-    "jacobi2d": 1.05,
-    "heat3d": 1.05,
-    "transpose_add": 1.05,
-    "rmse": 1.00,
-    "norms3": 1.05,
-    "column_mean": 1.05,
-    "channel_stats": 1.05,
-    "softmax_32": 1.05,
-    "softmax_4k": 1.02,
-    "softmax_128k": 0.85,
-    "layernorm": 1.00,
-    "standardize": 1.02,
-    "cg_update": 1.00,
-    "kmeans_assign": 0.50,
-    "nbody": 0.60,
-    "tiny_triad": 1.00,
-}
+WORKLOADS = (
+    "triad",
+    "black_scholes",
+    "adam",
+    "bias_gelu",
+    "jacobi2d",
+    "heat3d",
+    "transpose_add",
+    "rmse",
+    "norms3",
+    "column_mean",
+    "channel_stats",
+    "softmax_32",
+    "softmax_4k",
+    "softmax_128k",
+    "layernorm",
+    "standardize",
+    "cg_update",
+    "kmeans_assign",
+    "nbody",
+    "tiny_triad",
+)
 TOOLKIT = {"triad": "thrust_triad", "tiny_triad": "thrust_tiny_triad", "rmse": "cub_rmse"}
-# Small programs, with the milliseconds that each aims at on an H100.
 PROGRAMS = {
-    "everyday_floyd_warshall": ("Floyd-Warshall, one statement a step; int32 2800²", 48),
-    "everyday_radial_bins": ("Means in 1000 radial bins, by a mask; f64 10^6", 1.5),
-    "everyday_convolution": ("Convolution as windows times weights; f32 8 × 256² × 3, 20² × 3 × 16", 3.0),
-    "everyday_fir": ("FIR filter of 64 taps; f32 2^25", 0.25),
-    "everyday_resize": ("Bilinear resize by `take`; f32 48 × 1080 × 1920", 0.24),
-    "everyday_warp": ("Bilinear warp by `take`; the same", 0.70),
-    "scans_tridiagonal": ("Tridiagonal systems from five fields; f64 256² × 160", 0.75),
-    "scans_alternating_directions": ("100 alternating implicit steps; f64 200²", 20),
-    "scans_deriche": ("Deriche's filter; f64 7680 × 4320", 2.5),
-    "scans_moving_average": ("Moving average down columns; f32 2520 × 8192", 0.17),
-    "scans_asian_option": ("Asian option; f32 2^20 × 252", 0.8),
-    "scans_cumsum": ("One running sum; f32 2^27", 0.46),
-    "segments_sparse_product": ("CSR product; f64 2 × 10^6 rows of 0 to 54", 0.62),
-    "edges_channel_flow": ("Channel flow, 989 steps in one graph; f64 101²", 80),
-    "edges_blur": ("Separable blur of 9 taps with repeated edges; f32 24 × 1080 × 1920", 0.45),
+    "everyday_floyd_warshall": "Floyd-Warshall, one statement a step; int32 2800²",
+    "everyday_radial_bins": "Means in 1000 radial bins, by a mask; f64 10^6",
+    "everyday_convolution": "Convolution as windows times weights; f32 8 × 256² × 3, 20² × 3 × 16",
+    "everyday_fir": "FIR filter of 64 taps; f32 2^25",
+    "everyday_resize": "Bilinear resize by `take`; f32 48 × 1080 × 1920",
+    "everyday_warp": "Bilinear warp by `take`; the same",
+    "scans_tridiagonal": "Tridiagonal systems from five fields; f64 256² × 160",
+    "scans_alternating_directions": "100 alternating implicit steps; f64 200²",
+    "scans_deriche": "Deriche's filter; f64 7680 × 4320",
+    "scans_moving_average": "Moving average down columns; f32 2520 × 8192",
+    "scans_asian_option": "Asian option; f32 2^20 × 252",
+    "scans_cumsum": "One running sum; f32 2^27",
+    "segments_sparse_product": "CSR product; f64 2 × 10^6 rows of 0 to 54",
+    "edges_channel_flow": "Channel flow, 989 steps in one graph; f64 101²",
+    "edges_blur": "Separable blur of 9 taps with repeated edges; f32 24 × 1080 × 1920",
 }
 
 Rows = dict[str, dict[str, Any]]
@@ -81,58 +79,58 @@ def run_peer(name: str) -> tuple[str, dict[str, float]]:
 
 def workload_table(rows: Rows, peers: Times, ratios: dict[str, float]) -> list[str]:
     lines = [
-        f"| Workload | Ingot | Of copy | {' | '.join(peers)} | Over the best | Target |",
-        "|---|" + "--:|" * (len(peers) + 4),
+        f"| Workload | Ingot | Of copy | {' | '.join(peers)} | Over the best |",
+        "|---|" + "--:|" * (len(peers) + 3),
     ]
     for name, ratio in ratios.items():
         share = f"{rows[name]['of_copy']:.0%}" if rows[name]["of_copy"] > 0.01 else ""
         others = " | ".join(f"{times[name]:.4g}" if name in times else "" for times in peers.values())
-        lines.append(f"| `{name}` | {rows[name]['ms']:.4g} | {share} | {others} | {ratio:.2f} | {TARGETS[name]:.2f} |")
+        lines.append(f"| `{name}` | {rows[name]['ms']:.4g} | {share} | {others} | {ratio:.2f} |")
     return [*lines, "", f"Geometric mean over the best peer: **{statistics.geometric_mean(ratios.values()):.2f}**."]
 
 
 def sweep_table(shares: list[float]) -> list[str]:
     return [
-        f"| Of {len(shares)} points | Measured | Target |",
-        "|---|--:|--:|",
-        f"| Median share of the floor's speed | {statistics.median(shares):.0%} | 90% |",
-        f"| Points at 50% or more | {sum(share >= 0.5 for share in shares) / len(shares):.0%} | 95% |",
-        f"| Points under 30% | {sum(share < 0.3 for share in shares)} | 0 |",
-        f"| Worst point | {min(shares):.0%} | 30% |",
+        f"| Of {len(shares)} points | Measured |",
+        "|---|--:|",
+        f"| Median share of the floor's speed | {statistics.median(shares):.0%} |",
+        f"| Points at 50% or more | {sum(share >= 0.5 for share in shares) / len(shares):.0%} |",
+        f"| Points under 30% | {sum(share < 0.3 for share in shares)} |",
+        f"| Worst point | {min(shares):.0%} |",
     ]
 
 
 def program_table(rows: Rows) -> list[str]:
-    lines = ["| Program | Ingot | Target on an H100 |", "|---|--:|--:|"]
-    return lines + [f"| {label} | {rows[name]['ms']:.3g} | {target} |" for name, (label, target) in PROGRAMS.items()]
+    lines = ["| Program | Ingot |", "|---|--:|"]
+    return lines + [f"| {label} | {rows[name]['ms']:.3g} |" for name, label in PROGRAMS.items()]
 
 
 def padding_table(rows: Rows) -> list[str]:
     modes = ("zero", "edge", "reflect", "wrap")
     ratios = [rows[f"edges_stencil_{mode}"]["ms"] / rows["edges_stencil_interior"]["ms"] for mode in modes]
     return [
-        f"| {' | '.join(modes)} | Target |",
-        "|" + "--:|" * (len(modes) + 1),
-        f"| {' | '.join(f'{ratio:.2f}' for ratio in ratios)} | 1.10 |",
+        f"| {' | '.join(modes)} |",
+        "|" + "--:|" * len(modes),
+        f"| {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |",
     ]
 
 
 def scan_table(rows: Rows) -> list[str]:
-    lines = ["| Scan | Points | Median | Worst | Target |", "|---|--:|--:|--:|---|"]
-    for label, kind, target in (
-        ("`cumulative_sum`, lines of 4 to 2^24", "sum", "A median of 85%, and none under 50%"),
-        ("`recurrence`, lines of 4 to 1024", "serial", "None under 60%"),
+    lines = ["| Scan | Points | Median | Worst |", "|---|--:|--:|--:|"]
+    for label, kind in (
+        ("`cumulative_sum`, lines of 4 to 2^24", "sum"),
+        ("`recurrence`, lines of 4 to 1024", "serial"),
     ):
         shares = [row["of_copy"] for name, row in rows.items() if name.startswith(f"scan_sweep/{kind}/")]
-        lines.append(f"| {label} | {len(shares)} | {statistics.median(shares):.0%} | {min(shares):.0%} | {target} |")
+        lines.append(f"| {label} | {len(shares)} | {statistics.median(shares):.0%} | {min(shares):.0%} |")
     return lines
 
 
 def long_table(rows: Rows) -> list[str]:
-    lines = ["| | Named terms | `elementwise` | Ratio | Target |", "|---|--:|--:|--:|--:|"]
+    lines = ["| | Named terms | `elementwise` | Ratio |", "|---|--:|--:|--:|"]
     for label, name in (("One set of arrays", "once"), ("The same helper on two sets", "twice")):
         named, function = (rows[f"long_newton/{name}{way}"]["ms"] for way in ("", "_as_function"))
-        lines.append(f"| {label} | {named:.3f} | {function:.3f} | {named / function:.2f} | 1.1 |")
+        lines.append(f"| {label} | {named:.3f} | {function:.3f} | {named / function:.2f} |")
     return lines
 
 
@@ -153,14 +151,14 @@ def scaling_table(rows: Rows) -> list[str]:
 
 
 def host_table(rows: Rows) -> list[str]:
-    lines = ["| Statement | Ingot | Raw launch | Difference | Target | Heap allocations |", "|---|--:|--:|--:|--:|--:|"]
-    for label, name, target in (
-        ("Triad", "host_cost_triad", 0.5),
-        ("Five-point stencil", "host_cost_five_points", 1.5),
-        ("20-leaf stencil", "host_cost_stencil", 2),
+    lines = ["| Statement | Ingot | Raw launch | Difference | Heap allocations |", "|---|--:|--:|--:|--:|"]
+    for label, name in (
+        ("Triad", "host_cost_triad"),
+        ("Five-point stencil", "host_cost_five_points"),
+        ("20-leaf stencil", "host_cost_stencil"),
     ):
         own, raw, allocations = (rows[name][key] for key in ("us", "raw_us", "allocations"))
-        lines.append(f"| {label} | {own:.2f} | {raw:.2f} | {own - raw:.2f} | {target} | {allocations:.0f} |")
+        lines.append(f"| {label} | {own:.2f} | {raw:.2f} | {own - raw:.2f} | {allocations:.0f} |")
     return lines
 
 
@@ -182,7 +180,7 @@ def main() -> None:
             version, peers[name] = run_peer(name)
             versions.append(f"{name} {version}")
     peers["Thrust, CUB"] = {name: rows[own]["ms"] for name, own in TOOLKIT.items()}
-    rivals = {name: [times[name] for times in peers.values() if name in times] for name in TARGETS}
+    rivals = {name: [times[name] for times in peers.values() if name in times] for name in WORKLOADS}
     ratios = {name: rows[name]["ms"] / min(times) for name, times in rivals.items() if times}
     sweep = {tuple(name.split("/")[1:]): row["of_copy"] for name, row in rows.items() if name.startswith("sweep/")}
     copy_rate = rows["triad"]["GB/s"] / rows["triad"]["of_copy"]

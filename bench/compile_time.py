@@ -17,11 +17,11 @@ from trial import source_of
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# A way to build: its macros, and its targets for the three files, the trial's mean and the trial's slowest.
-BUILDS: dict[str, tuple[list[str], list[float]]] = {
-    "Bare `#include`": ([], [0.8, 1.1]),
-    "`ingot::prebuilt`": (["-DINGOT_PREBUILT"], [0.4, 0.65, 1.35, 0.8, 2.0]),
-    "The same with `INGOT_QUICK_BUILD`": (["-DINGOT_PREBUILT", "-DINGOT_QUICK_BUILD"], [0.4, 0.5, 1.05, 0.65, 1.7]),
+# A way to build, and its macros.
+BUILDS: dict[str, list[str]] = {
+    "Bare `#include`": [],
+    "`ingot::prebuilt`": ["-DINGOT_PREBUILT"],
+    "The same with `INGOT_QUICK_BUILD`": ["-DINGOT_PREBUILT", "-DINGOT_QUICK_BUILD"],
 }
 
 
@@ -49,16 +49,16 @@ class Unit:
 
 
 def row(name: str, unit: Unit, tries: int, formulas: list[str]) -> str:
-    macros, targets = BUILDS[name]
-    files = [TRIAD, SOFTMAX, EIGHT][: len(targets)]
+    macros = BUILDS[name]
+    files = [TRIAD, SOFTMAX, EIGHT] if macros else [TRIAD, SOFTMAX]
     ratios = list(map(statistics.median, zip(*(unit.ratios(files, macros) for _ in range(tries)))))
     slowest = ""
-    if len(targets) > len(files):
+    if macros:
         sources = [source_of(formula, seed=1) for formula in formulas]
         trial = [ratio for k in range(0, len(sources), 10) for ratio in unit.ratios(sources[k : k + 10], macros)]
         ratios += [statistics.geometric_mean(trial), max(trial)]
         slowest = f", `{formulas[trial.index(max(trial))]}`"
-    cells = [f"{ratio:.2f} ({target})" for ratio, target in zip(ratios, targets)]
+    cells = [f"{ratio:.2f}" for ratio in ratios]
     line = f"| {name} | {' | '.join(cells)}{slowest} |" + " |" * (5 - len(cells))
     print(line, file=sys.stderr)
     return line
@@ -81,7 +81,7 @@ def main() -> None:
         f"Written by `{' '.join(['python3 bench/compile_time.py', *sys.argv[1:]])}`, with nvcc {nvcc} and g++ {gcc} on {os.cpu_count()} cores.",
         "",
         "A figure is the processor time of `nvcc -O3 -c` for one architecture, over that of a triad written with Thrust, which",
-        f"took {statistics.median(unit.times):.1f} s. Targets are in brackets. The three files are those of `bench/build_samples.py`, and their figures are",
+        f"took {statistics.median(unit.times):.1f} s. The three files are those of `bench/build_samples.py`, and their figures are",
         f"medians of {arguments.tries}. Of the trial's {len(FORMULAS)} formulas, {len(formulas)} are built once each, and a single run varies by a quarter.",
         "",
         "| Build | Triad | Softmax | Eight statements | The trial's geometric mean | Its slowest |",

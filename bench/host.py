@@ -33,7 +33,6 @@ class Case(NamedTuple):
     name: str
     body: Body
     operands: list[Operand]
-    target: float
 
 
 class NumPy:
@@ -66,12 +65,12 @@ def stencil(xp: Any, u: Any) -> Any:
 
 LINE, SQUARE, SMALL = (Operand("float32", shape) for shape in ((1 << 24,), (4096, 4096), (512, 512)))
 BASIC = [
-    Case("triad", lambda xp, b, c: b + 0.4 * c, [LINE] * 2, 1),
-    Case("exp", lambda xp, x: xp.exp(x), [LINE], 1),
-    Case("softmax", softmax, [SQUARE], 1),
-    Case("stencil", stencil, [SQUARE], 1),
-    Case("column_sums", lambda xp, x: xp.sum(x, 0), [SQUARE], 1.2),
-    Case("matmul", lambda xp, a, b: xp.matmul(a, b), [SMALL] * 2, 1.2),
+    Case("triad", lambda xp, b, c: b + 0.4 * c, [LINE] * 2),
+    Case("exp", lambda xp, x: xp.exp(x), [LINE]),
+    Case("softmax", softmax, [SQUARE]),
+    Case("stencil", stencil, [SQUARE]),
+    Case("column_sums", lambda xp, x: xp.sum(x, 0), [SQUARE]),
+    Case("matmul", lambda xp, a, b: xp.matmul(a, b), [SMALL] * 2),
 ]
 
 
@@ -85,7 +84,7 @@ def trial_case(name: str, dtype: str, seed: int) -> Case:
         operands = [Operand(dtype, (max(8, rows), *first[1:])), *operands[1:]]
     elif formula.family == "windows":
         operands = [Operand(dtype, (max(64, first[0] // 8), *first[1:])), *operands[1:]]
-    return Case(f"{name}_{dtype}", formula.body, operands, 1.5)
+    return Case(f"{name}_{dtype}", formula.body, operands)
 
 
 def seconds(run: Callable[[], Any]) -> float:
@@ -203,11 +202,11 @@ def page(times: dict[str, dict[str, float]], trial: list[Case]) -> str:
         "A time is the best of at least three runs, on one thread unless two are named. Ingot and Eigen's Tensor write to memory",
         "that is there, and NumPy allocates its results. Operands are 64 MB of `float`, and those of `matmul` are 512 by 512.",
         "",
-        "| Statement | Ingot, ms | Over NumPy | Target | Over Eigen | Two threads over one |",
-        "|---|--:|--:|--:|--:|--:|",
+        "| Statement | Ingot, ms | Over NumPy | Over Eigen | Two threads over one |",
+        "|---|--:|--:|--:|--:|",
     ]
-    for name, _, _, target in BASIC:
-        figures = f"{1e3 * times[name]['threads 1']:.1f} | {ratio(name):.2f} | {target} | {ratio(name, 'eigen'):.2f}"
+    for name, _, _ in BASIC:
+        figures = f"{1e3 * times[name]['threads 1']:.1f} | {ratio(name):.2f} | {ratio(name, 'eigen'):.2f}"
         lines.append(f"| `{name}` | {figures} | {'' if name == 'matmul' else f'{scaling(name):.2f}'} |")
     names = sorted((case.name for case in trial), key=ratio, reverse=True)
     return "\n".join(
@@ -217,11 +216,11 @@ def page(times: dict[str, dict[str, float]], trial: list[Case]) -> str:
             "The trial's formulas run in `float` and `double`, on operands of 50 to 100 MB. Those over windows and pairs have",
             "smaller ones, so that NumPy's temporaries fit in memory. The three slowest are named.",
             "",
-            f"| {len(names)} cases | Ratio | Target |",
-            "|---|--:|--:|",
-            f"| Over NumPy, geometric mean | {statistics.geometric_mean(map(ratio, names)):.2f} | 0.5 |",
-            *(f"| `{name}` | {ratio(name):.2f} | 1.5 |" for name in names[:3]),
-            f"| Two threads over one, `haversine_float64` | {scaling('haversine_float64'):.2f} | 0.6 |",
+            f"| {len(names)} cases | Ratio |",
+            "|---|--:|",
+            f"| Over NumPy, geometric mean | {statistics.geometric_mean(map(ratio, names)):.2f} |",
+            *(f"| `{name}` | {ratio(name):.2f} |" for name in names[:3]),
+            f"| Two threads over one, `haversine_float64` | {scaling('haversine_float64'):.2f} |",
             "",
         ]
     )
