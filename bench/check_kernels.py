@@ -12,14 +12,13 @@ MOST_KERNELS = {"map": 4, "staged": 6}
 # A light kernel is held to 64 registers, for which it may spill a few words.
 MOST_SPILLED_BYTES = 16
 # Kernels that spill more, and that no workload runs: Black-Scholes when strided, and a norm down bfloat16 columns.
-NOT_RUN = re.compile(r"styleILi1ELi8ELi0ELb0ELb1E\w+6log_fn|styleILi2ELi8ELi0ELb1E\w+mean_reducerI13__nv_bfloat16")
+NOT_RUN = re.compile(r"styleILi1ELi8ELi0ELj2E\w+6log_fn|styleILi2ELi8ELi0ELj1E\w+mean_reducerI13__nv_bfloat16")
 
-# A kernel's mangled name. A style is rows, lanes, level, packed, specialised, resident, tiled and lane bit. The
-# statement leaves out the program's way of sharing terms, which differs among its kernels.
+# A kernel's mangled name. The statement leaves out the program's way of sharing terms, which differs among its kernels.
 SKELETON = re.compile(r"\d(map|staged)_kernelI")
-KERNEL = re.compile(
-    r"5styleI(?:Li\d+E){3}Lb(?P<packed>\d)ELb(?P<specialised>\d)E\w+?14statement_typeI(?P<statement>\w+)7sharingE"
-)
+STYLE = re.compile(r"5styleILi(?P<rows>\d+)ELi(?P<lanes>\d+)ELi\d+ELj(?P<promises>\d+)E")
+KERNEL = re.compile(STYLE.pattern + r"\w+?14statement_typeI(?P<statement>\w+)7sharingE")
+PACKED, SPECIALISED, RESIDENT, TILED, SCANS = (1 << bit for bit in range(5))  # As in eval/kinds.hpp.
 
 
 def faults_in(listing: str, usage: str) -> list[str]:
@@ -36,10 +35,11 @@ def faults_in(listing: str, usage: str) -> list[str]:
             continue
         kernels[skeleton[1], kernel["statement"]] += 1
         # No workload runs a reduction's general strided kernel.
-        fallback = skeleton[1] == "staged" and kernel["packed"] == kernel["specialised"] == "0"
+        promises = int(kernel["promises"])
+        fallback = skeleton[1] == "staged" and not promises & (PACKED | SPECIALISED)
         if spilled[name] > MOST_SPILLED_BYTES and not fallback and not NOT_RUN.search(name):
             faults.append(f"{name} spills {spilled[name]} bytes")
-        if kernel["packed"] == "1" and "leaf_step" in name and "LDG.E.128" not in code:
+        if promises & PACKED and "leaf_step" in name and "LDG.E.128" not in code:
             faults.append(f"{name} has no 16-byte load")
     faults += [f"{key[1]} has {count} kernels" for key, count in kernels.items() if count > MOST_KERNELS[key[0]]]
     print(f"{kernels.total()} kernels for {len(kernels)} statements")

@@ -4,16 +4,15 @@ import unittest
 
 from check_kernels import faults_in
 
-# Packed, specialised, resident and tiled.
-STRIDED, PACKED, LOOP, RESIDENT, TILED = "0000", "1000", "0100", "1110", "0101"
+# The promises of some kinds of kernel.
+STRIDED, PACKED, LOOP, RESIDENT, TILED = 0, 1, 2, 7, 10
 
 
 def kernel(style, *, skeleton="staged", rank=2, lanes=4, sharing=0, spill=0, load="LDG.E.128"):
     """A name, its code and its spill. Kernels of one `rank` belong to one statement."""
-    flags = "".join(f"Lb{flag}E" for flag in style)
     name = (
-        f"_ZN5ingot6v0_2_06detail{len(skeleton) + 7}{skeleton}_kernelINS1_5styleILi4ELi{lanes}ELi0E{flags}Li0EEELi512E"
-        f"NS1_10program_ofINS1_14statement_typeINS1_5graphINS1_9leaf_stepIfLi{rank}EEEEELin1ELb1EJNS1_10store_stepILi1E"
+        f"_ZN5ingot6v0_2_06detail{len(skeleton) + 7}{skeleton}_kernelINS1_5styleILi4ELi{lanes}ELi0ELj{style}ELi0ELi0EEE"
+        f"Li512ENS1_10program_ofINS1_14statement_typeINS1_5graphINS1_9leaf_stepIfLi{rank}EEEEELin1ELb1EJNS1_10store_stepILi1E"
         f"Lm0EJfEEEEEELNS1_7sharingE{sharing}EEELi{464 + 16 * sharing}ELi16EEEvNS1_14argument_bytesIXT3_EXT4_EEE"
     )
     return name, f"  /*0040*/ {load} R4, desc[UR4][R2.64] ;\n", spill

@@ -43,6 +43,46 @@ TEST_CASE("running sums match plain loops, in place too") {
   });
 }
 
+/// By the code of the GPU's kernel, wherever the test runs.
+floats running_sums(const floats& terms) {
+  const auto x = array<float, 1>::from(terms);
+  array<float, 1> out(x.shape());
+#ifdef __CUDACC__
+  out = cumulative_sum(x, axis<0>);
+#else
+  emulated_gpu = gpus[0];
+  outputs(out).take<emulating_backend<>>(nullptr, cumulative_sum(x, axis<0>));
+#endif
+  return to_vector(out);
+}
+
+TEST_CASE("a running sum of floats does not stall, fall, or move at a zero") {
+  dice random(5);
+  floats terms(20'000);
+  for (float& term : terms) term = random.one_in(2) ? 0 : static_cast<float>(random.below(1000)) / 7;
+  terms[9000] = 3e9F;
+  const floats sums = running_sums(terms);
+  double exact = terms[0];
+  for (std::size_t k = 1; k < terms.size(); ++k) {
+    exact += terms[k];
+    REQUIRE(std::abs(sums[k] - exact) <= 3e-7 * exact);
+    REQUIRE((terms[k] == 0 ? sums[k] == sums[k - 1] : sums[k] >= sums[k - 1]));
+  }
+}
+
+TEST_CASE("a running sum of floats overflows only where the line's does, and keeps NaN and the sign of zero") {
+  floats terms(100, -0.0F);
+  terms[15] = -3e38F;
+  terms[16] = terms[17] = 3e38F;
+  terms[40] = INFINITY;
+  terms[70] = -INFINITY;
+  const floats sums = running_sums(terms);
+  CHECK((sums[14] == 0 && std::signbit(sums[14])));
+  CHECK(floats{sums[15], sums[16], sums[17], sums[39], sums[40], sums[69]} ==
+        floats{-3e38F, 0, 3e38F, 3e38F, INFINITY, INFINITY});
+  CHECK((std::isnan(sums[70]) && std::isnan(sums[99])));
+}
+
 /// Composes two maps `t -> a * t + b` modulo 251, each packed as `a * 256 + b`. It does not commute.
 struct compose {
   INGOT_FN int operator()(int f, int g) const {

@@ -83,6 +83,23 @@ TEST_CASE("a large mean costs a variance no digits") {
   CHECK(var(array<float, 1>::from({2281.5F, 2281.25F})).item() == 0.015625F);
 }
 
+TEST_CASE("a variance of floats is accurate wherever its outliers lie, and overflows as NumPy's does") {
+  for (const std::size_t n : {20U, 1000U, 300'000U}) {
+    for (const std::size_t outlier : {std::size_t{0}, n / 2, n - 1}) {
+      floats x(n, 0.25F);
+      x[outlier] = 1e6F;
+      const auto count = static_cast<double>(n);
+      const double expected = std::pow(1e6 - 0.25, 2) * (count - 1) / count / count;
+      CHECK_CLOSE(doubles{var(array<float, 1>::from(x)).item() / expected}, {1.0}, 4e-7);
+      x[outlier] = 1e30F;
+      CHECK(var(array<float, 1>::from(x)).item() == INFINITY);
+      x[outlier] = INFINITY;
+      CHECK(std::isnan(var(array<float, 1>::from(x)).item()));
+    }
+    CHECK(var(array<float, 1>::from(floats(n, 3e38F))).item() == 0);
+  }
+}
+
 TEST_CASE("a term has the same bits in a maximum and outside it") {
   const auto x = array<float, 1>::from(floats(4, -1e10F));
   auto e = exp(0.3F * x - max(0.3F * x));

@@ -53,6 +53,19 @@ TEST_CASE("a stencil reads what pad would put there") {
   }
 }
 
+TEST_CASE("long rows have their borders too, dense or not, and when they are rolled") {
+  std::mt19937 random(4);
+  for (const index_t columns : {4, 5, 255, 258, 515}) {
+    const array<int, 2> u = noise(random, 6, columns), turned = transpose(u);
+    const array<int, 2> padded = pad(pad(u, 2, axis<0>, pad_value(3)), 2, axis<1>, pad_mode::reflect);
+    for (const view<const int, 2>& same : {u(_, _), transpose(turned)}) {
+      const auto weights = elementwise(weigh{}, stencil<2>(same, pad_value(3), pad_mode::reflect));
+      CHECK(values(weights) == weighed(padded, 2));
+      if constexpr (!on_device) CHECK(values(roll(roll(weights, 3, axis<1>), -3, axis<1>)) == weighed(padded, 2));
+    }
+  }
+}
+
 TEST_CASE("a stencil of a formula has the borders of a stencil of an array") {
   const auto u = array<int, 2>::from({{1, 2}, {3, 4}});
   const std::pair rows(pad_value(7), pad_mode::symmetric);

@@ -14,7 +14,7 @@ inline constexpr index_t tolerated_repeats = 8;
 inline bool is_starved(const statement_tables& tables, const scope_entry& loop) {
   const index_t results = loop.distinct_values();
   const index_t values = loop.own_size();
-  if (results < 1024 && values > 4096) return true;
+  if (results < 4096 && values > 1024) return true;
   const bool soon_over = values <= 512 && results <= (1 << 18) / largest<index_t>(values, 1);
   if (results == 0 || values <= 32 || soon_over) return false;
   for (int k = loop.first_operand; k < loop.last_operand; ++k) {

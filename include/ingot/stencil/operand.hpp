@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../array/whole.hpp"
+#include "../backend/host/deferred.hpp"
 #include "borders.hpp"
 
 namespace ingot::inline INGOT_ABI {
@@ -15,12 +16,33 @@ inline constexpr int most_formula_offsets = 27;
 
 template <class T, int N, int R, border_modes Modes>
 struct stencil_op {
+  static constexpr bool deferred = true;
+
   borders<T, N, Modes> edges;
   index_fault* fault;
 
   template <class... Coordinates>
   INGOT_INLINE stencil_reader<T, N, R> operator()(const location<N>& elements, Coordinates... cell) const {
-    return around(indices_below<N>{}, elements, cell...);
+    return stencil_reader<T, N, R>(cells_around(indices_below<N>{}, elements, cell...));
+  }
+
+  /// Of `count` cells of a row, those whose neighbours along it need no border, as backend/host/deferred.hpp asks.
+  template <class... Coordinates>
+  lane_range plain_part(int count, const location<N>& elements, Coordinates... cell) const {
+    if (elements.stride[N - 1] != index_t{sizeof(T)}) return {};
+    if (Modes == border_modes::none) return {0, count};
+    const index_t at[] = {cell...};
+    for (int a = 0; a + 1 < N; ++a) {
+      if ((mode_at(Modes, a, 0) == border::constant && at[a] < R) ||
+          (mode_at(Modes, a, 1) == border::constant && at[a] + R >= edges.extents[a]))
+        return {};
+    }
+    return {static_cast<int>(largest<index_t>(0, smallest<index_t>(R - at[N - 1], count))),
+            static_cast<int>(largest<index_t>(0, smallest<index_t>(edges.extents[N - 1] - R - at[N - 1], count)))};
+  }
+  template <class... Coordinates>
+  row_of_readers<T, N, R> row(const location<N>& elements, Coordinates... cell) const {
+    return {cells_around(indices_below<N>{}, elements, cell...)};
   }
 
   template <class Target>
@@ -31,12 +53,13 @@ struct stencil_op {
 
  private:
   template <int... A, class... Coordinates>
-  INGOT_INLINE stencil_reader<T, N, R> around(indices<A...>, const location<N>& elements, Coordinates... cell) const {
+  INGOT_INLINE neighbourhood<T, N, R> cells_around(indices<A...>, const location<N>& elements,
+                                                   Coordinates... cell) const {
     neighbourhood<T, N, R> cells{};
     cells.first = reinterpret_cast<const char*>(detail::pointer_to<const words_of<T>>(elements.first));
     cells.fault = fault;
     (measure<A>(cells, cell, elements.stride[A]), ...);
-    return stencil_reader<T, N, R>(cells);
+    return cells;
   }
 
   template <int Axis>
@@ -49,6 +72,8 @@ struct stencil_op {
 
 template <class T, int N, int R>
 struct window_op {
+  static constexpr bool deferred = true;
+
   index_fault* fault;
 
   template <class... Values>

@@ -103,6 +103,23 @@ INGOT_FN constexpr int window_size(int rank, int radius) {
   return rank == 0 ? 1 : (2 * radius + 1) * window_size(rank - 1, radius);
 }
 
+/// The readers of neighbouring cells of a dense row, none of which reaches a constant or an end of the row. The
+/// compiler sees that their loads are neighbours too.
+template <class T, int N, int R>
+struct row_of_readers {
+  neighbourhood<T, N, R> start;
+
+  stencil_reader<T, N, R> operator[](int cell) const {
+    neighbourhood<T, N, R> own{};
+    own.first = start.first + (start.distance[N - 1][0] + cell * index_t{sizeof(T)});
+    own.fault = start.fault;
+    for (int k = 0; k <= 2 * R; ++k) {
+      for (int a = 0; a < N; ++a) own.distance[a][k] = a + 1 < N ? start.distance[a][k] : k * index_t{sizeof(T)};
+    }
+    return stencil_reader<T, N, R>(own);
+  }
+};
+
 /// The neighbours of a cell as values, in row-major order.
 template <class T, int N, int R>
 struct window_values {

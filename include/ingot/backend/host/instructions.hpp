@@ -63,10 +63,18 @@ struct host_code {
     slots_for<Slots> slots;
   };
 
+  template <class Instruction>
+  struct pack_for_result : std::type_identity<pack_of<typename Instruction::out>> {};
+  template <class Out, class Op, int Operation, class... Args>
+    requires(Op::deferred && pack_of<Out>::width > 1)
+  struct pack_for_result<apply_code<Out, Op, Operation, Args...>>
+      : std::type_identity<deferred_pack<typename Out::type, Width, Op, pack_of<Args>...>> {};
+
   /// The root is computed where it is wanted.
-  template <class Root, class... Variables>
+  template <class Root, class... Instructions>
   struct block_values
-      : field<Variables::id, std::conditional_t<Variables::id == Root::id, nothing, pack_of<Variables>>>... {
+      : field<Instructions::out::id, std::conditional_t<Instructions::out::id == Root::id, nothing,
+                                                        typename pack_for_result<Instructions>::type>>... {
     explicit block_values(pack_of<Root>& wanted) : root(wanted) {}
 
     template <class Variable>
@@ -87,7 +95,7 @@ struct host_code {
   template <class Root, class... Instructions, class Frame>
   static void evaluate(const block_code<Root, Instructions...>*, pack_of<Root>& out, Frame& here,
                        const char* arguments) {
-    block_values<Root, typename Instructions::out...> all(out);
+    block_values<Root, Instructions...> all(out);
     // Clang refuses a fold of more than 256 operands.
     [[maybe_unused]] const bool in_order[] = {(run(tag<Instructions>, all, here, arguments), true)...};
   }
@@ -101,7 +109,7 @@ struct host_code {
                    Frame& here, const char* arguments) {
     pack_of<Root> value;
     if constexpr (is_arg_extreme<Reducer> && (is_pairing<Root>(tag<Instructions>) || ...)) {
-      block_values<Root, typename Instructions::out...> all(value);
+      block_values<Root, Instructions...> all(value);
       const auto take = [&]<class Instruction>(const Instruction* own) {
         if constexpr (is_pairing<Root>(tag<Instruction>)) {
           feed_apart(reducer, fold, count, own, all);
@@ -169,8 +177,13 @@ struct host_code {
 
   template <class Out, class Op, int Operation, class... Args, class Values, class Frame>
   static void run(const apply_code<Out, Op, Operation, Args...>*, Values& all, Frame& here, const char* arguments) {
-    detail::apply_to_packs(all.template of<Out>(), here.at.lane_count, here.inside,
-                           detail::argument<Op>(arguments, Operation), all.template of<Args>()...);
+    auto& own = all.template of<Out>();
+    const Op& op = detail::argument<Op>(arguments, Operation);
+    if constexpr (deferred<std::remove_reference_t<decltype(own)>>) {
+      own.bind(op, here.at.lane_count, all.template of<Args>()...);
+    } else {
+      detail::apply_to_packs(own, here.at.lane_count, here.inside, op, all.template of<Args>()...);
+    }
   }
 
   template <int Id, class Slot, class Body, int Control, bool Again, class Values, class Frame>

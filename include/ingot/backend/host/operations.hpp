@@ -2,13 +2,47 @@
 #pragma once
 
 #include "../../eval/code.hpp"
-#include "pack.hpp"
+#include "../../scalar/user.hpp"
+#include "deferred.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 template <class T, class Op, class... Lanes>
 INGOT_LANE_LOOP void apply_to_lanes(T* __restrict out, int count, const Op& op, Lanes... in) {
   for (int k = 0; k < count; ++k) out[k] = op(in[k]...);
+}
+
+/// The same with all that it calls inlined, without which no deferred value would stay in registers.
+template <class T, class Op, class... Lanes>
+[[gnu::flatten]] INGOT_LANE_LOOP void apply_in_place(T* __restrict out, int count, Op op, Lanes... in) {
+  for (int k = 0; k < count; ++k) out[k] = op(in[k]...);
+}
+
+template <class Pack>
+auto plain_lanes(Pack& values, int first, int count) {
+  if constexpr (deferred<Pack>) {
+    return values.plain_lanes(first);
+  } else {
+    return values.lanes(count) + first;
+  }
+}
+
+/// Takes the quicker form of deferred operands for the lanes in which all of them have one.
+template <class T, class Op, class... Args>
+void apply_to_deferred(T* out, int count, const Op& op, Args&... args) {
+  lane_range plain{0, count};
+  const auto narrow = [&]<class Pack>([[maybe_unused]] const Pack& own) {
+    if constexpr (deferred<Pack>)
+      plain = {largest(plain.begin, own.plain_part().begin), smallest(plain.end, own.plain_part().end)};
+  };
+  (narrow(args), ...);
+  if (plain.begin >= plain.end) plain = {count, count};
+  if (plain.begin > 0) detail::apply_to_lanes(out, plain.begin, op, args.lanes(count)...);
+  if (plain.begin == count) return;
+  detail::apply_in_place(out + plain.begin, plain.end - plain.begin, op,
+                         detail::plain_lanes(args, plain.begin, count)...);
+  if (plain.end < count)
+    detail::apply_to_lanes(out + plain.end, count - plain.end, op, args.lanes(count) + plain.end...);
 }
 
 /// The same where a mask says so. The other lanes get 0.
@@ -41,6 +75,17 @@ struct plain_product {
   }
 };
 
+/// The same for a function of the user's.
+template <class Function, class Result>
+struct plain_call {
+  lowered_function<Function, false> function;
+
+  template <class... Args>
+  compute_t<Result> operator()(const Args&... args) const {
+    return detail::convert<compute_t<Result>>(function.template call<Result>(detail::as_argument(args)...));
+  }
+};
+
 /// `where` with a mask. From a condition the compiler would make a branch, with a load on either side.
 template <class T>
 struct masked_choice {
@@ -61,6 +106,10 @@ template <class Function, std::floating_point T>
   requires builtin_op<Function, T>::multiplies
 plain_product<T> for_lanes(const builtin_op<Function, T>&) {
   return {};
+}
+template <class Function, class Result, bool Exact>
+plain_call<Function, Result> for_lanes(const lowered_user_op<Function, Result, false, Exact>& op) {
+  return {op.function};
 }
 template <class T>
   requires std::is_arithmetic_v<T>
@@ -92,7 +141,9 @@ void apply_to_packs(Pack& out, int count, [[maybe_unused]] const bool* inside, c
     if constexpr (requires { Op::when_idle; } || requires { Op::only_valid_lanes; }) {
       if (inside != nullptr && !uniform) return detail::apply_inside(results, count, inside, op, args.lanes(count)...);
     }
-    if constexpr (requires { vector_routine<Op>::run(results, results, count); }) {
+    if constexpr ((deferred<Args> || ...)) {
+      detail::apply_to_deferred(results, count, detail::for_lanes(op), args...);
+    } else if constexpr (requires { vector_routine<Op>::run(results, results, count); }) {
       if constexpr ((std::is_same_v<typename Args::value_type, typename Pack::value_type> && ...)) {
         vector_routine<Op>::run(results, args.data()..., count);
       } else {
