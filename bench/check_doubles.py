@@ -25,11 +25,11 @@ DOUBLE = re.compile(rf"\bD(ADD|MUL|FMA|SETP|MNMX)\b|{CONVERSION.pattern}")
 
 
 def main_loop(code: str) -> str:
-    """The shortest loop that has a load of 8 or 16 bytes."""
+    """The first loop to end that has a load of 8 or 16 bytes."""
     lines = [(int(at, 16), text) for at, text in re.findall(r"/\*([0-9a-f]{4,})\*/\s+(.*?);", code)]
     jumps = ((int(jump[1], 16), at) for at, text in lines if (jump := re.search(r"BRA.* 0x(\w+)", text)))
     loops = ("\n".join(text for at, text in lines if first <= at <= last) for first, last in jumps if first < last)
-    return min((loop for loop in loops if re.search(r"LDG\.E\.(64|128)", loop) and "SHFL" not in loop), key=len)
+    return next(loop for loop in loops if re.search(r"LDG\.E\.(64|128)", loop))
 
 
 def main() -> None:

@@ -55,6 +55,39 @@ TEST_CASE("a helper gives the right values however many sets of arrays it is app
   }
 }
 
+TEST_CASE("a short helper has copies of its terms for a left and a right state, in slices too") {
+  const auto side = [](const auto& mass, const auto& momentum) {
+    using std::sqrt;
+    const auto speed = momentum / mass;
+    const auto pressure = mass * 3 - 0.5 * momentum * speed;
+    const auto sound = sqrt(pressure / mass) + speed;
+    return sound * (pressure + momentum * speed) * sound;
+  };
+  const auto a = wave(1004, 1), b = wave(1004, 2);
+  const doubles plain_a = to_vector(a), plain_b = to_vector(b);
+  array<double, 1> out(1000);
+  for (const auto& starts : {std::array{0, 0, 0, 0}, {0, 4, 4, 0}, {0, 1, 2, 1}, {0, 1, 2, 3}}) {
+    const auto at = [&](int start) { return side(a(slice(start, start + 1000)), b(slice(start, start + 1000))); };
+    const auto one = [&](int k) { return side(plain_a.data()[k], plain_b.data()[k]); };
+    const auto mixed = at(starts[0]) * at(starts[1]) - at(starts[2]) / at(starts[3]);
+    doubles expected;
+    for (int i = 0; i < 1000; ++i)
+      expected.push_back(one(i + starts[0]) * one(i + starts[1]) - one(i + starts[2]) / one(i + starts[3]));
+#ifdef __CUDACC__
+    using backend = void;
+#else
+    using backend = emulating_backend<>;
+#endif
+    detail::dry_run dry;
+    outputs(out).take<backend>(&dry, mixed);
+    INFO(dry.told);
+    CHECK(mentions(dry.told, "copies") == (starts[1] != 0 && starts[3] != 3));
+    CHECK(!mentions(dry.told, "kept in memory"));
+    outputs(out).take<backend>(nullptr, mixed);
+    CHECK_CLOSE(to_vector(out), expected, 1e-13);
+  }
+}
+
 template <int... K>
 auto cubes(const array<double, 1>& x, double first, std::integer_sequence<int, K...>) {
   const auto cube = [&](double centre) {

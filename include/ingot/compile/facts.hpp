@@ -70,6 +70,7 @@ struct site {
 
   int tree_size = 1, tree_operations = 0;
   bool layered = false;  // It holds a shared term that is not small.
+  bool costly = false;   // It holds an operation of many instructions.
   bool plain = true;     // It holds no reduction and no gather.
   int uses = 0;          // In the unfolded tree.
   int written = 0;       // In the source, where the inside of a term stands once.

@@ -227,6 +227,7 @@ struct site_graph : statement_facts {
       if (step.kind == step_kind::gather) choose_coordinates(made, step);
       made.indirects = roles.indirect != 0 ? roles.indirects : 0;
       made.level = level;
+      made.costly = step.cost > 1;
       made.next = std::exchange(first[n], s);
       arg_count += made.arity;
     }
@@ -293,6 +294,7 @@ struct site_graph : statement_facts {
       own.tree_size = saturated(own.tree_size + arg.tree_size);
       own.tree_operations = saturated(own.tree_operations + arg.tree_operations);
       own.plain = own.plain && arg.plain;
+      own.costly = own.costly || arg.costly;
       own.layered = own.layered || arg.layered || (arg.is_shared() && arg.tree_size > small_term);
     }
     // No resident kernel peels rows beside one that is common to all the teams, and rounds have no better kernel.

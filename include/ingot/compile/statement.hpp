@@ -145,7 +145,10 @@ struct program_of {
   using statement = Statement;
 
   static constexpr unfolding how{Mode, Mode == sharing::copies ? Statement::copies : 1,
-                                 !Statement::small && Mode != sharing::rolled};
+                                 Mode == sharing::rolled   ? spared_terms::none
+                                 : !Statement::small       ? spared_terms::small
+                                 : Mode == sharing::copies ? spared_terms::cheap
+                                                           : spared_terms::none};
   static constexpr int most_steps = Mode == sharing::by_use
                                         ? Statement::facts.tree_size
                                         : smallest(Statement::facts.tree_size, 8 * Statement::facts.written_size);

@@ -5,12 +5,18 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+/// The terms that keep their code at each use whatever the bet, since they are the likeliest to share a structure by
+/// chance.
+enum class spared_terms : std::uint8_t {
+  none,
+  cheap,  // Of a few quick operations.
+  small,  // Of a few of any kind, or of the first layer and with few uses.
+};
+
 struct unfolding {
   sharing mode;
   int copies = 1;
-  /// Small terms, and those of the first layer with few uses, keep their code at each use. They are the likeliest to
-  /// share a structure by chance.
-  bool spares_small = false;
+  spared_terms spared = spared_terms::none;
 };
 
 template <int Size, int Sites>
@@ -237,13 +243,15 @@ class unfolder {
     return arg.tree_operations == 1 && arg.plain && steps_[arg.step].facts->quick;
   }
 
-  static constexpr bool is_small(const site& term) {
-    return term.plain && (term.tree_size <= small_term || (!term.layered && term.tree_size <= 400 / term.written));
+  constexpr bool is_spared(const site& term) const {
+    if (how_.spared == spared_terms::none || !term.plain) return false;
+    if (how_.spared == spared_terms::cheap) return term.tree_size <= small_term && !term.costly;
+    return term.tree_size <= small_term || (!term.layered && term.tree_size <= 400 / term.written);
   }
 
   /// A use inside one copy of a term takes the same copy of another, so only the outermost uses have to pick.
   constexpr void advance_term(visit& v, const site& own) {
-    const bool by_use = how_.mode == sharing::by_use || (how_.spares_small && is_small(own));
+    const bool by_use = how_.mode == sharing::by_use || is_spared(own);
     if (v.next == 0) {
       const bool repeats = own.is_shared() && (by_use ? v.at.depth < 10 : own.written > 1);
       if (repeats) v.name = name(v.site, v.at.space, -1);

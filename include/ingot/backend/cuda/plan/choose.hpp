@@ -7,15 +7,16 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Leaves out the specialised kernels whose promises this launch does not keep.
+/// Leaves out the kernels whose promises this launch does not keep, or whose bets it loses.
 inline kernel_family allowed_kernels(const kernel_set& set, binding& matched, const statement_tables& tables,
                                      int root) {
   kernel_family family = set.family;
   const program_view* refused = nullptr;
   for (int k = 0; k < kernel_kinds; ++k) {
     const auto v = static_cast<kernel_kind>(k);
-    if (!is_specialised(v) || !family.has(v)) continue;
-    const bool fits = set.programs[v] != refused && match(matched, set.programs[v], tables, root) && matched.complete;
+    if (!family.has(v) || (!is_specialised(v) && !(v == map_packed && family.copies))) continue;
+    const bool fits = set.programs[v] != refused && match(matched, set.programs[v], tables, root) &&
+                      (matched.complete || !is_specialised(v));
     if (!fits) refused = set.programs[v];
     if (!fits || (is_resident(v) && !matched.resides)) family.members[v].lanes = 0;
   }

@@ -10,11 +10,15 @@ namespace ingot::inline INGOT_ABI::detail {
 /// A statement has all its kernels, or the general one and the likeliest, or the general one alone.
 enum class build : std::uint8_t { full, quick, general };
 
+/// A general pack holds two loads for each operand, and with more of those gains nothing on the strided kernel.
+inline constexpr int most_packed_operands = 32;
+
 struct kernel_styles {
   statement_facts facts;
   program_totals total;
   bool copies = false;
   int pair_level = -1;
+  bool small = true;
   bool staged = facts.staged;
   bool has_components = total.any_loop && facts.components != 0;
   /// It runs better in 64 registers, even if a few words spill, than in the fewer threads that more would leave.
@@ -39,8 +43,7 @@ struct kernel_styles {
     const bool packs = facts.in_rounds || !has_bit(facts.dense_levels, packs_inner(v) ? 0 : 1);
     const bool across = facts.outer_rank > 0, flat = !total.any_loop;
     switch (v) {
-      // A general pack holds two loads for each operand, and with many of those gains nothing on the strided kernel.
-      case map_packed: return map_packs && (copies || total.operands <= 32);
+      case map_packed: return map_packs && (copies || total.operands <= most_packed_operands);
       case map_strided_specialised: return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
       case map_packed_specialised: return map_packs && !total.gathers && (total.operands > 12 || facts.shares);
       case inner_packed: return flat && packs;
@@ -69,7 +72,7 @@ struct kernel_styles {
     if (!exists(v)) return 0;
     if (facts.scans) return 1;
     if (v == outer_tiled) return 4;
-    if (v == map_strided_specialised && total.widest(0) <= 4 && is_light) return 8;
+    if (v == map_strided_specialised && total.widest(0) <= 4 && is_light && !(copies && small)) return 8;
     if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
     if (lane_level(v) == component_level) return facts.components;
     if (const int widest = largest(total.widest(0), total.widest(1)); widest > 16)
@@ -98,11 +101,11 @@ struct kernel_styles {
 
   /// The largest block leaves a thread 64 registers, which only a small formula in single precision fits.
   constexpr int threads(kernel_kind v) const {
-    const bool small = is_light && total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 &&
-                       total.widest_state <= 8;
+    const bool lean = is_light && total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 &&
+                      total.widest_state <= 8;
     return !staged || facts.scans || v == outer_tiled
                ? gpu_tuning.block_threads
-               : gpu_tuning.wide_block_threads * (v == inner_packed_resident && small ? 2 : 1);
+               : gpu_tuning.wide_block_threads * (v == inner_packed_resident && lean ? 2 : 1);
   }
 
   /// With no least number of blocks, the assembler saves registers at any price: it spills a few words, and waits for
@@ -159,19 +162,27 @@ struct kernel_styles {
   }
 };
 
-/// A stencil's terms are mostly of one structure, so the strided kernels of a small map never bet.
-constexpr bool bets_on_terms(kernel_kind v) { return is_specialised(v) && v != map_strided_specialised; }
+/// How a kernel of a statement with shared terms bets on them. One that loses leaves the launch to the general kernel
+/// of a small formula, or to the rolled one of a long formula.
+constexpr sharing bet_of(kernel_kind v, bool small, bool copies) {
+  if (!small) return is_specialised(v) || !is_map(v) ? sharing::merged : sharing::copies;
+  if (copies && (v == map_packed || v == map_strided_specialised)) return sharing::copies;
+  // A stencil's terms are mostly of one structure.
+  return is_specialised(v) && v != map_strided_specialised ? sharing::merged : sharing::by_use;
+}
 
-/// The kernels that a statement runs on while its terms fit their programs. A long formula's general kernels bet on
-/// few values for each structure; those with stages, whose code is large, on one.
+/// The kernels that a statement runs on while its terms fit their programs.
 template <class Statement, build Build>
 struct usual_kernels {
   static constexpr bool small = Statement::small, in_rounds = Statement::facts.in_rounds;
-  template <kernel_kind V>
-  using program = program_of<Statement, !Statement::facts.shares || (small && !bets_on_terms(V)) ? sharing::by_use
-                                        : Statement::facts.staged || is_specialised(V)           ? sharing::merged
-                                                                                                 : sharing::copies>;
   using shaping = program_of<Statement, small ? sharing::by_use : sharing::merged>;
+  /// A map has copies of its terms if it is long, or would otherwise load its operands many times over.
+  static constexpr bool copies =
+      !Statement::facts.staged && (!small || (shaping::facts.total.operands > most_packed_operands &&
+                                              Statement::facts.tree_size > 2 * Statement::facts.written_size));
+  template <kernel_kind V>
+  using program = program_of<Statement, Statement::facts.shares ? bet_of(V, small, copies) : sharing::by_use>;
+
   static constexpr int pair_level() {
     if constexpr (shaping::facts.total.any_loop && !Statement::facts.scans && Build == build::full) {
       return program<all_pairs>::facts.total.pair_level();
@@ -180,8 +191,7 @@ struct usual_kernels {
     }
   }
   static constexpr kernel_family family =
-      kernel_styles{Statement::facts, shaping::facts.total, !small && !Statement::facts.staged, pair_level()}.family(
-          Build);
+      kernel_styles{Statement::facts, shaping::facts.total, copies, pair_level(), small}.family(Build);
 
   template <kernel_kind V>
   static constexpr bool is_compiled() {
