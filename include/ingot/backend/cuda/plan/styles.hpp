@@ -176,10 +176,16 @@ template <class Statement, build Build>
 struct usual_kernels {
   static constexpr bool small = Statement::small, in_rounds = Statement::facts.in_rounds;
   using shaping = program_of<Statement, small ? sharing::by_use : sharing::merged>;
-  /// A map has copies of its terms if it is long, or would otherwise load its operands many times over.
-  static constexpr bool copies =
-      !Statement::facts.staged && (!small || (shaping::facts.total.operands > most_packed_operands &&
-                                              Statement::facts.tree_size > 2 * Statement::facts.written_size));
+  /// A map has copies of its terms if it is long, or if they take far fewer loads than the code at each use.
+  static constexpr bool copies = [] {
+    constexpr int loads = shaping::facts.total.operands;
+    if constexpr (small && !Statement::facts.staged && Statement::facts.shares && loads > most_packed_operands) {
+      return 3 * program_of<Statement, sharing::copies>::facts.total.operands < 2 * loads &&
+             program_of<Statement, sharing::copies>::facts.fits;
+    } else {
+      return !small && !Statement::facts.staged;
+    }
+  }();
   template <kernel_kind V>
   using program = program_of<Statement, Statement::facts.shares ? bet_of(V, small, copies) : sharing::by_use>;
 
