@@ -1,8 +1,9 @@
-// Matrix products and solvers. The CMake target is ingot::linalg; products on the device need only cuBLAS, and solvers
-// cuSOLVER too.
+// Matrix products, covariances and solvers. The CMake target is ingot::linalg. On the device all need cuBLAS, and only
+// the solvers cuSOLVER.
 #pragma once
 
 #include "ingot.hpp"
 
+#include "linalg/covariance.hpp"
 #include "linalg/products.hpp"
 #include "linalg/solvers.hpp"

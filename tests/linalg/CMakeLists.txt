@@ -1,14 +1,15 @@
 # On the device, programs of their own, since only they link cuBLAS, cuSOLVER and cuFFT.
 
-target_sources(ingot_host_tests PRIVATE frequencies_host.cpp matmul_test.cpp small_matrices_host.cpp)
+target_sources(ingot_host_tests PRIVATE covariance_test.cpp frequencies_host.cpp matmul_test.cpp small_matrices_host.cpp)
 if(INGOT_CBLAS_LIBRARY)
   target_link_libraries(ingot_host_tests PRIVATE "${INGOT_CBLAS_LIBRARY}")
   target_compile_definitions(ingot_host_tests PRIVATE INGOT_CBLAS)
 endif()
 if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::linalg)
-  # Not ingot::linalg, to show that matmul needs no cuSOLVER.
-  file(CONFIGURE OUTPUT matmul_test.cu CONTENT "#include \"linalg/matmul_test.cpp\"\n")
-  ingot_add_catch_tests(ingot_linalg_device_tests device "${CMAKE_CURRENT_BINARY_DIR}/matmul_test.cu")
+  # Not ingot::linalg, to show that products need no cuSOLVER.
+  file(CONFIGURE OUTPUT products.cu
+       CONTENT "#include \"linalg/covariance_test.cpp\"\n#include \"linalg/matmul_test.cpp\"\n")
+  ingot_add_catch_tests(ingot_linalg_device_tests device "${CMAKE_CURRENT_BINARY_DIR}/products.cu")
   target_link_libraries(ingot_linalg_device_tests PRIVATE CUDA::cublas)
   if(TARGET CUDA::cusolver)
     # As one file, since they share most of their kernels.

@@ -117,17 +117,27 @@ struct blas_of {
   static constexpr bool takes = false;
 };
 
-/// Writes `alpha * a @ b + beta * c` to elements that have a `gemm_layout` and lie apart from the operands.
+/// Writes `alpha * a @ b + beta * c` to elements that lie apart from the operands. No extent is 0, and each view has a
+/// `gemm_layout`.
+template <class Blas, class Job, class T, class Result, int N, int M, int R>
+void gemm_in_place(Job& work, const strided<T, N>& a, const strided<T, M>& b, const strided<Result, R>& c,
+                   compute_t<T> alpha, compute_t<T> beta, bool use_tf32) {
+  work.use(a, false);
+  work.use(b, false);
+  work.use(c, true);
+  Blas::multiply(work, use_tf32, [&](const auto& each) {
+    detail::for_each_gemm_call(a, b, c, alpha, beta, Blas::largest_number, each);
+  });
+}
+
+/// The same for any operands, which it stores as `T`s if it must.
 template <class Blas, class T, class Job, class A, class B, class Result, int R>
 void gemm(Job& work, const A& a, const B& b, const strided<Result, R>& c, compute_t<T> alpha, compute_t<T> beta,
           bool use_tf32) {
   const auto serves = [](const auto& m) { return gemm_layout::of(m, Blas::largest_number).leading != 0; };
   const auto left = work.template in_memory<T>(a, serves);
   const auto right = work.template in_memory<T>(b, serves);
-  work.use(c, true);
-  Blas::multiply(work, use_tf32, [&](const auto& each) {
-    detail::for_each_gemm_call(left, right, c, alpha, beta, Blas::largest_number, each);
-  });
+  detail::gemm_in_place<Blas>(work, left, right, c, alpha, beta, use_tf32);
 }
 
 /// Whether a BLAS would read an operand where it may meet some bytes. Any other is evaluated before the product starts.

@@ -1,9 +1,7 @@
 // Covariances and correlations of variables, each of which is a row of observations.
 #pragma once
 
-#include "../expr/rearrange.hpp"
-#include "../expr/reductions.hpp"
-#include "job.hpp"
+#include "products.hpp"
 
 namespace ingot::inline INGOT_ABI {
 namespace detail {
@@ -17,6 +15,30 @@ auto as_variables(const E& e) {
   } else {
     return e();
   }
+}
+
+/// A BLAS is built for large tiles of results, and a fused reduction for few results of many terms.
+inline constexpr index_t most_fused_variables = 16;
+
+/// `scale` times the sum of the products of each two rows, of which `others` has the conjugates.
+template <class Matrix>
+Matrix scaled_products(const Matrix& rows, const Matrix& others, double scale) {
+  using T = value_of<Matrix>;
+  using blas = blas_of<space_of<Matrix>>;
+  if constexpr (blas::template takes<T>) {
+    const index_t count = rows.extent(0), depth = rows.extent(1);
+    if (count > most_fused_variables && depth > 0 && std::isfinite(scale) &&
+        largest(count, depth) <= blas::largest_number) {
+      job_for<Matrix> work(rows);
+      strided<T, 2> columns = internals::ref(others);
+      std::swap(columns.extents[0], columns.extents[1]);
+      std::swap(columns.strides[0], columns.strides[1]);
+      const auto products = work.template fresh<T>(shape{count, count});
+      detail::gemm_in_place<blas>(work, internals::ref(rows), columns, products, T(scale), T(0), false);
+      return work.finish(products);
+    }
+  }
+  return ingot::eval(ingot::sum(rows(_, newaxis) * others, axis<2>) * scale);
 }
 
 /// The covariances among all the rows of some operands. Their means are taken off first, which loses no digits to a
@@ -40,9 +62,9 @@ auto covariances(const char* operation, ddof removed, const First& first, const 
   const double freedom = static_cast<double>(count) - removed.value;
   const double scale = freedom > 0 ? 1 / freedom : scalar::highest<double>;
   if constexpr (is_complex<wide>) {
-    return ingot::eval(ingot::sum(centred(_, newaxis) * ingot::conj(centred), axis<2>) * scale);
+    return detail::scaled_products(centred, ingot::eval(ingot::conj(centred)), scale);
   } else {
-    return ingot::eval(ingot::sum(centred(_, newaxis) * centred, axis<2>) * scale);
+    return detail::scaled_products(centred, centred, scale);
   }
 }
 
