@@ -15,6 +15,6 @@ endif()
 
 add_executable(ingot_bench_selection EXCLUDE_FROM_ALL selection.cu)
 target_include_directories(ingot_bench_selection PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(ingot_bench_selection PRIVATE ingot::prebuilt benchmark::benchmark_main)
+target_link_libraries(ingot_bench_selection PRIVATE ingot::prebuilt ingot::linalg benchmark::benchmark_main)
 target_compile_options(ingot_bench_selection PRIVATE "$<$<CONFIG:>:-O3>")
 ingot_warnings(ingot_bench_selection)

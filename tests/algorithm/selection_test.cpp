@@ -10,6 +10,10 @@
 #include "support/arrays.hpp"
 #ifdef __CUDACC__
 #include "support/kernel_count.hpp"
+#else
+#include <ingot/algorithm/bisection_kernels.hpp>
+
+#include "emulated_warps.hpp"
 #endif
 
 namespace test {
@@ -18,11 +22,11 @@ namespace {
 constexpr index_t many = on_device ? 300'001 : 3001;
 constexpr double nan = std::numeric_limits<double>::quiet_NaN(), inf = std::numeric_limits<double>::infinity();
 
-enum class pattern : std::uint8_t { spread, ties, specials, rising, constant };
+enum class pattern : std::uint8_t { spread, ties, specials, rising, peaked, constant };
 
 auto patterns() {
   using enum pattern;
-  return Catch::Generators::values({spread, ties, specials, rising, constant});
+  return Catch::Generators::values({spread, ties, specials, rising, peaked, constant});
 }
 
 /// Values that a `T` holds exactly. The specials are both zeros and infinities, and now and then a NaN of either sign.
@@ -34,6 +38,7 @@ doubles sample(index_t count, pattern kind) {
   for (std::size_t i = 0; i < all.size(); ++i) {
     const double unit = static_cast<double>(next()) / std::minstd_rand::max();
     double x = kind == pattern::rising ? 100.0 * static_cast<double>(i) / static_cast<double>(count) : 200 * unit - 100;
+    if (kind == pattern::peaked) x = -std::abs(200.0 * static_cast<double>(i) / static_cast<double>(count) - 90);
     if (kind == pattern::ties) x = std::trunc(x / 20);
     if (kind == pattern::constant) x = -3;
     if (kind == pattern::specials && !std::is_integral_v<T> && next() % 4 == 0)
@@ -93,6 +98,11 @@ TEMPLATE_TEST_CASE("topk gives the start of a stable sort, for any k and lines o
                    std::int8_t) {
   const auto [rows, length, k] = GENERATE(table<index_t, index_t, index_t>({{37, 1, 1},
                                                                             {9, 31, 31},
+                                                                            {many / 100, 4, 2},
+                                                                            {70, 7, 7},
+                                                                            {19, 16, 5},
+                                                                            {5, 32, 3},
+                                                                            {5, 33, 32},
                                                                             {11, 129, 33},
                                                                             {3, 128, 128},
                                                                             {2, many / 6, 50},
@@ -127,9 +137,10 @@ TEST_CASE("topk takes any axis of a view with any strides") {
 }
 
 TEST_CASE("topk finds nearest neighbours, whether or not it stores their distances") {
-  const auto [depth, k] = GENERATE(table<index_t, index_t>({{3, 8}, {16, 40}, {17, 8}, {3, 130}, {0, 2}}));
-  CAPTURE(depth, k);
-  const index_t queries = 5, points = many / 30 + 100;
+  static constexpr index_t far = many / 30 + 100;
+  const auto [queries, points, depth, k] = GENERATE(table<index_t, index_t, index_t, index_t>(
+      {{5, far, 3, 8}, {5, far, 16, 40}, {5, far, 17, 8}, {5, far, 3, 130}, {5, far, 0, 2}, {far, 13, 3, 2}}));
+  CAPTURE(queries, points, depth, k);
   const doubles coordinates = sample<float>((queries + points) * depth, pattern::ties);
   const auto all = array_of<float>(coordinates, shape{queries + points, depth});
   doubles distances(static_cast<std::size_t>(queries * points));
@@ -149,14 +160,79 @@ TEST_CASE("topk finds nearest neighbours, whether or not it stores their distanc
 }
 
 #ifndef __CUDACC__  // The GPU computes elements with the same code, and each formula would cost compile time.
+/// `topk` by the GPU's code.
+template <int Axis = -1, class E>
+auto topk_in_warps(const E& e, index_t k, bool largest = true) {
+  return detail::best_along<Axis, E, emulated_warps>(e, k, largest);
+}
+
+TEST_CASE("warps find the start of a stable sort, in lines that share one, fill one, or are cut into parts") {
+  std::minstd_rand next(2);
+  for (unsigned trial = 0; trial < 60; ++trial) {
+    const auto up_to = [&](index_t most) { return 1 + static_cast<index_t>(next()) % most; };
+    const index_t length = trial < 34 ? trial + 1 : trial < 58 ? up_to(500) : 4096 + up_to(300);
+    const shape<3> extents{trial < 34 ? up_to(150 / length + 1) : 1, length, trial % 4 == 0 ? 2 : 1};
+    const index_t k = up_to(std::min<index_t>(length, trial % 3 == 0 ? detail::most_best : 8));
+    const auto kind = static_cast<pattern>(next() % 6);
+    const bool largest = next() % 2 == 0;
+    CAPTURE(extents.str(), k, kind, largest);
+    const doubles given = sample<float>(extents.elements(), kind);
+    const auto got = topk_in_warps<1>(array_of<float>(given, extents), k, largest);
+    CHECK(topk_mismatch(got, given, extents, k, largest) == std::string());
+  }
+}
+
+TEST_CASE("a warp merges few of the values of a line that rises, falls or has a peak") {
+  constexpr index_t length = 4000, barriers_in_merge = 2;
+  const pattern kind = GENERATE(pattern::rising, pattern::peaked, pattern::constant);
+  const bool largest = GENERATE(false, true);
+  CAPTURE(kind, largest);
+  const doubles given = sample<float>(length, kind);
+  emulated_warps::barriers = 0;
+  const auto got = topk_in_warps<1>(array_of<float>(given, shape{1, length, 1}), 8, largest);
+  CHECK(topk_mismatch(got, given, {1, length, 1}, 8, largest) == std::string());
+  CHECK(emulated_warps::barriers / barriers_in_merge <= length / detail::warp_lanes / 4);
+}
+
+TEMPLATE_TEST_CASE("teams of a warp's lanes find the keys that a sort gives", "", double, std::int8_t) {
+  using key = detail::radix_key_t<TestType>;
+  std::minstd_rand next(3);
+  for (const index_t length : {1, 2, 8, 9, 32, 33, 128, 129, 257, 512, 513, 1024}) {
+    const index_t rows = 2 + 70 / length;
+    for (const index_t rank : {index_t{0}, static_cast<index_t>(next()) % length, length - 1}) {
+      const auto kind = static_cast<pattern>(next() % 6);
+      CAPTURE(length, rank, kind);
+      doubles given = sample<TestType>(rows * length, kind);
+      if (!std::is_integral_v<TestType> && kind == pattern::ties) given.back() = nan;  // Its key is the padding's.
+      const auto a = array_of<TestType>(given, shape{rows, length});
+      std::vector<key> keys, got, expected;
+      for (const TestType x : values(a)) keys.push_back(detail::radix_key(x));
+      for (key* row = keys.data(); row != keys.data() + keys.size(); row += length) {
+        std::sort(row, row + length);
+        expected.insert(expected.end(), {row[rank], rank + 1 < length ? row[rank + 1] : 0, row[length - 1]});
+      }
+      got.resize(expected.size());
+      detail::job_for<decltype(a)> work(a);
+      detail::bisect_rows<emulated_warps>(
+          work, work.dense(a).data, rows, length, rank, [&](index_t line, const detail::order_statistic& found) {
+            const key three[] = {found.key<key>(), rank + 1 < length ? found.next<key>() : 0,
+                                 static_cast<key>(found.greatest)};
+            std::ranges::copy(three, got.begin() + 3 * line);
+          });
+      CHECK(got == expected);
+    }
+  }
+}
+
 TEST_CASE("topk computes formulas around reductions as a statement does") {
   const auto t = array_of<double>(sample<double>(6 * 40 * 3, pattern::ties), shape{6, 40, 3});
   const auto row = array_of<double>(sample<double>(40, pattern::ties), shape{40});
   const auto check = [](const auto& e, const doubles& expected) {
     CHECK(topk_mismatch(topk(e, 9), expected, {e.size() / 40, 40, 1}, 9, true) == std::string());
+    CHECK(topk_mismatch(topk_in_warps(e, 9), expected, {e.size() / 40, 40, 1}, 9, true) == std::string());
   };
   const doubles terms = values(t), offsets = values(row);
-  doubles mixed, shifted, repeated, planes(40);
+  doubles mixed, shifted, repeated, planes(40), tops, below_peak;
   for (std::size_t i = 0; i < terms.size() / 3; ++i) {
     const double* own = &terms[3 * i];
     const double top = std::max({own[0], own[1], own[2]}), total = own[0] + own[1] + own[2];
@@ -164,12 +240,19 @@ TEST_CASE("topk computes formulas around reductions as a statement does") {
     shifted.push_back(own[0] + 1);
     repeated.push_back(own[0] + terms[3 * (i % 40)] + terms[3 * (i % 40) + 1] + terms[3 * (i % 40) + 2]);
     planes[i % 40] += i < 80 ? total : 0;
+    tops.push_back(top);
+    below_peak.push_back(top + total);
   }
+  for (std::size_t i = 0; i < tops.size(); ++i)
+    below_peak[i] -= *std::max_element(&tops[i / 40 * 40], &tops[i / 40 * 40] + 40);
   const auto top = max(t, axis<2>);
   check(top * top + row + sum(with_extent<2, 3>(t), axis<2>) + 1, mixed);
   check(t(_, _, 0) + 1, shifted);
   check(t(_, _, 0) + sum(t(slice(0, 1)), axis<2>), repeated);
   check(sum(t(slice(0, 2)), axis<0, 2>), planes);
+  check(top - max(top, axis<1>, keepdims) + sum(roll(t, 1, axis<2>), axis<2>), below_peak);
+  const auto down = topk_in_warps<0>(top * top + row + sum(with_extent<2, 3>(t), axis<2>) + 1, 4);
+  CHECK(topk_mismatch(down, mixed, {1, 6, 40}, 4, true) == std::string());
 }
 
 TEST_CASE("topk and median order half and bool") {
@@ -183,8 +266,18 @@ TEST_CASE("topk and median order half and bool") {
 #endif
 
 TEMPLATE_TEST_CASE("median and quantile agree with a sort, in lines of any length", "", float, double, std::int8_t) {
-  const auto [rows, length] = GENERATE(table<index_t, index_t>(
-      {{5, 1}, {300, 2}, {41, 9}, {9, 256}, {9, 257}, {3, 2500}, {2, many / 25}, {2, many / 3}, {1, many}, {0, 300}}));
+  const auto [rows, length] = GENERATE(table<index_t, index_t>({{5, 1},
+                                                                {300, 2},
+                                                                {41, 9},
+                                                                {11, 33},
+                                                                {9, 256},
+                                                                {9, 257},
+                                                                {3, 1024},
+                                                                {3, 1025},
+                                                                {2, many / 25},
+                                                                {2, many / 3},
+                                                                {1, many},
+                                                                {0, 300}}));
   const pattern kind = GENERATE(patterns());
   CAPTURE(rows, length, kind);
   const doubles given = sample<TestType>(rows * length, kind);
@@ -210,6 +303,14 @@ TEMPLATE_TEST_CASE("median and quantile agree with a sort, in lines of any lengt
     }
     CHECK_CLOSE(values(quantile(a, q, axis<1>)), expected, tolerance);
   }
+}
+
+TEST_CASE("many quantiles of short lines, which are sorted, equal those taken one at a time") {
+  const auto a = array_of<double>(sample<double>(index_t{7} * 45, GENERATE(patterns())), shape{7, 45});
+  const std::initializer_list<double> shares{0, 0.1, 0.2, 0.3, 0.5, 0.6, 0.75, 0.9, 1};
+  doubles expected;
+  for (const double q : shares) std::ranges::copy(values(quantile(a, q, axis<1>)), std::back_inserter(expected));
+  CHECK_CLOSE(values(quantile(a, shares, axis<1>)), expected, 0);
 }
 
 TEST_CASE("median, quantile and percentile give NumPy's answers over any axes") {

@@ -1,6 +1,7 @@
 // Counting values into bins.
 #pragma once
 
+#include "../core/search.hpp"
 #include "../expr/reductions.hpp"
 #include "scatter.hpp"
 
@@ -107,14 +108,9 @@ struct bin_finder {
     const auto first = static_cast<float>(edge(0));
     const float guess =
         (static_cast<float>(x) - first) / (static_cast<float>(edge(count)) - first) * static_cast<float>(count);
-    index_t low = guess >= 0 ? smallest(static_cast<index_t>(std::fmin(guess, 1e18F)), count - 1) : 0;
+    const index_t low = guess >= 0 ? smallest(static_cast<index_t>(std::fmin(guess, 1e18F)), count - 1) : 0;
     if (x >= edge(low) && x < edge(low + 1)) return low;
-    low = 0;
-    for (index_t high = count; high - low > 1;) {
-      const index_t middle = (low + high) / 2;
-      (x >= edge(middle) ? low : high) = middle;
-    }
-    return low;
+    return detail::partition_point(count - 1, [&](index_t bin) { return x >= edge(bin + 1); });
   }
 };
 

@@ -58,11 +58,11 @@ struct pointer_reader {
 };
 
 /// A graph past the limit is refused, and a constant stands in for it.
-template <class Backend, class Graph>
+template <class Backend, class Graph, class Store>
 using reader_program =
     sure_program<statement_type<std::conditional_t<detail::within_limit<std::is_same_v<Graph, too_large>>(), Graph,
                                                    graph_of_step<constant_step<bool>>>,
-                                -1, Backend::on_device, reader_step>>;
+                                -1, Backend::on_device, Store>>;
 
 template <class Function, int N>
 struct expression_reader {

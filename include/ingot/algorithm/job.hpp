@@ -55,26 +55,29 @@ class job {
     }
   }
 
-  template <class E>
-  using function_for = bound_function<compute_t<value_of<E>>, reader_program<Backend, typename E::node_type::graph>>;
+  template <class E, class Store = reader_step>
+  using function_for =
+      bound_function<compute_t<value_of<E>>, reader_program<Backend, typename E::node_type::graph, Store>>;
 
   /// An operand as a function of a position. Any reductions in it are evaluated now.
   template <expression E>
   function_for<E> function(const E& e) {
-    static_assert(!space_facts<space_of<E>>::shared, "Ingot: algorithms do not read distributed arrays");
-    return bind<function_for<E>>(detail::tape_of(detail::node_in(e)).words, e.shape().data());
+    function_for<E> made;
+    bind(made, e, 0, 0);
+    return made;
   }
 
-  /// The same for the value that starts at some word of a tape, broadcast to some extents.
-  template <class Function>
-  Function bind(const index_t* tape, const index_t* extents) {
+  /// Makes a function that of an operand, as `bind_reader` describes.
+  template <class Function, expression E>
+  bool bind(Function& made, const E& e, index_t spacing, index_t longest_loop) {
+    static_assert(!space_facts<space_of<E>>::shared, "Ingot: algorithms do not read distributed arrays");
     using program = typename Function::program;
-    Function made;
     access_list accesses;
-    bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view, tape, extents, 0,
-                made.arguments.bytes, accesses);
+    const bool bound = bind_reader(run_, detail::compiled<Backend, typename program::statement>(), program::view,
+                                   detail::tape_of(detail::node_in(e)).words, e.shape().data(), spacing,
+                                   made.arguments.bytes, accesses, longest_loop);
     for (const access& read : accesses) note(read);
-    return made;
+    return bound;
   }
 
   /// Orders the steps to come after other uses of some elements, and keeps those alive.
@@ -212,12 +215,6 @@ class job {
   /// Refuses a capture, for an operation that will have to wait.
   void will_wait([[maybe_unused]] const char* operation) const {
     if constexpr (on_device) forbid_capture_on(device(), operation);
-  }
-
-  /// What the operation of a formula's step is told, if the algorithm evaluates it by itself.
-  template <class Target, class Step>
-  Target lowering() {
-    return {&run_, Step::facts.can_fault ? fault_note() : nullptr};
   }
 
   /// Where a step reports a bad index.

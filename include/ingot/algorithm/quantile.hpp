@@ -6,6 +6,7 @@
 #include "../expr/reductions.hpp"
 #include "sort.hpp"
 #ifdef __CUDACC__
+#include "bisection_kernels.hpp"
 #include "rank_kernels.hpp"
 #endif
 
@@ -39,21 +40,28 @@ struct sorted_statistics {
   }
 };
 
-template <class T, class Result, class Statistics>
-struct interpolate_action {
-  Statistics statistics;
+/// Writes one quantile of each row, from the statistic of its rank.
+template <class T, class Result>
+struct quantile_output {
   between_ranks place;
   index_t length;
   Result* out;
 
-  INGOT_INLINE void operator()(index_t line) const {
+  INGOT_INLINE void operator()(index_t line, const order_statistic& found) const {
     using key = radix_key_t<T>;
     const auto real = [](key own) { return detail::convert<compute_t<Result>>(detail::value_of_key<T>(own)); };
-    const order_statistic found = statistics[line];
     const auto low = real(found.key<key>()), greatest = real(static_cast<key>(found.greatest));
     const auto high = place.rank + 1 < length ? real(found.next<key>()) : low;
     out[line] = detail::convert<Result>(scalar::is_nan(greatest) ? greatest : place.value(low, high));
   }
+};
+
+template <class Statistics, class Output>
+struct interpolate_action {
+  Statistics statistics;
+  Output out;
+
+  INGOT_INLINE void operator()(index_t line) const { out(line, statistics[line]); }
 };
 
 template <class T>
@@ -66,41 +74,47 @@ struct fill_nan_action {
 };
 
 /// Writes a value for each row, for one quantile after another.
-template <class Backend, class T, class Result>
-void find_quantiles(job<Backend>& work, const T* rows, index_t count, index_t length,
+template <bool Listed, class Backend, class T, class Result>
+void find_quantiles([[maybe_unused]] job<Backend>& work, const T* rows, index_t count, index_t length,
                     std::initializer_list<double> wanted, int whole, bool by_mean, Result* out) {
-  const auto write_each = [&](const auto& statistics_at) {
+  using output = quantile_output<T, Result>;
+  const auto for_each_quantile = [&](const auto& find) {
     for (const double q : wanted) {
       const double exact = static_cast<double>(length - 1) * (q / whole);
       const between_ranks place{smallest(static_cast<index_t>(exact), length - 1), exact - std::floor(exact), by_mean};
-      using action = interpolate_action<T, Result, decltype(statistics_at(0))>;
-      work.for_each(count, action{statistics_at(place.rank), place, length, out});
+      find(place.rank, output{place, length, out});
       out += count;
     }
   };
   if constexpr (Backend::on_device) {
 #ifdef __CUDACC__
-    constexpr index_t longest_sorted = algorithm_threads;  // Below it, some of a selecting block would be idle.
-    if (length > longest_sorted) {
-      const auto ranked = ranked_rows<T>::of(work, rows, count, length, ranking<T>(false));
-      return write_each([&](index_t rank) { return detail::select_rank(work, ranked, rank); });
+    if constexpr (Listed) {
+      constexpr index_t longest_sorted = 256, most_selected = 8;  // One sort then costs less than all the selections.
+      if (length <= longest_sorted && std::ssize(wanted) > most_selected) {
+        T* sorted = work.template temporary<T>(count * length);
+        detail::sort_short_lines(work, sorted_output<T>{rows, {count, length, 1}, sorted, nullptr, false});
+        return for_each_quantile([&](index_t rank, const output& to) {
+          work.for_each(count, interpolate_action<sorted_statistics<T>, output>{{sorted, length, rank}, to});
+        });
+      }
     }
-    T* sorted = work.template temporary<T>(count * length);
-    detail::sort_short_lines(work, sorted_output<T>{rows, {count, length, 1}, sorted, nullptr, false});
-    write_each([&](index_t rank) { return sorted_statistics<T>{sorted, length, rank}; });
+    for_each_quantile([&](index_t rank, const output& to) {
+      if (length <= longest_bisected) return detail::bisect_rows<gpu_warps>(work, rows, count, length, rank, to);
+      const auto ranked = ranked_rows<T>::of(work, rows, count, length, ranking<T>(false));
+      work.for_each(count,
+                    interpolate_action<const order_statistic*, output>{detail::select_rank(work, ranked, rank), to});
+    });
 #endif
   } else {
-    auto* found = work.template temporary<order_statistic>(count);
     std::vector<radix_key_t<T>> keys(static_cast<std::size_t>(length));
-    write_each([&](index_t rank) {
+    for_each_quantile([&](index_t rank, const output& to) {
       for (index_t line = 0; line < count; ++line) {
         for (index_t j = 0; j < length; ++j) keys.data()[j] = detail::radix_key(rows[line * length + j]);
         const auto own = keys.begin() + rank;
         std::nth_element(keys.begin(), own, keys.end());
         const auto next = rank + 1 < length ? std::min_element(own + 1, keys.end()) : own;
-        found[line] = order_statistic::of(*own, *next, *std::max_element(own, keys.end()), 0);
+        to(line, order_statistic::of(*own, *next, *std::max_element(own, keys.end()), 0));
       }
-      return found;
     });
   }
 }
@@ -131,8 +145,8 @@ auto quantiles(const char* operation, const E& e, std::initializer_list<double> 
     if (length == 0) {
       work.for_each(extents.elements(), fill_nan_action<result>{out.data});
     } else if (extents.elements() != 0) {
-      detail::find_quantiles(work, detail::sortable_rows<spec::axes>(work, e).data, e.size() / length, length, wanted,
-                             whole, by_mean, out.data);
+      const auto rows = detail::sortable(work, detail::with_axes_last<spec::axes>(e));
+      detail::find_quantiles<Listed>(work, rows.data, e.size() / length, length, wanted, whole, by_mean, out.data);
     }
   }
   return work.finish(out);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "../core/search.hpp"
 #include "job.hpp"
 #include "order.hpp"
 #ifdef __CUDACC__
@@ -67,14 +68,14 @@ struct axes_last_pattern {
   }();
 };
 
-/// The same with some axes moved to the end, so that the elements along those are adjacent.
-template <unsigned Axes, class Backend, class E>
-strided<value_of<E>, rank_of<E>> sortable_rows(job<Backend>& work, const E& e) {
+/// An operand with some axes moved to the end.
+template <unsigned Axes, class E>
+decltype(auto) with_axes_last(const E& e) {
   constexpr int n = rank_of<E>;
   if constexpr (Axes == (low_bits(n) & ~low_bits(n - std::popcount(Axes)))) {
-    return detail::sortable(work, e);
+    return (e);
   } else {
-    return detail::sortable(work, detail::rearranged(e, detail::map_from<n, axes_last_pattern<n, Axes>>(e.shape())));
+    return detail::rearranged(e, detail::map_from<n, axes_last_pattern<n, Axes>>(e.shape()));
   }
 }
 
@@ -141,17 +142,10 @@ struct binary_search {
   /// The number of sorted values that come before a comparable one, with its equals if `right`.
   template <class X>
   INGOT_INLINE index_t place_of(X wanted, bool right) const {
-    index_t low = 0;
-    for (index_t high = count; low < high;) {
-      const index_t middle = low + (high - low) / 2;
-      const auto found = comparable(sorted(middle));
-      if (right ? !detail::sorts_before(wanted, found) : detail::sorts_before(found, wanted)) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return low;
+    return detail::partition_point(count, [&](index_t place) {
+      const auto found = comparable(sorted(place));
+      return right ? !detail::sorts_before(wanted, found) : detail::sorts_before(found, wanted);
+    });
   }
 };
 

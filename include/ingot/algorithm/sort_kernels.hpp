@@ -4,6 +4,7 @@
 
 #include <cub/device/device_radix_sort.cuh>
 
+#include "../core/search.hpp"
 #include "job.hpp"
 #include "order.hpp"
 
@@ -222,15 +223,7 @@ INGOT_LIBRARY_LOCAL __global__ void __launch_bounds__(algorithm_threads)
   const auto leads = [&](T x) { return is_nan(x) && reinterpret_cast<const std::int8_t*>(&x)[sizeof(T) - 1] < 0; };
   if (!back && thread_number() == 0) spare[0] = *least;
   if (!leads(back ? spare[0] : *least)) return;
-  index_t leading = 0;
-  for (index_t end = count; back && leading < end;) {
-    const index_t middle = (leading + end) / 2;
-    if (leads(spare[middle])) {
-      leading = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
+  const index_t leading = detail::partition_point(back ? count : 0, [&](index_t i) { return leads(spare[i]); });
   for (index_t i = thread_number(); i < count; i += thread_count()) {
     if (back) least[step * (i < leading ? i + count - leading : i - leading)] = spare[i];
     if (!back) spare[i] = least[step * i];

@@ -1,11 +1,11 @@
 // The largest or smallest few values along an axis, and their indices.
 #pragma once
 
-#include "folding.hpp"
+#include "../eval/stages.hpp"
 #include "sort.hpp"
+#include "topk_kernels.hpp"
 #ifdef __CUDACC__
 #include "rank_kernels.hpp"
-#include "topk_kernels.hpp"
 #endif
 
 namespace ingot::inline INGOT_ABI {
@@ -40,31 +40,32 @@ struct best_output {
   }
 };
 
-/// The candidates along an axis of a formula. `read` gives those at some indices from the `start` of a line.
-template <class T, class Function, int N, int Axis, bool Folds>
+/// The source of the candidates along the last axis of a formula.
+template <class T, class Function, int N>
 struct computed_lines {
-  static constexpr int resident_blocks = Folds ? 2 : 3;  // On a multiprocessor. Fewer leave more registers.
+  static constexpr bool folds = Function::program::facts.total.any_loop;
+  static constexpr int resident_blocks = folds ? 2 : 3;
 
   Function function;
   unraveller<N> starts;
   ranking<T> order;
 
-  INGOT_INLINE point<N> start(index_t line) const {
-    point<N> at;
+  INGOT_INLINE position<scalar_style, N> start(index_t line) const {
+    position<scalar_style, N> at;
     starts.split(line, at.coordinate);
     return at;
   }
   template <int C>
-  INGOT_INLINE void read(const point<N>& first, const index_t (&j)[C], candidate<radix_key_t<T>> (&out)[C]) const {
-    point<N> at[C];
+  INGOT_INLINE void read(const position<scalar_style, N>& first, index_t j, int count,
+                         candidate<radix_key_t<T>> (&out)[C]) const {
+    position<style<1, C, 1>, N> at;
+    at.template extend<N - 1>(first);
+    at.coordinate[N - 1] = j;
+    at.lane_count = count;
+    const auto computed = function.pack_at(at, lone_team{});
     INGOT_UNROLL
-    for (int c = 0; c < C; ++c) {
-      at[c] = first;
-      at[c].coordinate[Axis] = j[c];
-    }
-    const auto computed = function(at);
-    INGOT_UNROLL
-    for (int c = 0; c < C; ++c) out[c] = order.candidate_of(detail::convert<T>(computed.value[0][c]), j[c]);
+    for (int c = 0; c < C; ++c)
+      out[c] = order.candidate_of(detail::convert<T>(computed.at(0, c)), j + index_t{c} * warp_lanes);
   }
 };
 
@@ -78,28 +79,30 @@ struct stored_lines {
   index_t step;
   ranking<T> order;
 
-  static stored_lines along(int which, const strided<T, N>& elements, ranking<T> order) {
+  template <class Element>
+  static stored_lines of(const strided<Element, N>& elements, ranking<T> order) {
     shape<N> others = elements.extents;
-    others[which] = 1;
-    return {elements.data, {others, elements.strides}, elements.strides[which], order};
+    others[N - 1] = 1;
+    return {elements.data, {others, elements.strides}, elements.strides[N - 1], order};
   }
 
   INGOT_INLINE const T* start(index_t line) const { return data + starts(line); }
   template <int C>
-  INGOT_INLINE void read(const T* first, const index_t (&j)[C], candidate<radix_key_t<T>> (&out)[C]) const {
+  INGOT_INLINE void read(const T* first, index_t j, int count, candidate<radix_key_t<T>> (&out)[C]) const {
     INGOT_UNROLL
-    for (int c = 0; c < C; ++c) out[c] = order.candidate_of(detail::element_at(first + j[c] * step), j[c]);
+    for (int c = 0; c < C; ++c) {
+      const index_t ahead = index_t{c} * warp_lanes;
+      out[c] = order.candidate_of(detail::element_at(first + j * step + (c < count ? ahead * step : 0)), j + ahead);
+    }
   }
 };
 
 /// Finds the best of some lines in one pass, with no memory for the others.
-template <class Backend, class Source, class T>
+template <class Warps, class Backend, class Source, class T>
 void stream_best([[maybe_unused]] job<Backend>& work, const Source& source, index_t length, const best_output<T>& out) {
   const index_t k = out.layout.length;
-  if constexpr (Backend::on_device) {
-#ifdef __CUDACC__
-    detail::keep_best<radix_key_t<T>>(work, source, out.layout.count(), length, static_cast<int>(k), out);
-#endif
+  if constexpr (!std::is_void_v<Warps>) {
+    detail::keep_best<Warps, radix_key_t<T>>(work, source, out.layout.count(), length, static_cast<int>(k), out);
   } else {
     std::vector<candidate<radix_key_t<T>>> heap(static_cast<std::size_t>(k));
     for (index_t line = 0; line < out.layout.count(); ++line) {
@@ -107,7 +110,7 @@ void stream_best([[maybe_unused]] job<Backend>& work, const Source& source, inde
       std::fill(heap.begin(), heap.end(), candidate<radix_key_t<T>>::none());
       for (index_t j = 0; j < length; ++j) {
         candidate<radix_key_t<T>> next[1];
-        source.read(start, {j}, next);
+        source.read(start, j, 1, next);
         if (next[0] < heap.front()) {
           std::pop_heap(heap.begin(), heap.end());
           heap.back() = next[0];
@@ -147,38 +150,40 @@ void select_best(job<Backend>& work, const T* rows, index_t length, const best_o
 }
 #endif
 
-template <int Axis, class Backend, class E, class T>
+/// The most values that a thread folds for one of so many elements. Neighbouring threads that fold many each read far
+/// apart, so they do that only to spare much memory.
+inline index_t longest_fold(index_t elements) {
+  constexpr index_t short_fold = 16, most_stored = index_t{1} << 28;
+  return elements > most_stored ? scalar::highest<index_t> : short_fold;
+}
+
+/// Finds the best along the last axis.
+template <class Warps, class Backend, class E, class T>
 void find_best(job<Backend>& work, const E& e, const best_output<T>& out) {
   constexpr int n = E::rank;
-  const index_t length = e.shape()[Axis];
+  const index_t length = e.shape()[n - 1];
 #ifdef __CUDACC__
   if constexpr (Backend::on_device) {
-    if (out.layout.length > most_best)
-      return detail::select_best(work, detail::sortable_rows<1U << Axis>(work, e).data, length, out);
+    if (out.layout.length > most_best) return detail::select_best(work, detail::sortable(work, e).data, length, out);
   }
 #endif
   if constexpr (stored<E>) {
     work.use(internals::ref(e), false);
-    detail::stream_best(work, stored_lines<T, n>::along(Axis, internals::ref(e), out.order), length, out);
+    detail::stream_best<Warps>(work, stored_lines<T, n>::of(internals::ref(e), out.order), length, out);
   } else {
-    constexpr bool folds = detail::has_folds<E>();
     shape<n> others = e.shape();
-    others[Axis] = 1;
-    [[maybe_unused]] const bool fused =
-        detail::with_point_function(work, e, [&]<class Function>(const Function& function) {
-          detail::stream_best(work,
-                              computed_lines<T, Function, n, Axis, folds>{function, unraveller<n>(others), out.order},
-                              length, out);
-        });
-    if constexpr (folds) {
-      if (fused) return;
-      const auto rows = detail::sortable_rows<1U << Axis>(work, e);
-      detail::stream_best(work, stored_lines<T, n>::along(n - 1, rows, out.order), length, out);
+    others[n - 1] = 1;
+    using source = computed_lines<T, typename job<Backend>::template function_for<E, line_reader_step>, n>;
+    source computed{{}, unraveller<n>(others), out.order};
+    if (work.bind(computed.function, e, warp_lanes, longest_fold(e.size()))) {
+      detail::stream_best<Warps>(work, computed, length, out);
+    } else if constexpr (source::folds) {
+      detail::stream_best<Warps>(work, stored_lines<T, n>::of(work.dense(e), out.order), length, out);
     }
   }
 }
 
-template <int Axis, class E>
+template <int Axis, class E, class Warps = typename warps_of<job_for<E>::on_device>::type>
 auto best_along(const E& e, index_t k, bool largest_first) {
   static_assert(detail::check_numbers<value_of<E>>());
   using value = value_of<E>;
@@ -193,7 +198,7 @@ auto best_along(const E& e, index_t k, bool largest_first) {
   const auto places = work.template fresh<index_t>(extents);
   if constexpr (!is_complex<value>) {
     const best_output<value> out{values.data, places.data, lines::along(a, extents), ranking<value>(largest_first)};
-    if (extents.elements() != 0) detail::find_best<a>(work, e, out);
+    if (extents.elements() != 0) detail::find_best<Warps>(work, detail::with_axes_last<1U << a>(e), out);
   }
   return topk_result<decltype(work.finish(values)), decltype(work.finish(places))>{work.finish(values),
                                                                                    work.finish(places)};

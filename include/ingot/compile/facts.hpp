@@ -90,6 +90,9 @@ struct site {
 
 /// In place of an output's rank: values at any coordinates, which feed a minimum or maximum.
 inline constexpr int exact_reader_rank = -2;
+/// The same for values along lines. The last axis is the inner variable, and a reduction with a result for each element
+/// is a loop.
+inline constexpr int line_reader_rank = -3;
 
 /// What the types say of one output. A negative `rank` asks for values at any coordinates, as a gather would.
 struct output_facts {
@@ -120,7 +123,7 @@ struct statement_facts {
   bool staged = false;
   bool scans = false, reversed = false;  // Its passes carry states along their lines, all in this direction.
   bool serial = false;                   // Some scan among them is not associative.
-  bool reader = false;
+  bool reader = false, reads_lines = false;
   bool shares = false;
   bool may_repeat = false;
   bool in_rounds = false;           // It is the sweep of a two-way form.

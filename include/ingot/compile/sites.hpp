@@ -26,7 +26,7 @@ struct site_graph : statement_facts {
     split_axes(from, roots, to);
     for (int k = 0; k < Outputs; ++k) {
       const int rank = reader ? from.nodes[roots[k]].rank : outputs[k].rank;
-      axis_roles roles = reader ? reader_roles(rank) : output_roles(outputs[k]);
+      axis_roles roles = reader ? reader_roles(rank, from.nodes[roots[k]].varying) : output_roles(outputs[k]);
       roles.in_line = how != scan_fusion::none && !reader && rank - std::popcount(outputs[k].outer_axes) == 1;
       outputs[k].levels = levels_of(roles);
       outputs[k].site = site_for(from, first, roots[k], broadcast(roles, rank - from.nodes[roots[k]].rank), 1, 1);
@@ -99,6 +99,7 @@ struct site_graph : statement_facts {
     for (int k = 0; k < Outputs; ++k) whole.include(nodes[roots[k]].shape(fusion != scan_fusion::none), 0);
     exact = whole.exact || to[0].rank == exact_reader_rank;
     reader = to[0].rank < 0;
+    reads_lines = to[0].rank == line_reader_rank;
     if (reader) return;
     for (int k = 0; k < Outputs; ++k) outer_rank = largest(outer_rank, to[k].rank);
     if (whole.reduces) outer_rank = std::popcount(whole.anchor);
@@ -136,8 +137,12 @@ struct site_graph : statement_facts {
     return roles;
   }
 
-  static constexpr axis_roles reader_roles(int rank) {
-    return {0, 0x0101010101010101U, static_cast<level_ranks>(rank), no_team};
+  constexpr axis_roles reader_roles(int rank, unsigned varying) const {
+    if (!reads_lines) return {0, 0x0101010101010101U, static_cast<level_ranks>(rank), no_team};
+    axis_roles roles{0, mask_for(rank - 1, 2), with_level(static_cast<level_ranks>(rank - 1), 1, 1),
+                     varying & low_bits(rank - 1)};
+    for (int a = 0; a < rank - 1; ++a) roles.outer |= mask_for(a, 1U << a), roles.levels |= mask_for(a, 1);
+    return roles;
   }
 
   /// A node of lower rank takes the last axes.
@@ -148,10 +153,11 @@ struct site_graph : statement_facts {
     return roles;
   }
 
-  static constexpr reduction_role role_of(const axis_roles& roles, int reduced) {
+  constexpr reduction_role role_of(const axis_roles& roles, int reduced) const {
     const int depth = depth_of(axis_roles::among(roles.levels));
     const unsigned outer = axis_roles::among(roles.outer);
     if (roles.team == no_team) return reduction_role::gathered;
+    if (reads_lines && (depth != 2 || outer != roles.team)) return reduction_role::other_axes;
     if (depth <= 1 && outer == roles.team) return reduction_role::staged;
     if (depth <= 1 || (outer == 0 && roles.team != 0)) return reduction_role::other_axes;
     const bool fits = depth + 1 < max_levels && variables_below(roles.ranks, depth) + reduced <= max_direct_variables;
@@ -207,7 +213,7 @@ struct site_graph : statement_facts {
     int level = 0;
     if (step.kind == step_kind::reduce) {
       role = role_of(roles, step.rank - node.rank);
-      if (role == reduction_role::loop && node.scans) role = reduction_role::holds_scan;
+      if (role == reduction_role::loop && node.scans && !reader) role = reduction_role::holds_scan;
       pins_scan = pins_scan || (role != reduction_role::staged && node.scans && node.lines.exact);
       level = largest(0, depth_of(axis_roles::among(roles.levels)) - 1);
       if (role == reduction_role::staged) roles.ranks = with_level(roles.ranks, 1, rank_at(roles.ranks, 1));

@@ -56,6 +56,7 @@ inline constexpr lowered_step lowered_steps<Target, Structure, indices<K...>>[] 
 
 /// The `Store` of a statement that gives values at any coordinates, for the algorithms.
 using reader_step = store_step<-1, 0>;
+using line_reader_step = store_step<line_reader_rank, 0>;
 
 /// A program that repeats its terms' code is kept while the tree has no more steps and reductions than these, or than
 /// twice what is written.
@@ -172,12 +173,13 @@ struct first_reductions {
   int count = 0;
 
   /// They are all but the staged ones, and of those the sums that also feed a minimum or maximum among the others.
+  /// A reader's loops count as staged, since it is not bound unless it can run them.
   template <int Nodes, class Sites>
   constexpr first_reductions(const structure<Nodes>& from, const Sites& placed) {
     bool staged[Nodes]{}, listed_here[Nodes]{}, pinned[Nodes]{};
     for (int s = 0; s < placed.site_count; ++s) {
       const site& own = placed.sites[s];
-      if (own.kind == step_kind::reduce) (own.role == reduction_role::staged ? staged : listed_here)[own.node] = true;
+      if (own.is_fused()) (own.role == reduction_role::staged || placed.reader ? staged : listed_here)[own.node] = true;
       if (own.is_evaluated()) listed_here[own.node] = true;
     }
     for (int n = from.node_count - 1; n >= 0; --n) {

@@ -43,13 +43,14 @@ struct bound_function {
     return pack_at(at).value[0][0];
   }
 
-  template <class Position>
-  INGOT_INLINE auto pack_at(const Position& at) const {
+  /// Only loops need a `team`.
+  template <class Position, class Team = nothing>
+  INGOT_INLINE auto pack_at(const Position& at, const Team& team = {}) const {
     using code = program_code<Program>;
     using results = typename code::template results<typename Position::style>;
     results pool;
     frame<Position, results, typename code::slots> here(at, pool);
-    return code::types::template block<0>::type::evaluate(here, arguments.bytes, nothing{});
+    return code::types::template block<0>::type::evaluate(here, arguments.bytes, team);
   }
 };
 

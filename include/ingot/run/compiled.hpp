@@ -25,10 +25,12 @@ void run_compiled(const compiled_formula& code, int device, dry_run* dry, const 
                   const destination* to);
 
 /// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
-/// it are evaluated now. `accesses` then lists what reading it will touch. A pack's lanes lie `spacing` apart along
-/// axis 0.
-void bind_reader(statement& run, const compiled_statement& code, const program_view& program, const index_t* tape,
-                 const index_t* extents, index_t spacing, char* arguments, access_list& accesses);
+/// it but its loops are evaluated now. `accesses` then lists what reading it will touch. A pack's lanes lie `spacing`
+/// apart along axis 0, or along the lines. Returns false, having done nothing, if a loop folds more than `longest_loop`
+/// values or had better be evaluated first.
+bool bind_reader(statement& run, const compiled_statement& code, const program_view& program, const index_t* tape,
+                 const index_t* extents, index_t spacing, char* arguments, access_list& accesses,
+                 index_t longest_loop = 0);
 
 // As schedule/code.hpp describes them.
 void fulfil_requests(scheduler& state, const compiled_statement& code, const statement_tables& user,

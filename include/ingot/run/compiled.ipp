@@ -80,10 +80,10 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
   });
 }
 
-[[gnu::cold]] [[gnu::noinline]] INGOT_BODY void bind_reader(statement& run, const compiled_statement& code,
+[[gnu::cold]] [[gnu::noinline]] INGOT_BODY bool bind_reader(statement& run, const compiled_statement& code,
                                                             const program_view& program, const index_t* tape,
                                                             const index_t* extents, index_t spacing, char* arguments,
-                                                            access_list& accesses) {
+                                                            access_list& accesses, index_t longest_loop) {
   check_age(tape, run.device != host_device && run.dry == nullptr);
   const output_facts read{code.sites[code.outputs[0].site].rank, 0, 1, 0, false};
   const compiled_formula formula{&read, 1, code.may_repeat, false, nullptr, nullptr, {}};
@@ -96,6 +96,14 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
     scheduler state(list, own, run.device, run.dry);
     values.hand_to(state, &nowhere);
     statement_tables tables;
+    if (program.total.any_loop) {
+      request_list unmet;
+      lowering(state, code, tables, unmet).add_reader(*state.roots, extents);
+      for (const scope_entry& scope : tables.scopes) {
+        if (scope.is_loop() && (scope.stored || scope.own_size() > longest_loop)) return false;
+      }
+      tables = {};
+    }
     lower_whole(state, code, tables, [&](lowering& target) { target.add_reader(*state.roots, extents); });
     set_up_launch(tables, 0);
     binding matched;
@@ -106,10 +114,14 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
   }
   const schedule::launch& reader = list.launches[list.launches.size() - 1];
   copy_arguments(arguments, list.arguments.begin(), reader);
-  if (run.dry != nullptr) return run.dry->note_schedule(*run.dry, list, own, run);
+  if (run.dry != nullptr) {
+    run.dry->note_schedule(*run.dry, list, own, run);
+    return true;
+  }
   start_schedule(list, own, run);
   fill_in(list, reader, own, run, arguments);
   list_accesses(accesses, list, reader, own);
+  return true;
 }
 
 /// Minima and maxima go last, so that they find the sums inside them already there.

@@ -23,7 +23,8 @@ INGOT_COMPACT inline void list_accesses(access_list& accesses, const statement_t
 /// Writes those of a schedule's last launch.
 class argument_writer {
  public:
-  /// A reader's variables are not in the plan. Its lanes lie `reader_spacing` apart along the first of them.
+  /// A reader's variables are not in the plan. Its lanes lie `reader_spacing` apart along the first of them, or
+  /// along its lines.
   argument_writer(scheduler& state, const compiled_statement& code, const statement_tables& tables,
                   const launch_plan& plan, index_t reader_spacing = 0)
       : state_(state), code_(code), tables_(tables), plan_(plan), reader_spacing_(reader_spacing) {}
@@ -159,7 +160,8 @@ class argument_writer {
     index_t words[3 + max_variables];  // An `affine`.
     words[0] = operand.in_memory() ? state_.add_address(static_cast<int>(out - first_), operand.owner, operand.base)
                                    : operand.base;
-    words[1] = variables == 0 ? 0 : operand.stride[0] * reader_spacing_;
+    const int along = code_.reads_lines ? code_.sites[code_.outputs[0].site].rank - 1 : 0;
+    words[1] = along < variables ? operand.stride[along] * reader_spacing_ : 0;
     words[2] = 0;
     for (int v = 0; v < variables; ++v) words[3 + v] = operand.stride[v];
     if (operand.used) lay(operand, words[1], words[2], words + 3);

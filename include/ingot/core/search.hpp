@@ -1,0 +1,23 @@
+// Binary search for host and device code. The oldest toolkit has none that takes a predicate.
+#pragma once
+
+#include "config.hpp"
+
+namespace ingot::inline INGOT_ABI::detail {
+
+/// The first number below `count` for which `holds` is false, or `count`. It must be false for all later ones too.
+template <class Count, class Predicate>
+INGOT_INLINE Count partition_point(Count count, const Predicate& holds) {
+  Count low = 0;
+  for (Count high = count; low < high;) {
+    const Count middle = low + (high - low) / 2;
+    if (holds(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace ingot::inline INGOT_ABI::detail
