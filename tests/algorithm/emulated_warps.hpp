@@ -9,6 +9,8 @@
 namespace test {
 
 struct emulated_warp {
+  static inline ingot::index_t barriers = 0;  // Those that all warps have passed.
+
   int lane;
   meeting* lanes;
 
@@ -41,7 +43,9 @@ struct emulated_warp {
     }
     return mine;
   }
-  void barrier() const { lanes->attend(lane); }
+  void barrier() const {
+    if (lanes->attend(lane)) ++barriers;
+  }
 
  private:
   template <class T>
@@ -52,8 +56,6 @@ struct emulated_warp {
 
 /// A GPU with one multiprocessor.
 struct emulated_warps {
-  static inline ingot::index_t barriers = 0;  // Those that warps have passed.
-
   template <class Job>
   static ingot::index_t multiprocessors(const Job&) {
     return 1;
@@ -61,18 +63,12 @@ struct emulated_warps {
 
   template <class Job, class Task>
   static void launch(Job&, ingot::index_t count, const Task& task) {
-    struct counting_warp : emulated_warp {
-      void barrier() const {
-        barriers += lane == 0 ? 1 : 0;
-        emulated_warp::barrier();
-      }
-    };
     for (ingot::index_t number = 0; number < count; ++number) {
       typename Task::shared shared;
       std::memset(static_cast<void*>(&shared), 0, sizeof(shared));  // A stale candidate would then win.
       meeting lanes(ingot::detail::warp_lanes);
       fibers::all().run(ingot::detail::warp_lanes, number % 2 != 0,
-                        [&](int lane) { task(counting_warp{{lane, &lanes}}, number, shared); });
+                        [&](int lane) { task(emulated_warp{lane, &lanes}, number, shared); });
     }
   }
 };

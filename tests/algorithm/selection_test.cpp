@@ -188,10 +188,10 @@ TEST_CASE("a warp merges few of the values of a line that rises, falls or has a 
   const bool largest = GENERATE(false, true);
   CAPTURE(kind, largest);
   const doubles given = sample<float>(length, kind);
-  emulated_warps::barriers = 0;
+  emulated_warp::barriers = 0;
   const auto got = topk_in_warps<1>(array_of<float>(given, shape{1, length, 1}), 8, largest);
   CHECK(topk_mismatch(got, given, {1, length, 1}, 8, largest) == std::string());
-  CHECK(emulated_warps::barriers / barriers_in_merge <= length / detail::warp_lanes / 4);
+  CHECK(emulated_warp::barriers / barriers_in_merge <= length / detail::warp_lanes / 4);
 }
 
 TEMPLATE_TEST_CASE("teams of a warp's lanes find the keys that a sort gives", "", double, std::int8_t) {
