@@ -4,6 +4,7 @@
 
 #include "core/config.hpp"  // First, for its message about C++20.
 
+#include "algorithm/covariance.hpp"
 #include "algorithm/histogram.hpp"
 #include "algorithm/quantile.hpp"
 #include "algorithm/sampling.hpp"

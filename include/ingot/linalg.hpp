@@ -1,4 +1,4 @@
-// Matrix products, covariances and solvers. The CMake target is ingot::linalg. On the device all need cuBLAS, and only
+// Matrix products and solvers. The CMake target is ingot::linalg. On the device all need cuBLAS, and only
 // the solvers cuSOLVER.
 #pragma once
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <ingot/algorithm/warps.hpp>
 
-#include "fusion/fibers.hpp"
+#include "support/fibers.hpp"
 
 namespace test {
 

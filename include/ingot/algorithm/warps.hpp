@@ -25,16 +25,16 @@ struct gpu_warp {
   /// The value that lane `other`, modulo their number, passes.
   template <class Word>
   __device__ __forceinline__ Word from(Word own, int other) const {
-    return __shfl_sync(whole_warp, own, other);
+    return __shfl_sync(~0U, own, other);
   }
   /// That of the lane whose number differs in the bits of `mask`.
   template <class Word>
   __device__ __forceinline__ Word across(Word own, int mask) const {
-    return __shfl_xor_sync(whole_warp, own, mask);
+    return __shfl_xor_sync(~0U, own, mask);
   }
-  __device__ __forceinline__ bool any(bool yes) const { return __any_sync(whole_warp, yes) != 0; }
+  __device__ __forceinline__ bool any(bool yes) const { return __any_sync(~0U, yes) != 0; }
   __device__ __forceinline__ vote_count count(bool yes) const {
-    const unsigned votes = __ballot_sync(whole_warp, yes);
+    const unsigned votes = __ballot_sync(~0U, yes);
     return {__popc(votes & low_bits(lane)), __popc(votes)};
   }
   __device__ __forceinline__ void barrier() const { __syncwarp(); }
