@@ -37,6 +37,24 @@ TEST_CASE("the plans of maps keep their kernels' promises") {
   });
 }
 
+TEST_CASE("a few rows of a huge gather count in 32 bits if each of its coordinates can") {
+  planning_backend<>::gpu = {gpu_model::capabilities[0], 132, true, 64};
+  const auto is_narrow = [](index_t rows) {
+    constexpr index_t columns = 1 << 14;
+    const auto at = [](index_t address) {
+      return reinterpret_cast<float*>(address);
+    };  // NOLINT(performance-no-int-to-ptr)
+    const auto whole = wrap_host(at(index_t{1} << 44), shape{rows, columns});
+    const auto part = pad(whole, 4, pad_mode::wrap)(slice(0, 512), slice(0, columns));
+    detail::dry_run dry;
+    plan_for_gpu(dry, outputs(wrap_host(at(index_t{1} << 40), part.shape())), part);
+    return detail::is_specialised(dry.plans.at(0).kernel);
+  };
+  CHECK(is_narrow(1 << 10));
+  CHECK(is_narrow(1 << 22));
+  CHECK(!is_narrow(index_t{1} << 32));
+}
+
 TEST_CASE("the plans of stages keep their kernels' promises") {
   plan_at_random<float, 2>(2, [](auto& dry, auto place, auto broadcast, auto n) {
     auto centred = place(n[0], n[1]) - mean(place(broadcast(n[0]), broadcast(n[1])), axis<1>, keepdims);

@@ -28,7 +28,9 @@ INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch
     if (pass.spans && !fits(pass.inner)) return false;
   }
   for (const scope_entry& scope : tables.scopes) {
-    if (scope.what == scope_entry::kind::gather && scope.own_size() > narrow_limit) return false;
+    for (int v = scope.first_own; v < scope.rank && scope.what == scope_entry::kind::gather; ++v) {
+      if (scope.extent[v] > narrow_limit) return false;
+    }
   }
   for (const operand_entry& operand : tables.operands) {
     if (operand.span.end - operand.span.begin <= narrow_limit / 16 && !operand.gathered) continue;
