@@ -6,6 +6,8 @@
 
 // The rest.
 #include "distributed/array.hpp"
+#include "distributed/fourier.hpp"
+#include "distributed/iterate.hpp"
 #include "distributed/npy.hpp"
 #include "distributed/replicated.hpp"
 #include "distributed/transposed.hpp"

@@ -15,8 +15,8 @@ template <class E>
 using real_for = real_t<library_t<value_of<E>>>;
 
 template <direction Way, class E>
-using result_for =
-    device_array<std::conditional_t<Way == direction::to_real, real_for<E>, complex<real_for<E>>>, E::rank>;
+using result_for = typename array_type<std::conditional_t<Way == direction::to_real, real_for<E>, complex<real_for<E>>>,
+                                       E::rank, typename common_space<device_space, space_of<E>>::type>::type;
 
 template <class Axes>
 inline constexpr int axis_count = -1;
@@ -38,12 +38,39 @@ auto cropped(const E& e, const shape<E::rank>& limits, indices<A...>) {
   return e(slice(0, limits[A])...);
 }
 
+/// The transform of an operand that is all here.
+template <direction Way, unsigned Axes, int Last, bool MayCrop, class E, int N>
+result_for<Way, E> transformed_here(const char* operation, const E& e, const shape<N>& signal) {
+  const shape<N> spectrum = fourier::spectrum_of(Way, signal, Last);
+  library_job<E> work(e);
+  if (signal.elements() == 0)
+    return work.finish(
+        work.template fresh<value_of<result_for<Way, E>>>(Way == direction::to_real ? signal : spectrum));
+  transform<real_for<E>, N, library_backend<E>> steps(work, operation, axis_order<N>(Axes, is_real(Way) ? Last : -1),
+                                                      signal);
+  if constexpr (MayCrop) {
+    const auto part = fourier::cropped(e, Way == direction::to_real ? spectrum : signal, indices_below<N>{});
+    return steps.template run<Way>(part, spectrum);
+  } else {
+    return steps.template run<Way>(e, spectrum);
+  }
+}
+
+/// What a rank does to its rows of a distributed array.
+struct on_own_rows {
+  const char* operation;
+
+  template <direction Way, unsigned Axes, int Last, class Rows, int N>
+  auto run(const Rows& rows, const shape<N>& signal) const {
+    return fourier::transformed_here<Way, Axes, Last, true>(operation, rows, signal);
+  }
+};
+
 template <direction Way, class E, class Lengths, int... Axes>
 result_for<Way, E> transformed(const char* operation, const E& e, [[maybe_unused]] const Lengths& lengths,
                                axis_t<Axes...>) {
   constexpr int n = E::rank;
   constexpr int count = sizeof...(Axes);
-  constexpr bool is_real = Way == direction::from_real || Way == direction::to_real;
   constexpr bool has_lengths = !std::is_same_v<Lengths, own_lengths>;
   constexpr bool fits = Way != direction::from_real || !is_complex<value_of<E>>;
   constexpr unsigned mask = detail::axis_mask<n, Axes...>();
@@ -60,20 +87,13 @@ result_for<Way, E> transformed(const char* operation, const E& e, [[maybe_unused
         fail<value_error>(operation, ": the length along axis ", named[k], " is ", signal[named[k]],
                           ", but must be at least 1");
     }
-    shape<n> spectrum = detail::checked(operation, signal);
-    if constexpr (is_real) spectrum[last] = signal[last] / 2 + 1;
-
-    library_job<E> work(e);
-    if (signal.elements() == 0)
-      return work.finish(
-          work.template fresh<value_of<result_for<Way, E>>>(Way == direction::to_real ? signal : spectrum));
-    transform<real_for<E>, n, library_backend<E>> steps(work, operation, axis_order<n>(mask, is_real ? last : -1),
-                                                        signal);
-    if constexpr (has_lengths) {
-      const auto part = fourier::cropped(e, Way == direction::to_real ? spectrum : signal, indices_below<n>{});
-      return steps.template run<Way>(part, spectrum);
+    detail::checked(operation, signal);
+    if constexpr (space_facts<space_of<E>>::split) {
+      return transform_across<Way, mask, last, on_own_rows>::run(operation, e, signal, {operation});
+    } else if constexpr (space_facts<space_of<E>>::shared) {
+      return fourier::transformed_here<Way, mask, last, has_lengths>(operation, ingot::eval(e), signal);
     } else {
-      return steps.template run<Way>(e, spectrum);
+      return fourier::transformed_here<Way, mask, last, has_lengths>(operation, e, signal);
     }
   } else {
     return {};
@@ -101,7 +121,7 @@ auto rolled_by_half(E&& e, [[maybe_unused]] index_t sign, [[maybe_unused]] axis_
 
 // The transforms take device operands and return arrays, in double precision for bool and the integers and in single
 // for the 2-byte types. Given lengths cut the operand or pad it with zeros; a length below 1 throws `value_error`. They
-// do not wait, but for cuFFT's planning at the first use of a size.
+// do not wait, but for cuFFT's planning at the first use of a size. A distributed operand gives a distributed array.
 
 /// The discrete Fourier transform along one axis, unscaled.
 template <expression E, int Axis = -1>

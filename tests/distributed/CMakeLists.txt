@@ -17,8 +17,8 @@ ingot_add_mpi_tests("distributed: one throws" ingot_distributed_tests RANKS 2 AR
 set_tests_properties("distributed: one throws, 2 ranks" PROPERTIES PASS_REGULAR_EXPRESSION "took rank 1" TIMEOUT 60)
 
 # The same cases on device arrays over NCCL. docs/distributed.md says how to build and run them.
-if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::nccl)
+if(INGOT_BUILD_DEVICE_TESTS AND TARGET ingot::nccl AND TARGET ingot::fft)
   file(CONFIGURE OUTPUT on_devices.cu CONTENT "#include \"main.cpp\"\n")
   add_distributed_tests(ingot_distributed_device_tests EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/on_devices.cu")
-  target_link_libraries(ingot_distributed_device_tests PRIVATE ingot::nccl)
+  target_link_libraries(ingot_distributed_device_tests PRIVATE ingot::nccl ingot::fft)
 endif()

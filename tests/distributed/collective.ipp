@@ -55,6 +55,17 @@ TEST_CASE("reductions are right on uneven and empty shares, with the same bits o
   });
 }
 
+TEST_CASE("each rank combines a share of many results") {
+  constexpr index_t results = 20001, state_bytes = 16;
+  for (const index_t n : {2, 9}) {
+    const plain all = dice(7).numbers(n, results);
+    const grid u = spread(all);
+    const index_t moved = bytes_moved([&] { CHECK(to_vector(argmax(u, axis<0>)) == to_vector(argmax(all, axis<0>))); });
+    const index_t kept = u.local_range().count == 0 ? results : world().local_range(results).count;
+    CHECK(moved == over_ranks((results - kept) * state_bytes));
+  }
+}
+
 TEST_CASE("what a reduction evaluates first reads only rows that are there") {
   at_sizes([](const grid& u, const plain& all) {
     CHECK(sum(cumulative_sum(u, axis<1>)).item() == sum(cumulative_sum(all, axis<1>)).item());

@@ -5,6 +5,8 @@
 // The cases are one unit, since most of the time to compile and lint each goes on the headers.
 #include "collective.ipp"
 #include "maps.ipp"
+#include "steps.ipp"
+#include "transforms.ipp"
 
 namespace test {
 namespace {

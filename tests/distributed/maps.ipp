@@ -1,36 +1,8 @@
 // Statements on distributed arrays against the same on plain ones, and the rows that they move.
-#include <ingot/stencil.hpp>
-
 #include "ranks.hpp"
 
 namespace test {
 namespace {
-
-/// What a statement may draw. It gets the same for both kinds of array.
-struct trial {
-  index_t n, m;
-  dice random;
-};
-
-/// Runs `statement(out, in, trial)` twice, at many sizes. The second time finds halos that the first left, and wrote.
-template <class Statement>
-void compare(const char* name, const Statement& statement) {
-  dice random(29);
-  for (unsigned seed = 0; seed < 12; ++seed) {
-    const index_t n = seed < 4 ? 3 + seed : random.between(3, 40), m = seed % 3 == 2 ? random.between(3, 9) : page;
-    plain in = random.numbers(n, m), out = random.numbers(n, m);
-    grid shared_in = spread(in), shared_out = spread(out);
-    trial one{n, m, dice(seed)}, other = one;
-    for (int pass = 0; pass < 2; ++pass) {
-      statement(out, in, one);
-      statement(shared_out, shared_in, other);
-      INFO(name << ", seed " << seed << ", pass " << pass << ", rank " << world().rank());
-      CHECK((agree(shared_out, out) && agree(shared_in, in)));
-      swap(in, out);
-      swap(shared_in, shared_out);
-    }
-  }
-}
 
 template <class Mode>
 void compare_border(const char* name, Mode mode) {
@@ -40,17 +12,7 @@ void compare_border(const char* name, Mode mode) {
   });
 }
 
-struct skewed {
-  INGOT_FN double operator()(const stencil_reader<double, 2>& u) const { return u(1, -1) - 2 * u(-1, 0); }
-};
-
 }  // namespace
-
-TEST_CASE("iterate repeats a stencil across the ranks") {
-  compare("iterate", [](auto&, auto& u, trial&) {
-    iterate(3, u, elementwise(skewed{}, stencil(u, pad_mode::wrap, pad_mode::reflect)));
-  });
-}
 
 TEST_CASE("slices and broadcasts keep their global meaning, in place too") {
   compare("stencil", [](auto& v, auto& u, trial&) { v(I, I) = around(u); });
@@ -101,6 +63,7 @@ TEST_CASE("gathers fetch the rows that their coordinates reach") {
     const index_t cut = t.random.between(0, t.n);
     v = concatenate(u(slice(cut, t.n)), v(slice(0, cut)));
   });
+  compare("gradient", [](auto& v, auto& u, trial&) { v = gradient(u, axis<0>); });
   compare("reshape", [](auto& v, auto& u, trial& t) { v = roll(u, t.random.between(-3 * t.m, 3 * t.m)); });
   compare("take", [](auto& v, auto& u, trial& t) { v = take(u, arange<index_t>(t.n) * 5 % t.n, axis<0>); });
 }
@@ -115,10 +78,6 @@ TEST_CASE("what a statement evaluates first reads only rows that are there") {
   compare("a scan", [](auto& v, auto& u, trial&) { v(I) = cumulative_sum(u, axis<1>)(I - 1); });
   compare("one that most ranks do not read", [](auto& v, auto& u, trial& t) {
     v = overlay(v, max(u(slice(0, 2)), axis<1>, keepdims), slice(t.n - 2, t.n));
-  });
-  compare("a costly term under a wrap", [](auto& v, auto& u, trial&) {
-    const auto costly = floor(exp(sin(u)) * log(2 + cos(u)) * 16);
-    v = around(pad(costly, 1, pad_mode::wrap));
   });
 }
 
@@ -145,6 +104,39 @@ TEST_CASE("only stale rows move") {
   CHECK(bytes_moved(step) == halos);
   CHECK(v(n / 2, 1).item() == 4);
   CHECK(bytes_moved(step) == 0);
+}
+
+TEST_CASE("a repeated statement keeps its plan, which another shift or slice does not take") {
+  grid u = spread(dice(1).numbers(12, 3)), v = u;
+  const auto plans_for = [&](index_t shift, index_t first) {
+    const detail::plan_cache& plans = detail::rank_group::of(world())->plans;
+    const index_t before = plans.plans_made;
+    v(slice(first, first + 9)) = roll(u(slice(2, 11)), {shift, 1}, axis<0, 1>) - roll(v(slice(0, 9)), 1, axis<0>);
+    swap(u, v);
+    return plans.plans_made - before;
+  };
+  const index_t one = world().size() > 1 ? 1 : 0;
+  CHECK(plans_for(1, 0) == one);
+  CHECK(plans_for(1, 0) == 0);
+  CHECK(plans_for(2, 0) == one);
+  CHECK(plans_for(2, 1) == one);
+  CHECK(plans_for(1, 0) == 0);
+}
+
+TEST_CASE("INGOT_CHECK_RANKS finds statements that differ, though they move no rows") {
+  grid u = spread(dice(1).numbers(9, 3)), v = u;
+  const bool is_first = world().rank() == 0;
+  const bool before = std::exchange(detail::rank_group::of(world())->compares_statements, true);
+  CHECK_NOTHROW(v(_) = u(_) - v(_));
+  CHECK_NOTHROW(sum(u).item());
+  if (world().size() > 1) {
+    CHECK_THROWS_WITH(v = is_first ? 1.0 : 2.0, ContainsSubstring("INGOT_CHECK_RANKS"));
+    CHECK_THROWS_AS(v(_, slice(0, 1)) = u(_, is_first ? slice(0, 1) : slice(1, 2)), communication_error);
+    CHECK_THROWS_AS(is_first ? assign(v(_), u(_) - v(_)) : assign(v(_), u(_) + v(_)), communication_error);
+    CHECK_THROWS_AS(sum(u(_, is_first ? slice(0, 1) : slice(1, 2))).item(), communication_error);
+  }
+  CHECK(agree(v, plain(zeros<double>(9, 3))));
+  detail::rank_group::of(world())->compares_statements = before;
 }
 
 TEST_CASE("a rank holds its share and its halos, and no more") {

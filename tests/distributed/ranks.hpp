@@ -73,15 +73,51 @@ bool agree(const shared<T, N>& part, const array<T, N>& all) {
   return part.shape() == all.shape() && to_vector(part.local()) == to_vector(all(world().local_slice(all.extent(0))));
 }
 
+/// What a statement may draw. It gets the same for both kinds of array.
+struct trial {
+  index_t n, m;
+  dice random;
+};
+
+/// Runs `statement(out, in, trial)` twice, at many sizes. The second time finds halos that the first left, and wrote.
+template <class Statement>
+void compare(const char* name, const Statement& statement) {
+  dice random(29);
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    const index_t n = seed < 4 ? 3 + seed : random.between(3, 40), m = seed % 3 == 2 ? random.between(3, 9) : page;
+    plain in = random.numbers(n, m), out = random.numbers(n, m);
+    grid shared_in = spread(in), shared_out = spread(out);
+    trial one{n, m, dice(seed)}, other = one;
+    for (int pass = 0; pass < 2; ++pass) {
+      statement(out, in, one);
+      statement(shared_out, shared_in, other);
+      INFO(name << ", seed " << seed << ", pass " << pass << ", rank " << world().rank());
+      CHECK((agree(shared_out, out) && agree(shared_in, in)));
+      swap(in, out);
+      swap(shared_in, shared_out);
+    }
+  }
+}
+
 inline index_t over_ranks(index_t own) { return world().all_reduce(array<index_t, 0>::from(own)).item(); }
 
-/// The bytes of rows that all the ranks together receive during a call.
+struct traffic {
+  index_t messages, bytes;
+  bool operator==(const traffic&) const = default;
+};
+
+/// The rows that all the ranks together receive during a call.
+template <class Call>
+traffic traffic_of(const Call& call) {
+  const auto group = detail::rank_group::of(world());
+  const traffic before{group->parcels_received, group->bytes_received};
+  call();
+  return {over_ranks(group->parcels_received - before.messages), over_ranks(group->bytes_received - before.bytes)};
+}
+
 template <class Call>
 index_t bytes_moved(const Call& call) {
-  const auto group = detail::rank_group::of(world());
-  const index_t before = group->bytes_received;
-  call();
-  return over_ranks(group->bytes_received - before);
+  return traffic_of(call).bytes;
 }
 
 }  // namespace test

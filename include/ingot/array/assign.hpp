@@ -26,9 +26,6 @@ struct backend_in<device_space> {
 };
 #endif
 
-template <class Backend>
-struct on_rows;  // distributed/statement.hpp
-
 /// An array, as opposed to a view. One that holds no memory takes the shape of what is assigned to it.
 template <class X>
 concept owning = stored<X> && requires { typename std::remove_cvref_t<X>::owns_elements; };
@@ -199,10 +196,9 @@ class assignment<Backend, type_list<D...>, X...> {
                        indices_below<source_traits<X>::parts::size>{}),
      ...);
     using graph = typename graphs_together<typename Nodes::graph...>::type;
-    const compiled_formula& code =
-        detail::compiled_for<std::conditional_t<spaces::shared, on_rows<backend>, backend>, graph,
-                             decltype(store_for<first_of(S), typename Nodes::traits>(
-                                 indices_below<source_traits<X>::parts::size>{}))...>();
+    const compiled_formula& code = detail::compiled_for<backend, graph,
+                                                        decltype(store_for<first_of(S), typename Nodes::traits>(
+                                                            indices_below<source_traits<X>::parts::size>{}))...>();
     if constexpr (spaces::shared) {
       spaces::type::run(code, device, dry, {detail::tape_of(nodes).words...}, to, {space_facts<space_of<D>>::split...});
     } else {

@@ -101,8 +101,8 @@ constexpr effort effort_of(const structure<Size>& from, int n, const effort* kno
 }
 
 /// A formula has two forms at most. The *lean* one stores what pays whatever the sizes. The *full* one also stores what
-/// may pay, and the run chooses between them. On distributed arrays it stores *none*.
-enum class form_kind : std::uint8_t { lean, full, none };
+/// may pay, and the run chooses between them.
+enum class form_kind : std::uint8_t { lean, full };
 
 template <int Size>
 struct stored_terms {
@@ -126,8 +126,7 @@ struct stored_terms {
     effort known[Size]{};
     for (int n = 0; n < from.node_count; ++n) {
       known[n] = detail::effort_of(from, n, known);
-      stored[n] = which != form_kind::none &&
-                  pays(from.nodes[n], from.step_of(n), wanted[n], known[n], tree > small_tree / 2, which);
+      stored[n] = pays(from.nodes[n], from.step_of(n), wanted[n], known[n], tree > small_tree / 2, which);
       if (stored[n]) known[n] = {load_cost, 1, 1};
       count += stored[n] ? 1 : 0;
     }

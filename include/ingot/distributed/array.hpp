@@ -38,7 +38,7 @@ struct across {
 template <class Place, bool Split>
 struct backend_in<across<Place, Split>> : backend_in<Place> {
   static_assert(never<Place>,
-                "Ingot: sorting, selection, scatter, transforms and solvers do not run on distributed arrays; use "
+                "Ingot: sorting, selection, scatter and solvers do not run on distributed arrays; use "
                 "u.local() for one rank's rows, or eval(replicated(u)) for all of them on every rank");
 };
 
@@ -51,6 +51,13 @@ shard& shard_of(const char* operation, const X& x) {
   shard* found = shard::of(internals::ref(x).owner.get());
   if (found == nullptr) fail<value_error>(operation, ": the distributed array holds no memory, or was moved from");
   return *found;
+}
+
+/// This rank's rows of an array. A write to them leaves the other ranks' copies as they are.
+template <class T, int N, class Space>
+strided<T, N> own_rows(const basic_distributed_array<T, N, Space>& u) {
+  const auto [start, count] = u.local_range();
+  return internals::ref(u).through(detail::index_map(u.shape(), slice(start, start + count)));
 }
 
 template <class T, int N>
@@ -235,11 +242,11 @@ class basic_distributed_array : public detail::distributed_base<T, N, Space> {
   /// A plain view of this rank's rows. Unless the array is const, every rank must call it and keep the view for as
   /// long, since other ranks' copies count as stale while it lives.
   basic_view<T, N, Space> local() {
-    elements own = own_rows();
+    elements own = detail::own_rows(*this);
     own.owner = detail::shard_of("local", *this).lend();
     return detail::as_view_in<Space>(own);
   }
-  basic_view<const T, N, Space> local() const { return detail::as_view_in<Space>(own_rows()); }
+  basic_view<const T, N, Space> local() const { return detail::as_view_in<Space>(detail::own_rows(*this)); }
 
   /// Exchanges the memory, the shapes and the communicators. No element moves.
   void swap(basic_distributed_array& other) noexcept {
@@ -257,11 +264,6 @@ class basic_distributed_array : public detail::distributed_base<T, N, Space> {
     const int device = group->device();
     return detail::allocate_shard<T>(group, extents,
                                      device != detail::host_device ? device : detail::default_device<Space>());
-  }
-
-  elements own_rows() const {
-    const auto [start, count] = local_range();
-    return this->node_.ref.through(detail::index_map(this->shape(), slice(start, start + count)));
   }
 
   bool is_laid_out_as(const basic_distributed_array& other) const {

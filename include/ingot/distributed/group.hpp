@@ -2,7 +2,8 @@
 #pragma once
 
 #include "../interop/communicator.hpp"
-#include "rows.hpp"
+#include "plans.hpp"
+#include "scratch.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
@@ -32,7 +33,14 @@ class rank_group {
   static std::shared_ptr<rank_group> of(const communicator<Transport>& world);
 
   int rank, size;
-  index_t bytes_received = 0;  // In parcels, so not the results of reductions.
+  index_t parcels_received = 0, bytes_received = 0;  // Not what is gathered.
+#ifdef INGOT_CHECK_RANKS
+  bool compares_statements = true;
+#else
+  bool compares_statements = false;
+#endif
+  plan_cache plans;
+  scratch_pool scratch;
 
   row_range share(index_t rows, int r) const { return {share_start(rows, r, size), share_start(rows, r + 1, size)}; }
 
@@ -60,7 +68,9 @@ class rank_group {
   void trade(const char* operation, const std::vector<parcel>& parcels) {
     if (parcels.empty()) return;
     carry(operation, parcels);
-    for (const parcel& one : parcels) bytes_received += one.incoming ? static_cast<index_t>(one.bytes.bytes) : 0;
+    for (const parcel& one : parcels) {
+      if (one.incoming) ++parcels_received, bytes_received += static_cast<index_t>(one.bytes.bytes);
+    }
   }
 
   /// The only device whose memory it carries, or `host_device` if it carries any.

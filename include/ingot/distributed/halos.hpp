@@ -1,28 +1,46 @@
 // Brings each rank the rows that it is about to read. Every rank works out every rank's needs, so none sends a request.
 #pragma once
 
-#include "needs.hpp"
+#include "values.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
 /// A rank may fetch this much of an array, or a share of it if that is more. Anything larger is a gather in disguise.
 inline constexpr index_t free_fetch_bytes = index_t{64} << 20;
 
+/// Adds the moves that give a rank some rows of the `k`th of the shards. Throws `distribution_error` for too many.
+inline void plan_moves(std::vector<halo_move>& moves, const distributed_values& values, int k, int rank, row_set rows) {
+  const shard& array = *values.shards[k];
+  rows.remove(array.share(rank));
+  const index_t bytes = rows.count() * array.row_bytes;
+  if (bytes > largest(free_fetch_bytes, array.share(0).count() * array.row_bytes)) {
+    fail<distribution_error>("rank ", rank, " would fetch ", rows.count(), " of the ", array.rows,
+                             " rows of a distributed array, or ", bytes,
+                             " bytes. Write replicated(e) if every rank needs all of e, use transposed(u) to "
+                             "exchange axes, or store a reduction or scan before it is rolled or padded");
+  }
+  for (row_range left : rows) {
+    while (!left.empty()) {
+      const int owner = array.group->owner(array.rows, left.begin);
+      moves.push_back({k, owner, rank, left.within(array.share(owner))});
+      left.begin = moves.back().rows.end;
+    }
+  }
+}
+
+/// Those of some moves whose rows are stale, or were never there.
 class halo_exchange {
  public:
-  /// `wanted` adds the boxes that a rank computes. Throws `distribution_error` if one would fetch too much.
-  halo_exchange(distributed_values& values, callback<int, row_needs&> wanted)
+  halo_exchange(const distributed_values& values, const std::vector<halo_move>& wanted)
       : values_(values), group_(*values.group()) {
-    for (int rank = 0; rank < group_.size; ++rank) {
-      row_needs needs(values);
-      wanted(rank, needs);
-      needs.add_folds();
-      for (int k = 0; k < values.shards.size(); ++k) plan(k, rank, needs.rows(k));
+    for (const halo_move& one : wanted) {
+      values.shards[one.array]->copies(one.to).for_each_gap(
+          one.rows, [&](row_range stale) { moves_.add() = {one.array, one.from, one.to, stale}; });
     }
   }
 
   void run(int device) {
-    if (moves_.empty()) return;
+    if (moves_.size() == 0) return;
     std::vector<parcel> parcels;
     group_.together("a distributed statement", text("a distributed statement (", fingerprint(), ")"), device, [&] {
       for (const auto& [k, from, to, rows] : moves_) {
@@ -33,7 +51,7 @@ class halo_exchange {
       }
     });
     group_.trade("a distributed statement", parcels);
-    for (const move& one : moves_) values_.shards[one.array]->copies(one.to).add(one.rows);
+    for (const halo_move& one : moves_) values_.shards[one.array]->copies(one.to).add(one.rows);
   }
 
   /// Tells of what this rank would receive.
@@ -48,31 +66,6 @@ class halo_exchange {
   }
 
  private:
-  struct move {
-    int array, from, to;
-    row_range rows;
-  };
-
-  void plan(int k, int rank, row_set missing) {
-    shard& array = *values_.shards[k];
-    missing.remove(array.share(rank));
-    const index_t bytes = missing.count() * array.row_bytes;
-    if (bytes > largest(free_fetch_bytes, array.share(0).count() * array.row_bytes)) {
-      fail<distribution_error>("rank ", rank, " would fetch ", missing.count(), " of the ", array.rows,
-                               " rows of a distributed array, or ", bytes,
-                               " bytes. Write replicated(e) if every rank needs all of e, use transposed(u) to "
-                               "exchange axes, or store a reduction or scan before it is rolled or padded");
-    }
-    missing.remove(array.copies(rank));
-    for (row_range left : missing) {
-      while (!left.empty()) {
-        const int owner = group_.owner(array.rows, left.begin);
-        moves_.push_back({k, owner, rank, left.within(array.share(owner))});
-        left.begin = moves_.back().rows.end;
-      }
-    }
-  }
-
   std::uint64_t fingerprint() const {
     std::uint64_t hash = 0;
     for (const auto& [k, from, to, rows] : moves_) {
@@ -82,31 +75,20 @@ class halo_exchange {
     return hash;
   }
 
-  distributed_values& values_;
+  const distributed_values& values_;
   rank_group& group_;
-  std::vector<move> moves_;
+  table<halo_move, 32> moves_;
 };
 
-/// Works out the results that a formula takes from all the ranks. Each is worked out once in a statement.
-inline void evaluate_results(const distributed_values& values, collective_run& run) {
-  for (const auto [result, live] : values.results) {
-    if (std::ranges::find(run.evaluated, result) != run.evaluated.end()) continue;
-    result->evaluate(run, live);
-    run.evaluated.push_back(result);
-  }
-}
-
-/// Fetches the rows that are stale or were never there.
-inline void fetch_halos(distributed_values& values, const collective_run& run, int device,
-                        callback<int, row_needs&> wanted) {
-  if (values.group() == nullptr || values.group()->size == 1) return;
+inline void fetch_halos(const distributed_values& values, const std::vector<halo_move>& moves, dry_run* dry,
+                        int device) {
   const bool recording = device != host_device && is_recording_on(device);
   for (shard* array : values.shards) {
-    if (recording && run.dry == nullptr) array->note_recording();
+    if (recording && dry == nullptr) array->note_recording();
     array->outdate_unseen();
   }
-  halo_exchange exchange(values, wanted);
-  run.dry != nullptr ? exchange.explain(run.dry->told) : exchange.run(device);
+  halo_exchange exchange(values, moves);
+  dry != nullptr ? exchange.explain(dry->told) : exchange.run(device);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -4,7 +4,8 @@
 //             the ranks gather each other's words
 //             each combines the states in the order of the ranks, and finishes
 //
-// So any reducer is right on uneven and empty shares, and every rank has the same bits.
+// So any reducer is right on uneven and empty shares, and every rank has the same bits. With many results, each rank
+// combines only a share of them, from an all-to-all, and the ranks gather those. The bits are the same either way.
 #pragma once
 
 #include <cuda/std/tuple>
@@ -92,6 +93,36 @@ struct combine_states_op {
   }
 };
 
+/// A rank would gather no more bytes of states than this.
+inline constexpr index_t most_gathered_states = index_t{256} << 10;
+
+/// Gives each rank its share of the results in every rank's states. `own` lie by word and then by result, and `shared`
+/// by rank, by word and by result.
+inline void trade_states(const operand_rows& rows, const strided<state_word, 3>& own,
+                         const strided<state_word, 3>& shared) {
+  rank_group& group = rows.group();
+  const auto part = [](const strided<state_word, 3>& all, index_t rank, index_t word, row_range results) {
+    state_word* first = all.data + (rank * all.extents[1] + word) * all.extents[2] + results.begin;
+    return message{all.owner.get(), reinterpret_cast<char*>(first),
+                   static_cast<std::size_t>(results.count()) * sizeof(state_word)};
+  };
+  std::vector<parcel> parcels;
+  for (int peer = 0, place = 0; peer < group.size; place += rows.takes_part(peer++) ? 1 : 0) {
+    const row_range theirs = group.share(own.extents[2], peer);
+    for (index_t word = 0; word < own.extents[1]; ++word) {
+      const message out = rows.takes_part(group.rank) ? part(own, 0, word, theirs) : message{};
+      const message in = rows.takes_part(peer) ? part(shared, place, word, {0, shared.extents[2]}) : message{};
+      if (peer == group.rank) {
+        if (in.bytes != 0) copy_bytes(*in.memory, in.data, *out.memory, out.data, in.bytes);
+        continue;
+      }
+      if (out.bytes != 0) parcels.push_back({out, peer, false});
+      if (in.bytes != 0) parcels.push_back({in, peer, true});
+    }
+  }
+  group.trade("a distributed reduction", parcels);
+}
+
 /// `Op` is a reducer, with whatever keeps its function alive.
 template <unsigned Axes, class Place, class Op>
 struct reduce_rows {
@@ -114,39 +145,68 @@ struct reduce_rows {
     const auto extents = detail::extents_among<~Axes>(operand.extents());
     const auto strides = detail::row_major_strides(extents);
     const index_t count = extents.elements();
-    const int device = result.device();
-    operand_rows rows(operand.values.words, Node::rank, operand.extents().data());
-    if (count == 0) return;
-    const index_t part_bytes = words::count * count * index_t{sizeof(state_word)};
-    strided<state_word, 3> states;
-    const auto room = [&](std::size_t bytes) {
-      const shape<3> layout(static_cast<index_t>(bytes) / part_bytes, words::count, count);
-      states = states.over(run.dry != nullptr ? run.dry->imaginary(bytes, device) : allocate(bytes, device), layout);
-      return states.owner.get();
-    };
-    const auto fold = [&](slice own, void* first) {
+    const index_t word_bytes = count * index_t{sizeof(state_word)}, part_bytes = words::count * word_bytes;
+    const auto fold = [&](slice own, result_place place, part_visitor visit) {
       destination to[words::count];
-      for (int k = 0; k < words::count; ++k) {
-        to[k] = {states.owner.get(), nullptr, extents.data(), strides.data(), sizeof(state_word), true};
-        to[k].data = static_cast<state_word*>(first) + k * count;
-      }
-      detail::run_here<Place, typename words::template store<rank>>(
-          detail::make_local_reduction<Axes>(partial_reducer<reducer>{whole()}, detail::node_rows(operand, own)),
-          device, run.dry, to);
+      for (int k = 0; k < words::count; ++k)
+        to[k] = {place.memory, place.address(k * word_bytes), extents.data(), strides.data(), sizeof(state_word), true};
+      detail::visit_statement<Place, typename words::template store<rank>>(
+          detail::make_local_reduction<Axes>(partial_reducer<reducer>{whole()}, detail::node_rows(operand, own)), to,
+          visit);
     };
-    rows.run(run, reducer::name, device, room, [&](row_range) { return part_bytes; }, fold);
+    const operand_rows rows(operand.values.words, Node::rank, operand.extents().data(),
+                            {reducer::name, &type_tag<decltype(fold)>, false, fold}, run, result.device());
+    if (count == 0) return;
+    index_t parts = 0;
+    for (int r = 0; r < rows.ranks(); ++r) parts += rows.takes_part(r) ? 1 : 0;
+    if (parts > 1 && parts * part_bytes > most_gathered_states)
+      return combine_shares(rows, parts, result.reshaped(shape{count}), run.dry);
+    strided<state_word, 3> states;
+    const auto room = [&](index_t) { return (states = room_for(parts, count, result.device(), run.dry)).owner.get(); };
+    rows.gather(room, [&](row_range) { return part_bytes; });
     combine(states, result.reshaped(shape{count}), run.dry);
   }
 
  private:
+  static strided<state_word, 3> room_for(index_t ranks, index_t results, int device, dry_run* dry) {
+    const shape<3> layout(ranks, words::count, results);
+    const std::size_t bytes = strided<state_word, 3>::bytes_for(layout);
+    return strided<state_word, 3>::over(dry != nullptr ? dry->imaginary(bytes, device) : allocate(bytes, device),
+                                        layout);
+  }
+
   template <class T>
   void combine(const strided<state_word, 3>& states, const strided<T, 1>& result, dry_run* dry) const {
     const combine_states_op<reducer> op{whole(), static_cast<int>(states.extents[0])};
     const destination to = destination::of(result);
-    detail::run_here<Place, store_step<1, 0, T>>(
+    detail::visit_statement<Place, store_step<1, 0, T>>(
         detail::make_apply<T>(reducer::name, op, detail::location_of(detail::as_view_in<Place>(states)),
                               index_node<1, 1>(result.extents)),
-        result.device(), dry, &to);
+        &to, [&](const local_statement& own) { run_compiled(own.code, result.device(), dry, own.tapes, own.to); });
+  }
+
+  /// `parts` ranks have states.
+  template <class T>
+  void combine_shares(const operand_rows& rows, index_t parts, const strided<T, 1>& result, dry_run* dry) const {
+    rank_group& group = rows.group();
+    const index_t count = result.extents[0];
+    const row_range share = group.share(count, group.rank);
+    strided<state_word, 3> own, shared;
+    const auto fold = [&] {
+      own = room_for(rows.takes_part(group.rank) ? 1 : 0, count, result.device(), dry);
+      shared = room_for(parts, share.count(), result.device(), dry);
+      rows.compute({own.owner.get()});
+    };
+    rows.share("all-to-all", parts * words::count * count * index_t{sizeof(state_word)}, fold,
+               [&] { trade_states(rows, own, shared); });
+
+    std::vector<std::size_t> bounds;
+    for (int r = 0; r <= group.size; ++r)
+      bounds.push_back(static_cast<std::size_t>(share_start(count, r, group.size)) * sizeof(T));
+    const auto own_results = result.through(detail::index_map(result.extents, slice(share.begin, share.end)));
+    rows.share(
+        "gather", static_cast<index_t>(bounds.back()), [&] { combine(shared, own_results, dry); },
+        [&] { group.all_gather({result.owner.get(), reinterpret_cast<char*>(result.data), bounds.back()}, bounds); });
   }
 };
 

@@ -10,16 +10,15 @@ template <class Place>
 struct gather_rows {
   template <class Node, class T, int N>
   void operator()(const Node& operand, const strided<T, N>& result, collective_run& run) const {
-    operand_rows rows(operand.values.words, N, result.extents.data());
-    rows.keep_in_order();
-    const index_t row_bytes = result.extents.elements() / largest<index_t>(result.extents[0], 1) * index_t{sizeof(T)};
-    const auto room = [&](std::size_t) { return result.owner.get(); };
-    const auto bytes = [&](row_range own) { return own.count() * row_bytes; };
-    rows.run(run, "replicated", result.device(), room, bytes, [&](slice own, void* first) {
+    const auto copy = [&](slice own, result_place place, part_visitor visit) {
       const auto part = detail::node_rows(operand, own);
-      const destination to{result.owner.get(), first, part.extents().data(), result.strides.data(), sizeof(T)};
-      detail::run_here<Place, store_step<N, 0, T>>(part, result.device(), run.dry, &to);
-    });
+      const destination to{place.memory, place.address(), part.extents().data(), result.strides.data(), sizeof(T)};
+      detail::visit_statement<Place, store_step<N, 0, T>>(part, &to, visit);
+    };
+    const operand_rows rows(operand.values.words, N, result.extents.data(),
+                            {"replicated", &type_tag<decltype(copy)>, true, copy}, run, result.device());
+    const index_t row_bytes = result.extents.elements() / largest<index_t>(result.extents[0], 1) * index_t{sizeof(T)};
+    rows.gather([&](index_t) { return result.owner.get(); }, [&](row_range own) { return own.count() * row_bytes; });
   }
 };
 

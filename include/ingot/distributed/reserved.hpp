@@ -67,21 +67,31 @@ class reserved_buffer : public buffer {
 
   /// Puts memory behind the bytes at some offsets, where there is none yet. Throws `out_of_memory`.
   void back(row_range offsets) {
-    if (offsets.empty()) return;
-    row_set missing({offsets.begin / page_, divide_up(offsets.end, page_)});
-    missing.remove(backed_);
-    for (const row_range pages : missing) {
+    row_set(backed_).for_each_gap(pages_at(offsets), [&](row_range pages) {
       char* start = static_cast<char*>(data) + pages.begin * page_;
       const auto size = static_cast<std::size_t>(pages.count() * page_);
       if (!(ordered ? back_on_device(start, size) : back_on_host(start, size)))
         fail<out_of_memory>("out of memory for the rows of a distributed array: asked for ", size, " bytes");
       backed_.add(pages);
-    }
+    });
+  }
+
+  /// Whether the bytes at some offsets would take at least half of its memory, once they have some.
+  bool would_be_used_by(const row_set& offsets) const {
+    row_set used;
+    for (const row_range own : offsets) used.add(pages_at(own));
+    row_set all = used;
+    all.add(backed_);
+    return 2 * used.count() >= all.count();
   }
 
   index_t backed_bytes() const { return backed_.count() * page_; }
 
  private:
+  row_range pages_at(row_range offsets) const {
+    return offsets.empty() ? row_range{} : row_range{offsets.begin / page_, divide_up(offsets.end, page_)};
+  }
+
   std::size_t reserved() const {
     return static_cast<std::size_t>(divide_up(static_cast<index_t>(bytes), page_) * page_);
   }

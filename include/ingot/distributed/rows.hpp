@@ -32,6 +32,8 @@ class row_set {
   auto end() const { return ranges_.end(); }
   bool empty() const { return ranges_.empty(); }
 
+  row_range hull() const { return empty() ? row_range{} : row_range{ranges_.front().begin, ranges_.back().end}; }
+
   index_t count() const {
     index_t sum = 0;
     for (const row_range own : ranges_) sum += own.count();
@@ -47,16 +49,28 @@ class row_set {
     ranges_.insert(ranges_.erase(first, last), more);
   }
 
-  void remove(row_range gone) {
-    if (gone.empty() || ranges_.empty()) return;
-    for (const row_range own : std::exchange(ranges_, {})) {
-      add({own.begin, smallest(own.end, gone.begin)});
-      add({largest(own.begin, gone.end), own.end});
-    }
+  void add(const row_set& more) {
+    for (const row_range own : more) add(own);
   }
 
-  void remove(const row_set& gone) {
-    for (const row_range own : gone) remove(own);
+  void remove(row_range gone) {
+    if (gone.empty()) return;
+    const auto first = std::ranges::upper_bound(ranges_, gone.begin, {}, &row_range::end);
+    const auto last = std::ranges::lower_bound(ranges_, gone.end, {}, &row_range::begin);
+    if (first >= last) return;
+    const row_range before{first->begin, gone.begin}, after{gone.end, std::prev(last)->end};
+    ranges_.erase(first, last);
+    add(before), add(after);
+  }
+
+  /// Calls `visit` with each part of a range that the set lacks.
+  template <class Visit>
+  void for_each_gap(row_range among, const Visit& visit) const {
+    for (const row_range own : ranges_) {
+      if (const row_range gap = among.within({among.begin, own.begin}); !gap.empty()) visit(gap);
+      among.begin = largest(among.begin, own.end);
+    }
+    if (!among.empty()) visit(among);
   }
 
  private:

@@ -3,16 +3,9 @@
 #pragma once
 
 #include "../array/assign.hpp"
-#include "halos.hpp"
+#include "parts.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
-
-/// A back end that stores no term of its own accord. A stored term covers the least box that holds what is read of it,
-/// and under a wrap that has rows which the rank has not fetched.
-template <class Backend>
-struct on_rows : Backend {
-  static constexpr bool quick = true, stores_no_terms = true;
-};
 
 /// A destination, and which of its rows each rank computes.
 class shared_destination {
@@ -45,22 +38,27 @@ class shared_destination {
     return array_ == nullptr ? row_range{0, rows_.count} : rows_.indices_of(array_->share(rank));
   }
 
-  void add_needs(row_needs& needs, int root, int rank) const {
-    needs.add(root, rank_, element_box::of(rank_, whole_->extents, rows_of(rank)));
+  void describe(distributed_values& values, statement_key& key) const {
+    key.add(whole_->extents, rank_);
+    key.add(array_ == nullptr ? -1 : values.include(*array_));
+    if (array_ == nullptr) return;
+    key.add(reinterpret_cast<index_t>(whole_->data) - array_->whole().begin);
+    key.add(whole_->strides, rank_);
   }
 
-  /// It points into this object.
+  /// It points into this object. Even a whole destination has an origin, since the outputs of a statement may not
+  /// share a two-way form when one of them is a window.
   destination window(int rank) {
     destination own = *whole_;
+    std::fill_n(origin_, rank_, 0);
+    own.origin = origin_;
     if (array_ == nullptr || rank_ == 0) return own;
     const row_range rows = rows_of(rank);
     std::copy_n(own.extents, rank_, extents_);
-    std::fill_n(origin_, rank_, 0);
     extents_[0] = rows.count();
     origin_[0] = rows.empty() ? 0 : rows.begin;
     own.data = static_cast<char*>(own.data) + origin_[0] * own.strides[0] * own.element_bytes;
     own.extents = extents_;
-    own.origin = origin_;
     return own;
   }
 
@@ -138,28 +136,30 @@ inline void run_across(const compiled_formula& code, int device, dry_run* dry, c
         fail<distribution_error>("assign: one element of a distributed array needs a statement of its own");
     }
   }
-  const rank_group* group = values.group();
-  const int own_rank = group == nullptr ? 0 : group->rank, ranks = group == nullptr ? 1 : group->size;
+  rank_group* group = values.group();
+  const int ranks = group == nullptr ? 1 : group->size;
+  const auto describe_outputs = [&](statement_key& key) {
+    key.add_address(&code);
+    for (const shared_destination& one : all) one.describe(values, key);
+  };
+  compare_ranks(values, dry, device, describe_outputs);
   check_destinations(all, roots, ranks);
   for (int k = 0; k < code.output_count; ++k) check_age(tapes[k], false);
 
   collective_run run{dry};
   evaluate_results(values, run);
   if (ranks == 1) return run_compiled(code, device, dry, tapes, to);
-  const auto takes_part = [&](int rank) {
-    return std::ranges::any_of(all, [&](const shared_destination& one) { return !one.rows_of(rank).empty(); });
+  const auto part_of = [&](int rank, part_visitor visit) {
+    if (std::ranges::all_of(all, [&](const shared_destination& one) { return one.rows_of(rank).empty(); })) return;
+    table<destination, 4> windows;
+    for (shared_destination& one : all) windows.add() = one.window(rank);
+    visit({code, tapes, windows.begin()});
   };
-  fetch_halos(values, run, device, [&](int rank, row_needs& needs) {
-    if (!takes_part(rank)) return;
-    for (int k = 0; k < all.size(); ++k) all[k].add_needs(needs, roots[k], rank);
-  });
-
-  table<destination, 4> windows;
-  for (shared_destination& one : all) {
-    windows.add() = one.window(own_rank);
-    if (dry == nullptr) one.outdate_copies();
-  }
-  if (takes_part(own_rank)) run_compiled(code, device, dry, tapes, windows.begin());
+  const auto plan = plan_for(values, describe_outputs,
+                             [&](statement_plan& made) { plan_parts(made, values, {code, tapes, to}, part_of); });
+  fetch_halos(values, plan->moves, dry, device);
+  for (int k = 0; k < all.size() && dry == nullptr; ++k) all[k].outdate_copies();
+  part_of(group->rank, [&](const local_statement& own) { run_part(own, *plan, *group, device, dry); });
   for (int k = 0; k < all.size() && dry == nullptr; ++k) all[k].note_whole_write();
 }
 

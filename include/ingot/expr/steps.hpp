@@ -41,6 +41,10 @@ struct step_facts {
   bool in_order = false;   // As a coordinate it rises with its operand, but for a border.
   bool stacks = false;     // Its operands are gathers, each of one slice along the axis that they check.
 
+  // Operations of a stencil, whose payloads start with the extents of its operand.
+  int radius = -1;
+  unsigned wrapped = 0;  // The axes with a periodic end.
+
   // Views and gathers.
   mask_list follows = 0;  // For each axis of the operand, those of the result that it moves with.
   unsigned checked = 0;
@@ -143,6 +147,13 @@ inline constexpr bool is_stack = requires { requires Op::stacks; };
 template <class Op>
 inline constexpr bool checks_indices = requires(Op op) { op.fault; };
 
+/// stencil/operand.hpp says otherwise of its operations.
+template <class Op>
+struct reach_of {
+  static constexpr int radius = -1;
+  static constexpr unsigned wrapped = 0;
+};
+
 /// A scalar function of operands that broadcast together. Payload: the function.
 template <class Op, class T, int Arity, bool Product>
 struct apply_step {
@@ -164,7 +175,9 @@ struct apply_step {
                                     .can_fault = checks_indices<Op>,
                                     .opaque = is_opaque<Op>,
                                     .in_order = is_in_order<Op>,
-                                    .stacks = is_stack<Op>};
+                                    .stacks = is_stack<Op>,
+                                    .radius = reach_of<Op>::radius,
+                                    .wrapped = reach_of<Op>::wrapped};
 };
 
 /// A slice, transpose or broadcast of an expression. Lowering folds it into the leaves, so no kernel sees it.

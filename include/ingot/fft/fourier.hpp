@@ -3,6 +3,7 @@
 
 #include "../algorithm/library.hpp"
 #include "../complex.hpp"
+#include "direction.hpp"
 
 namespace ingot::inline INGOT_ABI::detail::fourier {
 
@@ -12,8 +13,6 @@ struct cufft;
 
 /// The most axes of one call.
 inline constexpr int most_axes = 3;
-
-enum class direction { forward, inverse, from_real, to_real };
 
 /// What a plan knows of the direction, since one serves both ways between complex values.
 enum class domains { complex_only, from_real, to_real };

@@ -22,6 +22,22 @@ struct value_box {
     for (int a = 0; a < rank; ++a) count *= static_cast<double>(end[a] - begin[a]);
     return count;
   }
+
+  void take_in_scans() {
+    for (int a = 0; a < rank; ++a) {
+      if (has_bit(scanned, rank - 1 - a)) begin[a] = 0, end[a] = extents[a];
+    }
+  }
+
+  /// The elements that a destination takes. With no `origin`, they start at 0.
+  static value_box window(int rank, const index_t* origin, const index_t* extents) {
+    value_box made{rank, 0, true, {}, {}, {}};
+    for (int a = 0; a < rank; ++a) {
+      made.begin[a] = origin != nullptr ? origin[a] : 0;
+      made.end[a] = made.begin[a] + extents[a];
+    }
+    return made;
+  }
 };
 
 class value_bounds {
@@ -37,14 +53,9 @@ class value_bounds {
     }
   }
 
-  /// Needs the elements of a root that a destination takes. With no `origin`, that starts at 0.
+  /// Needs the elements of a root that a destination takes.
   void need(int root, int rank, const index_t* origin, const index_t* extents) {
-    value_box window{rank, 0, true, {}, {}, {}};
-    for (int a = 0; a < rank; ++a) {
-      window.begin[a] = origin != nullptr ? origin[a] : 0;
-      window.end[a] = window.begin[a] + extents[a];
-    }
-    need_last_axes(root, window);
+    need_last_axes(root, value_box::window(rank, origin, extents));
   }
 
   /// Takes what is needed from the roots down to the leaves.
@@ -52,17 +63,17 @@ class value_bounds {
     for (int v = boxes_.size() - 1; v >= 0; --v) {
       value_box& own = boxes_[v];
       if (!own.is_needed) continue;
-      for (int a = 0; a < own.rank; ++a) {
-        if (has_bit(own.scanned, own.rank - 1 - a)) own.begin[a] = 0, own.end[a] = own.extents[a];
-      }
-      const step_facts& step = *values[v].step;
-      for (int k = 0; k < step.arity; ++k) {
-        const int operand = values.arg(v, k);
-        const bool broadcasts =
-            step.kind == step_kind::apply || step.kind == step_kind::scan || (step.kind == step_kind::gather && k > 0);
-        need_last_axes(operand, broadcasts ? own : below(step, values[v].payload, own, boxes_[operand]));
-      }
+      own.take_in_scans();
+      for (int k = 0; k < values[v].step->arity; ++k) need_last_axes(values.arg(v, k), read_by(values, v, own, k));
     }
+  }
+
+  /// What a box of value `v` reads of its `k`th operand. It may have more axes than that, and reach past its ends.
+  value_box read_by(const value_graph& values, int v, const value_box& own, int k) const {
+    const step_facts& step = *values[v].step;
+    const bool broadcasts =
+        step.kind == step_kind::apply || step.kind == step_kind::scan || (step.kind == step_kind::gather && k > 0);
+    return broadcasts ? own : below(step, values[v].payload, own, boxes_[values.arg(v, k)]);
   }
 
  private:

@@ -24,6 +24,9 @@ struct launch_cache {
 void run_compiled(const compiled_formula& code, int device, dry_run* dry, const index_t* const* tapes,
                   const destination* to);
 
+/// The form in which `run_compiled` would write them.
+const compiled_form& form_for(const compiled_formula& code, const index_t* const* tapes, const destination* to);
+
 /// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
 /// it are evaluated now. `accesses` then lists what reading it will touch. A pack's lanes lie `spacing` apart along
 /// axis 0.

@@ -130,20 +130,25 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
   formula.for_each_destination(state.destinations, [&](const destination& to, int rank, int) {
     writes = writes || !span_of(0, 1, to.extents, to.strides, rank, 1).empty();
   });
-  const compiled_form* chosen = &formula.lean;
-  if (!writes) return *chosen;
-  section_list stored = section_finder(*state.values, formula, formula.lean).find(state.roots);
-  if (formula.full.nodes != nullptr) {
-    const section_list more = section_finder(*state.values, formula, formula.full).find(state.roots);
-    if (is_quicker(estimate(state, more), estimate(state, stored))) stored = more, chosen = &formula.full;
-  }
-  for (const stored_value& own : stored) {
+  if (!writes) return formula.lean;
+  const compiled_form& chosen = quicker_form(state);
+  for (const stored_value& own : section_finder(*state.values, formula, chosen).find(state.roots)) {
     if (state.find(own.value) != nullptr) continue;
     state.store(own.value, because::repeated, [&](const destination& to) {
       add_section(state, *own.section, &own.value, &to, "fills the temporary");
     });
   }
-  return *chosen;
+  return chosen;
+}
+
+[[gnu::cold]] INGOT_BODY const compiled_form& form_for(const compiled_formula& code, const index_t* const* tapes,
+                                                       const destination* to) {
+  tape_values values(code, tapes);
+  schedule list;
+  references none;
+  scheduler state(list, none, host_device, nullptr);
+  values.hand_to(state, to);
+  return quicker_form(state);
 }
 
 [[gnu::cold]] [[gnu::noinline]] INGOT_BODY bool add_two_way(scheduler& state, const two_way_form& form,

@@ -87,9 +87,6 @@ constexpr compiled_form compiled_form_of() {
   return made;
 }
 
-template <class Backend>
-inline constexpr bool stores_no_terms = requires { requires Backend::stores_no_terms; };
-
 /// All that a run needs to write the roots of `Graph` to `Stores`.
 template <class Backend, class Graph, class... Stores>
 const compiled_formula& compiled_for() {
@@ -99,7 +96,7 @@ const compiled_formula& compiled_for() {
   static constexpr compiled_formula code = [] {
     constexpr const auto& steps = structure_of<Graph>::table;
     constexpr int roots = sizeof...(Stores);
-    constexpr form_kind lean = stores_no_terms<Backend> ? form_kind::none : form_kind::lean;
+    constexpr form_kind lean = form_kind::lean;
     constexpr bool has_full = !builds_quickly<Backend> &&
                               stored_terms_of<Graph, roots, form_kind::full> != stored_terms_of<Graph, roots, lean>;
     compiled_formula made{outputs,

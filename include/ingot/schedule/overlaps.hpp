@@ -58,10 +58,16 @@ inline bool read_comes_first(const statement_tables& tables, const operand_entry
   return (one_team || same_elements(tables, read, write)) && team_meets(tables, launch, read_stage, writer.stage);
 }
 
+/// Whether two operands lie in different allocations. The span of one that holds only a window may still meet the
+/// other.
+inline bool are_apart(const buffer* a, const buffer* b) {
+  return a != b && a != nullptr && b != nullptr && a->data != nullptr && b->data != nullptr;
+}
+
 /// Whether a write may come before a read of the same element.
 inline bool conflict(const statement_tables& tables, const operand_entry& read, const operand_entry& write) {
   return read.role == operand_entry::use::read && read.in_memory() && write.span.meets(read.span) &&
-         !read_comes_first(tables, read, write) &&
+         !are_apart(read.owner, write.owner) && !read_comes_first(tables, read, write) &&
          may_overlap(tables.footprint_of(read), tables.footprint_of(write), quick_search);
 }
 

@@ -166,4 +166,13 @@ inline bool is_quicker(const form_estimate& full, const form_estimate& lean) {
   return full.time < lean.time && full.largest_temporary <= largest(lean.most_bytes, free_temporary_bytes);
 }
 
+INGOT_COMPACT inline const compiled_form& quicker_form(scheduler& state) {
+  const compiled_formula& formula = *state.formula;
+  const auto cost = [&](const compiled_form& form) {
+    return estimate(state, section_finder(*state.values, formula, form).find(state.roots));
+  };
+  return formula.full.nodes != nullptr && is_quicker(cost(formula.full), cost(formula.lean)) ? formula.full
+                                                                                             : formula.lean;
+}
+
 }  // namespace ingot::inline INGOT_ABI::detail

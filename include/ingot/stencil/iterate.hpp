@@ -8,6 +8,9 @@
 namespace ingot::inline INGOT_ABI {
 namespace detail {
 
+template <class Machine, class Rule, class Place, class = typename Rule::all>
+class slab_run;  // distributed/iterate.hpp
+
 /// A `Machine` of void runs no tiles.
 template <class Machine, class... D, int... K, class... X>
 void iterate_on(index_t steps, dry_run* dry, output_list<D...>& list, indices<K...>, const X&... x) {
@@ -21,7 +24,12 @@ void iterate_on(index_t steps, dry_run* dry, output_list<D...>& list, indices<K.
   constexpr std::type_identity<void> usual;
   using rule = typename rule_of<destinations, X...>::type;
   if constexpr (is_distributed<D..., X...>) {
-    by_statements(usual, "the ranks exchange rows before each step");
+    const char* reason = "only one elementwise of distributed outputs, arrays, scalars and stencils takes a deep halo";
+    if constexpr (!std::is_void_v<rule> && (space_facts<space_of<D>>::split && ...)) {
+      reason = slab_run<Machine, rule, typename common_space<space_of<D>...>::place>::run(
+          steps, dry, x..., static_cast<field<K, D>&>(list.destinations).value...);
+    }
+    if (reason != nullptr) by_statements(usual, reason);
   } else if constexpr (std::is_void_v<Machine>) {
     by_statements(usual, "the arrays are on the host");
   } else if constexpr (std::is_void_v<rule>) {
@@ -40,7 +48,7 @@ void iterate_on(index_t steps, dry_run* dry, output_list<D...>& list, indices<K.
 
 template <class... D, class... X>
 void iterate_list(index_t steps, dry_run* dry, output_list<D...>& list, const X&... x) {
-  using machine = typename step_machine_in<typename common_space<space_of<D>...>::type>::type;
+  using machine = typename step_machine_in<typename common_space<space_of<D>...>::place>::type;
   detail::iterate_on<machine>(steps, dry, list, indices_below<sizeof...(D)>{}, x...);
 }
 
@@ -49,7 +57,8 @@ void iterate_list(index_t steps, dry_run* dry, output_list<D...>& list, const X&
 /// Does what `steps` calls of `assign` would, up to rounding, with the right sides `live`. It owns the second buffers
 /// that an overlap needs. On a GPU several steps share a launch if the right side is one `elementwise` whose first
 /// operands are the outputs, in order, each plain or under `stencil`; that function is also called for cells whose
-/// results are dropped, so it must have no effects. Throws `value_error` if `steps` is negative. Does not wait.
+/// results are dropped, so it must have no effects. On distributed arrays, on hosts too, several steps of such a right
+/// side share one exchange of rows. Throws `value_error` if `steps` is negative. Does not wait.
 template <class... D, detail::any_operand... X>
 void iterate(index_t steps, detail::output_list<D...> destinations, const X&... x) {
   detail::iterate_list(steps, nullptr, destinations, x...);

@@ -75,6 +75,24 @@ struct padded_index_op {
   bool operator==(const padded_index_op&) const = default;
 };
 
+constexpr unsigned axes_with(border mode, border_modes modes, int rank) {
+  unsigned mask = 0;
+  for (int a = 0; a < rank && modes != border_modes::none; ++a)
+    mask |= mode_at(modes, a, 0) == mode || mode_at(modes, a, 1) == mode ? 1U << a : 0;
+  return mask;
+}
+
+template <class T, int N, int R, border_modes Modes>
+struct reach_of<stencil_op<T, N, R, Modes>> {
+  static constexpr int radius = R;
+  static constexpr unsigned wrapped = detail::axes_with(border::wrap, Modes, N);
+};
+template <int R, border Before, border After>
+struct reach_of<padded_index_op<R, Before, After>> {
+  static constexpr int radius = R;
+  static constexpr unsigned wrapped = Before == border::wrap || After == border::wrap ? 1 : 0;
+};
+
 /// Puts the constants of the borders in their places, at indices of the padded shape.
 template <class T, int N, int R, border_modes Modes>
 struct constant_border_op {
@@ -95,13 +113,6 @@ struct constant_border_op {
   bool operator==(const constant_border_op&) const = default;
 };
 
-constexpr unsigned axes_with_constants(border_modes modes, int rank) {
-  unsigned mask = 0;
-  for (int a = 0; a < rank; ++a)
-    mask |= mode_at(modes, a, 0) == border::constant || mode_at(modes, a, 1) == border::constant ? 1U << a : 0;
-  return mask;
-}
-
 template <int R, border Before, border After>
 auto index_op_for(index_t extent) {
   if constexpr (Before == After && Before != border::constant) {
@@ -117,7 +128,7 @@ auto with_borders(E&& e, [[maybe_unused]] const borders<T, N, Modes>& edges, ind
   if constexpr (Modes == border_modes::none) {
     return ingot::lazy(std::forward<E>(e));
   } else {
-    constexpr unsigned checked = detail::axes_with_constants(Modes, N);
+    constexpr unsigned checked = detail::axes_with(border::constant, Modes, N);
     const shape<N> to((edges.extents[A] + 2 * R)...);
     auto read = detail::gathered<0, checked>(
         to, ((edges.extents[A] <= R) || ...) ? not_narrow : 0, detail::node_of(std::forward<E>(e)),
@@ -161,7 +172,7 @@ shape<N> cells_of(const shape<N>& operand) {
 template <int R, class E, class T, int N, border_modes Modes, int... A>
 auto stencil_of(E&& e, const borders<T, N, Modes>& edges, indices<A...> axes) {
   const shape<N> cells = detail::cells_of<R, Modes>(e.shape());
-  if constexpr (stored<E>) {
+  if constexpr (leaf_operand<E>) {
     return detail::apply_expression<stencil_reader<T, N, R>>("stencil", stencil_op<T, N, R, Modes>{edges, nullptr},
                                                              detail::location_of(e), detail::coordinate<A>(cells)...);
   } else {
@@ -181,7 +192,8 @@ auto stencil(E&& e, [[maybe_unused]] const Modes&... modes) {
   constexpr int n = detail::rank_of<E>, count = sizeof...(Modes);
   constexpr bool has_rank = n >= 1 && n <= 3, has_radius = R >= 0;
   constexpr bool has_modes = (detail::axis_mode<Modes>::valid && ...) && (count <= 1 || count == n);
-  constexpr bool fits = !has_rank || detail::stored<E> || detail::window_size(n, R) <= detail::most_formula_offsets;
+  constexpr bool fits =
+      !has_rank || detail::leaf_operand<E> || detail::window_size(n, R) <= detail::most_formula_offsets;
   static_assert(has_rank, "Ingot: stencil needs an operand with 1 to 3 axes");
   static_assert(has_radius, "Ingot: a stencil's radius cannot be negative");
   static_assert(has_modes,

@@ -41,6 +41,7 @@ struct tile_shape {
   INGOT_FN constexpr int chunk() const { return smallest(columns, 4); }  // The cells of one access.
   INGOT_FN constexpr int width() const { return across * columns; }
   INGOT_FN constexpr int height(int rank) const { return rank == 1 ? 1 : down * rows; }
+  constexpr int least_side(int rank) const { return rank == 1 ? width() : smallest(width(), height(rank)); }
 };
 
 /// The kernels of a rule, from the smallest tile to the largest. With none, each step is a statement.
@@ -77,6 +78,16 @@ constexpr tile_shapes shapes_for(const rule_facts& rule, const step_tuning& tuni
   return found;
 }
 
+/// The steps of a launch on a large grid, for a rule with a radius.
+constexpr int usual_depth(const rule_facts& rule, const step_tuning& tuning) {
+  const tile_shapes shapes = shapes_for(rule, tuning);
+  if (shapes.count == 0) return 1;
+  const tile_shape& shape = shapes.all[shapes.count - 1];
+  if (shape.levels != 0) return shape.levels;
+  const int halo = rule.rank == 1 ? shape.width() / 16 : smallest(tuning.usual_halo, shape.least_side(rule.rank) / 8);
+  return largest(1, halo / rule.radius);
+}
+
 /// Tiles that cover a grid.
 struct tile_cover {
   int halo[3], kept[3];  // The cells that a tile loads on each side, and those between, which it stores.
@@ -110,8 +121,7 @@ class step_planner {
       // A small grid takes the smallest tile and the greatest depth that give no multiprocessor a second block.
       for (int s = 0; s < shapes.count; ++s) {
         const tile_shape& shape = shapes.all[s];
-        const auto enough =
-            static_cast<int>(smallest<index_t>(divide_up(steps, 2), depth_for(shapes, shapes.count - 1)));
+        const auto enough = static_cast<int>(smallest<index_t>(divide_up(steps, 2), usual_depth(rule_, tuning_)));
         for (int depth = most_halo(shape) / rule_.radius; depth >= largest(enough, 1); --depth) {
           if (cover(shape, depth).blocks(rule_.rank, shape) <= multiprocessors_) return settle(shapes, s, depth, steps);
         }
@@ -119,27 +129,17 @@ class step_planner {
     }
     const int last = shapes.count - 1;
     const tile_shape& shape = shapes.all[last];
-    const step_plan large = settle(shapes, last, depth_for(shapes, last), steps);
+    const step_plan large = settle(shapes, last, usual_depth(rule_, tuning_), steps);
     const index_t tiled = large.cover.count[1] * shape.height(rule_.rank) * large.cover.count[2] * shape.width();
     if (tiled > tuning_.most_waste * extents_[1] * extents_[2]) return {"the grid is too thin for tiles"};
     return large;
   }
 
  private:
-  int least_side(const tile_shape& shape) const {
-    return rule_.rank == 1 ? shape.width() : smallest(shape.width(), shape.height(rule_.rank));
-  }
   int most_halo(const tile_shape& shape) const {
-    const int most = rule_.rank == 1 ? shape.width() / 4 : smallest(tuning_.most_halo, least_side(shape) / 3);
+    const int most =
+        rule_.rank == 1 ? shape.width() / 4 : smallest(tuning_.most_halo, shape.least_side(rule_.rank) / 3);
     return most / shape.chunk() * shape.chunk();
-  }
-
-  /// The depth on a large grid.
-  int depth_for(const tile_shapes& shapes, int s) const {
-    const tile_shape& shape = shapes.all[s];
-    if (shape.levels != 0) return shape.levels;
-    const int halo = rule_.rank == 1 ? shape.width() / 16 : smallest(tuning_.usual_halo, least_side(shape) / 8);
-    return largest(1, halo / rule_.radius);
   }
 
   tile_cover cover(const tile_shape& shape, int depth) const {

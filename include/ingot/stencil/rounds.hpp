@@ -1,70 +1,12 @@
-// Runs a rule with several steps in a launch: reads its operands off the tape, checks that tiles would give what the
-// plain loop gives, and sends the changing fields to and fro between their own memory and a second buffer.
+// Runs a rule with several steps in a launch, and sends the changing fields to and fro between their own memory and a
+// second buffer.
 #pragma once
 
 #include "../algorithm/job.hpp"
+#include "fields.hpp"
 #include "tiles.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
-
-inline const index_t* unboxed(const index_t* tape) {
-  return *tape == 0 ? reinterpret_cast<const index_t*>(tape[1]) : tape;
-}
-inline const index_t* first_operand(const index_t* tape) { return tape + 1 + step_at(tape).words; }
-
-/// Some elements with three axes, and with everything in bytes.
-struct grid_field {
-  buffer* owner = nullptr;
-  index_t address = 0, element_bytes = 0;
-  index_t extents[3] = {1, 1, 1}, strides[3] = {};
-
-  static grid_field of(buffer* owner, index_t address, index_t bytes, int rank, const index_t* extents,
-                       const index_t* strides) {
-    grid_field made{owner, address, bytes};
-    for (int a = 0; a < rank; ++a) {
-      made.extents[3 - rank + a] = extents[a];
-      made.strides[3 - rank + a] = extents[a] == 1 ? 0 : strides[a] * bytes;
-    }
-    return made;
-  }
-  template <class T, int N>
-  static grid_field of(const strided<T, N>& own) {
-    return of(own.owner.get(), own.address(), sizeof(T), N, own.extents.data(), own.strides.data());
-  }
-
-  /// The first leaf of a formula, which must start with it or with steps on it.
-  static grid_field first_in(const index_t* tape) {
-    while (step_at(tape).kind != step_kind::leaf) tape = unboxed(first_operand(tape));
-    const step_facts& leaf = step_at(tape);
-    return of(reinterpret_cast<buffer*>(tape[1]), tape[2], leaf.element_bytes, leaf.rank, tape + 3,
-              tape + 3 + leaf.rank);
-  }
-
-  footprint print() const { return {address, element_bytes, 3, extents, strides}; }
-  access use(bool write) const { return {owner, span_of(address, element_bytes, extents, strides, 3, 1), write}; }
-
-  /// Whether `inner` is all of it but a ring on the last `rank` axes.
-  bool surrounds(const grid_field& inner, int rank, int ring) const {
-    index_t first = address;
-    for (int a = 3 - rank; a < 3; ++a) {
-      if (extents[a] != inner.extents[a] + 2 * ring || (inner.extents[a] != 1 && strides[a] != inner.strides[a]))
-        return false;
-      first += ring * strides[a];
-    }
-    return first == inner.address;
-  }
-
-  /// In a grid that has `margin` more cells at each end of its last `rank` axes.
-  field_place placed(int rank, int margin, int chunk) const {
-    index_t origin = address;
-    for (int a = 3 - rank; a < 3; ++a) origin -= margin * strides[a];
-    const index_t bytes = element_bytes * chunk, alignment = smallest<index_t>(16, bytes & -bytes);
-    return {reinterpret_cast<char*>(origin),
-            {strides[0], strides[1], strides[2]},
-            margin,
-            strides[2] == element_bytes && (origin | strides[0] | strides[1]) % alignment == 0};
-  }
-};
 
 template <class Machine, class Rule, class = typename Rule::all>
 class rule_run;
@@ -75,8 +17,7 @@ class rule_run<Machine, Rule, indices<K...>> {
   using arguments = step_arguments<Rule, Machine::on_device>;
 
   static constexpr tile_shapes shapes = shapes_for(Rule::facts, Machine::tuning);
-  static constexpr int rank = Rule::rank, count = sizeof...(K);
-  static constexpr int rings[] = {operand<K>::ring...};
+  static constexpr int rank = Rule::rank;
   static constexpr std::size_t most_argument_bytes = 4096;
 
  public:
@@ -93,18 +34,14 @@ class rule_run<Machine, Rule, indices<K...>> {
                                              ? "the rule's radius and cells are too large for tiles"
                                              : nullptr;
 
-  /// Returns null, or why it has done nothing. Whatever is wrong with a statement is left for `assign` to report.
+  /// Returns null, or why it has done nothing.
   template <class X, class... D>
   static const char* run(index_t steps, dry_run* dry, const X& x, D&... destinations) {
-    const index_t* tape = unboxed(internals::node(x).values.words);
-    const auto function = detail::from_words<user_op<typename Rule::function, typename Rule::result>>(tape + 1);
-    arguments all{decltype(arguments::function)::of(function), {}, {}, {}, {}, {}, nullptr, 0};
-    grid_field from[count];
-    tape = first_operand(tape);
-    ((read_operand<K>(unboxed(tape), from[K], detail::field_at<K>(all.operands)), tape = end_of_formula(tape)), ...);
-    const grid_field to[] = {grid_field::of(internals::ref(destinations))...};
-    if (x.size() == 0 || ((destinations.shape() != x.shape()) || ...)) return "the outputs have no cells, or others";
-    if (const char* reason = check_fields(from, to)) return reason;
+    const rule_fields<Rule> fields(x, destinations...);
+    if (fields.refusal != nullptr) return fields.refusal;
+    const grid_field* to = fields.to;
+    arguments all{decltype(arguments::function)::of(fields.function()), {}, {}, {}, {}, {}, nullptr, 0};
+    (read_constants<K>(fields, detail::field_at<K>(all.operands)), ...);
 
     index_t extents[3];
     for (int a = 0; a < 3; ++a) extents[a] = to[0].extents[a] + (a >= 3 - rank ? 2 * Rule::ring : 0);
@@ -120,7 +57,7 @@ class rule_run<Machine, Rule, indices<K...>> {
     all.tiles_down = divider::by(plan.cover.count[1]);
     if constexpr ((operand<K>::is_stencil || ...)) all.fault = work.fault_note();
     arguments back = all;
-    (place<K>(work, shapes.all[plan.shape].chunk(), extents, from[K], to, all, back), ...);
+    (place<K>(work, shapes.all[plan.shape].chunk(), extents, fields.from[K], to, all, back), ...);
     launch(work, plan, steps, all, back, indices_below<shapes.count>{});
     (internals::ref(destinations).note_written(), ...);
     work.finish();
@@ -129,36 +66,13 @@ class rule_run<Machine, Rule, indices<K...>> {
 
  private:
   template <int Field, class Arguments>
-  static void read_operand(const index_t* tape, [[maybe_unused]] grid_field& field, [[maybe_unused]] Arguments& out) {
-    using own = operand<Field>;
-    using element = typename own::element;
-    if (step_at(tape).kind == step_kind::constant) {
-      out.constants[0][0] = detail::from_words<stored_t<element>>(tape + 1);
-      return;
+  static void read_constants([[maybe_unused]] const rule_fields<Rule>& fields, [[maybe_unused]] Arguments& out) {
+    if constexpr (operand<Field>::is_stencil) {
+      const auto edges = fields.template edges<Field>();
+      for (int k = 0; k < 2 * rank; ++k) out.constants[3 - rank + k / 2][k % 2] = edges.constants[k / 2][k % 2].value;
+    } else if (step_at(fields.tapes[Field]).kind == step_kind::constant) {
+      out.constants[0][0] = detail::from_words<stored_t<typename operand<Field>::element>>(fields.tapes[Field] + 1);
     }
-    field = grid_field::first_in(tape);
-    if constexpr (own::is_stencil) {
-      const auto op = detail::from_words<stencil_op<element, rank, own::radius, own::modes>>(tape + 1);
-      for (int k = 0; k < 2 * rank; ++k)
-        out.constants[3 - rank + k / 2][k % 2] = op.edges.constants[k / 2][k % 2].value;
-    }
-  }
-
-  static const char* check_fields(const grid_field* from, const grid_field* to) {
-    constexpr bool is_stencil[] = {operand<K>::is_stencil...};
-    for (int k = 0; k < count; ++k) {
-      if (k < Rule::outputs && (!from[k].surrounds(to[k], rank, rings[k]) || overlaps_itself(to[k].print())))
-        return "the function's first operands are not the outputs";
-      for (int a = 3 - rank; a < 3 && is_stencil[k]; ++a) {
-        if (from[k].extents[a] != to[0].extents[a] + 2 * rings[k]) return "a stencil is broadcast";
-        if (Rule::mirrors(a) && to[0].extents[a] <= Rule::radius) return "a mirror image is wider than the grid";
-      }
-      for (int o = 0; o < Rule::outputs && from[k].owner != nullptr; ++o) {
-        if (o != k && may_overlap(from[k].print(), to[o].print(), quick_search))
-          return "an output overlaps another operand";
-      }
-    }
-    return nullptr;
   }
 
   /// A second buffer has the whole grid, in rows of whole chunks.
@@ -172,7 +86,7 @@ class rule_run<Machine, Rule, indices<K...>> {
   static void place(Job& work, int chunk, const index_t* extents, const grid_field& field, const grid_field* to,
                     arguments& out, arguments& back) {
     auto &first = detail::field_at<Field>(out.operands), &second = detail::field_at<Field>(back.operands);
-    const int margin = Rule::ring - rings[Field];
+    const int margin = Rule::ring - operand<Field>::ring;
     if (field.owner == nullptr) return;  // A scalar.
     work.note(field.use(false));
     first.from = second.from = field.placed(rank, margin, chunk);
