@@ -15,8 +15,8 @@ template <class E>
 using real_for = real_t<library_t<value_of<E>>>;
 
 template <direction Way, class E>
-using result_for = typename array_type<std::conditional_t<Way == direction::to_real, real_for<E>, complex<real_for<E>>>,
-                                       E::rank, typename common_space<device_space, space_of<E>>::type>::type;
+using result_for = array_in<std::conditional_t<Way == direction::to_real, real_for<E>, complex<real_for<E>>>, E::rank,
+                            std::conditional_t<space_facts<space_of<E>>::split, space_of<E>, device_space>>;
 
 template <class Axes>
 inline constexpr int axis_count = -1;

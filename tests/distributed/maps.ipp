@@ -132,7 +132,7 @@ TEST_CASE("INGOT_CHECK_RANKS finds statements that differ, though they move no r
   if (world().size() > 1) {
     CHECK_THROWS_WITH(v = is_first ? 1.0 : 2.0, ContainsSubstring("INGOT_CHECK_RANKS"));
     CHECK_THROWS_AS(v(_, slice(0, 1)) = u(_, is_first ? slice(0, 1) : slice(1, 2)), communication_error);
-    CHECK_THROWS_AS(is_first ? assign(v(_), u(_) - v(_)) : assign(v(_), u(_) + v(_)), communication_error);
+    CHECK_THROWS_AS(is_first ? assign(v(I), u(I) - v(I)) : assign(v(I), u(I) + v(I)), communication_error);
     CHECK_THROWS_AS(sum(u(_, is_first ? slice(0, 1) : slice(1, 2))).item(), communication_error);
   }
   CHECK(agree(v, plain(zeros<double>(9, 3))));

@@ -87,7 +87,7 @@ TEST_CASE("a formula stores its stages, and fetches once for all of them") {
 }
 
 TEST_CASE("a stage has memory for this rank's windows, and none for the rows between them") {
-  if (world().size() != 4) return;
+  if (world().size() != 4) SKIP("is laid out for 4 ranks");
   const index_t share = 100, padded_row = (page + 2) * 8;
   plain all = dice(11).numbers(4 * share, page);
   grid u = spread(all);

@@ -41,9 +41,8 @@ TEST_CASE("a few rows of a huge gather count in 32 bits if each of its coordinat
   planning_backend<>::gpu = {gpu_model::capabilities[0], 132, true, 64};
   const auto is_narrow = [](index_t rows) {
     constexpr index_t columns = 1 << 14;
-    const auto at = [](index_t address) {
-      return reinterpret_cast<float*>(address);
-    };  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto at = [](index_t address) { return reinterpret_cast<float*>(address); };
     const auto whole = wrap_host(at(index_t{1} << 44), shape{rows, columns});
     const auto part = pad(whole, 4, pad_mode::wrap)(slice(0, 512), slice(0, columns));
     detail::dry_run dry;

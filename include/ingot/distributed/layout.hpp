@@ -9,6 +9,7 @@
 #include <array>
 
 #include "../graph/bounds.hpp"
+#include "../runtime/cuda_error.hpp"
 #include "rows.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

@@ -53,26 +53,51 @@ inline void plan_parts(statement_plan& plan, distributed_values& values, const l
   }
 }
 
-inline std::shared_ptr<buffer> room_for(const formula_sections::term& term, const term_layout& layout,
-                                        rank_group& group, int device, dry_run* dry) {
-  const auto bytes = static_cast<std::size_t>(layout.bytes());
-  if (dry == nullptr)
-    return layout.is_sparse() ? group.scratch.take(layout.used_bytes(), device) : allocate(bytes, device);
-  dry->note_temporary(static_cast<std::size_t>(layout.used_bytes().count()), term.name, because::repeated);
-  return dry->imaginary(bytes, device);
-}
+/// The memory of a statement's stored terms. Each is freed after its last reader.
+class term_memory {
+ public:
+  term_memory(rank_group& group, int device, dry_run* dry) : group_(group), device_(device), dry_(dry) {}
 
-/// Runs this rank's part, once the rows that it reads are there. A term's memory is freed after its last reader.
+  buffer& add(const formula_sections::term& term, const term_layout& layout) {
+    const auto bytes = static_cast<std::size_t>(layout.bytes());
+    std::shared_ptr<buffer> made;
+    if (dry_ != nullptr) {
+      made = dry_->imaginary(bytes, device_);
+      made->bytes = static_cast<std::size_t>(layout.used_bytes().count());
+      const std::size_t reused = smallest(made->bytes, freed_);
+      dry_->note_temporary(made->bytes, term.name, because::repeated);
+      dry_->told.temporary_bytes -= reused, freed_ -= reused;
+    } else {
+      made = layout.is_sparse() ? group_.scratch.take(layout.used_bytes(), device_) : allocate(bytes, device_);
+    }
+    return *by_last_reader_.emplace(term.last_reader, std::move(made))->second;
+  }
+
+  void free_after(int reader) {
+    const auto [first, last] = by_last_reader_.equal_range(reader);
+    for (auto own = first; own != last; ++own) freed_ += own->second->bytes;
+    by_last_reader_.erase(first, last);
+  }
+
+ private:
+  rank_group& group_;
+  int device_;
+  dry_run* dry_;
+  std::size_t freed_ = 0;  // For `explain`, which counts reused bytes once.
+  std::multimap<int, std::shared_ptr<buffer>> by_last_reader_;
+};
+
+/// Runs this rank's part, once the rows that it reads are there.
 inline void run_part(const local_statement& part, const statement_plan& plan, rank_group& group, int device,
                      dry_run* dry) {
   if (plan.form == nullptr) return run_compiled(part.code, device, dry, part.tapes, part.to);
   const formula_sections sections(part, plan.form);
   INGOT_ASSERT(sections.terms.size() == plan.terms.size());
-  std::multimap<int, std::shared_ptr<buffer>> by_last_reader;
+  term_memory room(group, device, dry);
   auto layout = plan.terms.begin();
   for (const auto& numbered : sections.terms) {
     const formula_sections::term& term = numbered.second;
-    buffer& memory = *by_last_reader.emplace(term.last_reader, room_for(term, *layout, group, device, dry))->second;
+    buffer& memory = room.add(term, *layout);
     layout->for_each_window([&](const index_t* origin, const index_t* extents) {
       char* first = static_cast<char*>(memory.data) + layout->offset_of(origin);
       const destination to{&memory, first, extents, layout->strides(), term.section->leaf.element_bytes, true, origin};
@@ -80,7 +105,7 @@ inline void run_part(const local_statement& part, const statement_plan& plan, ra
     });
     constexpr index_t corner[max_rank]{};
     term.place(memory, layout->offset_of(corner), layout->strides());
-    by_last_reader.erase(numbered.first);
+    room.free_after(numbered.first);
     ++layout;
   }
   run_compiled(sections.last, device, dry, sections.tapes.begin(), part.to);

@@ -6,6 +6,7 @@
 // kernels are those that a plain array's statement compiles. Only the tapes are new, with a leaf for each stored term.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <vector>

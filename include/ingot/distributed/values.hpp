@@ -88,8 +88,8 @@ inline void describe(distributed_values& values, statement_key& key) {
   const value_graph& graph = values.graph;
   for (int v = 0; v < graph.size(); ++v) {
     const step_facts* step = graph[v].step;
-    if (step == nullptr) continue;
     key.add_address(step);
+    if (step == nullptr) continue;
     for (int k = 0; k < step->arity; ++k) key.add(graph.arg(v, k));
     if (step->kind == step_kind::leaf) {
       key.add(graph[v].extents(), step->split ? 2 * step->rank : step->rank);  // The strides follow the extents.
