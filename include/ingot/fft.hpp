@@ -73,10 +73,12 @@ result_for<Way, E> transformed(const char* operation, const E& e, [[maybe_unused
   constexpr int count = sizeof...(Axes);
   constexpr bool has_lengths = !std::is_same_v<Lengths, own_lengths>;
   constexpr bool fits = Way != direction::from_real || !is_complex<value_of<E>>;
+  constexpr bool can_turn = !space_facts<space_of<E>>::split || n >= 2;
   constexpr unsigned mask = detail::axis_mask<n, Axes...>();
   static_assert(count > 0, "Ingot: a Fourier transform needs at least one axis");
   static_assert(fits, "Ingot: rfft and rfftn take real operands; use fft, or real(e)");
-  if constexpr (detail::for_gpu_library<E>() && fits && count > 0 && n > 0) {
+  static_assert(can_turn, "Ingot: a transform of a distributed array needs two axes at least; use replicated(u)");
+  if constexpr (detail::for_gpu_library<E>() && fits && can_turn && count > 0 && n > 0) {
     constexpr int named[] = {detail::normal_axis<Axes, n>()...};
     constexpr int last = named[count - 1];
     shape<n> signal = e.shape();

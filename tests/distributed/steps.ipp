@@ -34,7 +34,7 @@ void compare_steps(index_t radius, const Repeat& repeat) {
     const plain all_source = random.numbers(n, m);
     grid u = spread(all);
     const grid source = spread(all_source);
-    for (const index_t steps : {m == page ? 2 : 7, 3}) {
+    for (const index_t steps : {m == page ? 2 : 8, 3}) {
       repeat(steps, all, all_source);
       repeat(steps, u, source);
       INFO(n << " x " << m << ", " << steps << " steps, rank " << world().rank());
@@ -84,6 +84,14 @@ TEST_CASE("a formula stores its stages, and fetches once for all of them") {
   CHECK(told.temporaries == 2);
   CHECK(bytes_moved([&] { v = two_stages(u); }) == (ranks == 1 ? 0 : ranks * 4 * row));
   CHECK(sum(two_stages(u)).item() == sum(v).item());
+}
+
+TEST_CASE("a short formula stores a term only at the sizes where a plain array's would") {
+  for (const index_t n : {8, 2000}) {
+    grid u(world(), n, n), v(world(), n, n);
+    const auto term = costly(u);
+    CHECK(explain(v(I, I), around(term)).temporaries == (n == 8 ? 0 : 1));
+  }
 }
 
 TEST_CASE("a stage has memory for this rank's windows, and none for the rows between them") {

@@ -13,13 +13,13 @@
 
 namespace ingot::inline INGOT_ABI::detail::fourier {
 
-/// Along the `Axes` in a mask, of which `Last` was named last. `Local::run<Way, Axes, Last>(rows, signal)` returns the
-/// transform of a plain view, which it cuts or pads to fit the shape of a signal.
+/// Of an operand with two axes or more, along the `Axes` in a mask, of which `Last` was named last. `Local::run<Way,
+/// Axes, Last>(rows, signal)` returns the transform of a plain view, which it cuts or pads to fit the shape of a
+/// signal.
 template <direction Way, unsigned Axes, int Last, class Local>
 struct transform_across {
   template <class E, int N>
   static auto run(const char* operation, const E& e, const shape<N>& signal, const Local& local) {
-    static_assert(N >= 2, "Ingot: a transform of a distributed array needs two axes at least; use replicated(u)");
     using place = place_of<space_of<E>>;
     if constexpr (std::is_same_v<E, basic_distributed_array<value_of<E>, N, place>>) {
       return stages<place, N>{operation, shard_of(operation, e), signal, local, e.extent(0)}.run(detail::own_rows(e));
