@@ -77,6 +77,6 @@ class deferred_pack {
 };
 
 template <class Pack>
-concept deferred = requires(Pack pack) { pack.plain_part(); };
+concept is_deferred = requires(Pack pack) { pack.plain_part(); };
 
 }  // namespace ingot::inline INGOT_ABI::detail

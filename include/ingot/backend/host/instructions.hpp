@@ -179,7 +179,7 @@ struct host_code {
   static void run(const apply_code<Out, Op, Operation, Args...>*, Values& all, Frame& here, const char* arguments) {
     auto& own = all.template of<Out>();
     const Op& op = detail::argument<Op>(arguments, Operation);
-    if constexpr (deferred<std::remove_reference_t<decltype(own)>>) {
+    if constexpr (is_deferred<std::remove_reference_t<decltype(own)>>) {
       own.bind(op, here.at.lane_count, all.template of<Args>()...);
     } else {
       detail::apply_to_packs(own, here.at.lane_count, here.inside, op, all.template of<Args>()...);

@@ -20,7 +20,7 @@ template <class T, class Op, class... Lanes>
 
 template <class Pack>
 auto plain_lanes(Pack& values, int first, int count) {
-  if constexpr (deferred<Pack>) {
+  if constexpr (is_deferred<Pack>) {
     return values.plain_lanes(first);
   } else {
     return values.lanes(count) + first;
@@ -32,7 +32,7 @@ template <class T, class Op, class... Args>
 void apply_to_deferred(T* out, int count, const Op& op, Args&... args) {
   lane_range plain{0, count};
   const auto narrow = [&]<class Pack>([[maybe_unused]] const Pack& own) {
-    if constexpr (deferred<Pack>)
+    if constexpr (is_deferred<Pack>)
       plain = {largest(plain.begin, own.plain_part().begin), smallest(plain.end, own.plain_part().end)};
   };
   (narrow(args), ...);
@@ -141,7 +141,7 @@ void apply_to_packs(Pack& out, int count, [[maybe_unused]] const bool* inside, c
     if constexpr (requires { Op::when_idle; } || requires { Op::only_valid_lanes; }) {
       if (inside != nullptr && !uniform) return detail::apply_inside(results, count, inside, op, args.lanes(count)...);
     }
-    if constexpr ((deferred<Args> || ...)) {
+    if constexpr ((is_deferred<Args> || ...)) {
       detail::apply_to_deferred(results, count, detail::for_lanes(op), args...);
     } else if constexpr (requires { vector_routine<Op>::run(results, results, count); }) {
       if constexpr ((std::is_same_v<typename Args::value_type, typename Pack::value_type> && ...)) {

@@ -180,8 +180,8 @@ struct usual_kernels {
   static constexpr bool copies = [] {
     constexpr int loads = shaping::facts.total.operands;
     if constexpr (small && !Statement::facts.staged && Statement::facts.shares && loads > most_packed_operands) {
-      return 3 * program_of<Statement, sharing::copies>::facts.total.operands < 2 * loads &&
-             program_of<Statement, sharing::copies>::facts.fits;
+      constexpr auto copied = program_of<Statement, sharing::copies>::facts;
+      return copied.fits && 2 * loads > 3 * copied.total.operands;
     } else {
       return !small && !Statement::facts.staged;
     }
