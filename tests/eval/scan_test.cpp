@@ -50,7 +50,7 @@ floats running_sums(const floats& terms) {
 #ifdef __CUDACC__
   out = cumulative_sum(x, axis<0>);
 #else
-  emulated_gpu = gpus[0];
+  emulated_gpu = {};
   outputs(out).take<emulating_backend<>>(nullptr, cumulative_sum(x, axis<0>));
 #endif
   return to_vector(out);
