@@ -171,8 +171,10 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, const launch_config
     return enqueue(&map);
   }
   const unsigned lanes = config.team.lane_mask();
-  team_arguments team{{lanes & 31U, lanes & ~31U, config.team.lane_shift, shape.room_bytes},
-                      config.team,
+  team_arguments team{config.team,
+                      lanes & 31U,
+                      lanes & ~31U,
+                      shape.room_bytes,
                       shape.table_bytes,
                       shape.transpose_buffer,
                       config.partial_bytes,

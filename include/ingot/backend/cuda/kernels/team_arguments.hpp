@@ -5,20 +5,10 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// The threads of a block that share out the inner variables.
-struct block_lanes {
-  unsigned in_warp, across_warps;  // The bits of a thread's index that number its lane,
-  int lane_shift;                  // and the lowest of them.
-  int room_bytes;                  // As in `launch_shape`.
-
-#ifdef __CUDACC__
-  __device__ __forceinline__ unsigned lane() const { return (threadIdx.x & (in_warp | across_warps)) >> lane_shift; }
-#endif
-};
-
-struct team_arguments : block_lanes {
+struct team_arguments {
   team_layout layout;
-  int table_bytes, transpose_buffer;  // As in `launch_shape`.
+  unsigned in_warp, across_warps;                 // The bits of a thread's index that number its lane.
+  int room_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
   int partial_bytes, scans;
   unsigned teams, word_step, message_words;  // As in `launch_config`.
   char* partials;
@@ -28,6 +18,9 @@ struct team_arguments : block_lanes {
   round_plan rounds;
 
 #ifdef __CUDACC__
+  __device__ __forceinline__ unsigned lane() const {
+    return (threadIdx.x & (in_warp | across_warps)) >> layout.lane_shift;
+  }
   __device__ __forceinline__ unsigned slot() const {
     return threadIdx.x >> layout.slot_shift & low_bits(layout.slot_bits);
   }
