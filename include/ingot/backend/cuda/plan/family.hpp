@@ -1,6 +1,7 @@
 // What the planner is given: a statement's kernels, what the device allows them, and the numbers by which to decide.
 #pragma once
 
+#include "../../../eval/kinds.hpp"
 #include "../../../schedule/plan.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
