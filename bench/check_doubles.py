@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from check_kernels import PACKED, RESIDENT, SCANS, STYLE
+from check_kernels import VECTORISED, PERSISTENT, SCANS, STYLE
 
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
 MOST_FOR_EACH_VALUE = 0.5
@@ -46,7 +46,7 @@ def main() -> None:
         promises, values = int(style["promises"]), int(style["rows"]) * int(style["lanes"])
         if promises & SCANS:  # Its threads join their totals in double, in several ways of which a launch takes one.
             count = len(CONVERSION.findall(code))
-        elif promises & PACKED and not promises & RESIDENT:
+        elif promises & VECTORISED and not promises & PERSISTENT:
             count = len(DOUBLE.findall(main_loop(code)))
         else:
             continue

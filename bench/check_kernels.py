@@ -18,7 +18,7 @@ NOT_RUN = re.compile(r"styleILi1ELi8ELi0ELj2E\w+6log_fn|styleILi2ELi8ELi0ELj1E\w
 SKELETON = re.compile(r"\d(map|staged)_kernelI")
 STYLE = re.compile(r"5styleILi(?P<rows>\d+)ELi(?P<lanes>\d+)ELi\d+ELj(?P<promises>\d+)E")
 KERNEL = re.compile(STYLE.pattern + r"\w+?14statement_typeI(?P<statement>\w+)7sharingE")
-PACKED, SPECIALISED, RESIDENT, TILED, SCANS = (1 << bit for bit in range(5))  # As in eval/kinds.hpp.
+VECTORISED, SPECIALISED, PERSISTENT, TILED, SCANS = (1 << bit for bit in range(5))  # As in eval/kinds.hpp.
 
 
 def faults_in(listing: str, usage: str) -> list[str]:
@@ -36,10 +36,10 @@ def faults_in(listing: str, usage: str) -> list[str]:
         kernels[skeleton[1], kernel["statement"]] += 1
         # No workload runs a reduction's general strided kernel.
         promises = int(kernel["promises"])
-        fallback = skeleton[1] == "staged" and not promises & (PACKED | SPECIALISED)
+        fallback = skeleton[1] == "staged" and not promises & (VECTORISED | SPECIALISED)
         if spilled[name] > MOST_SPILLED_BYTES and not fallback and not NOT_RUN.search(name):
             faults.append(f"{name} spills {spilled[name]} bytes")
-        if promises & PACKED and "leaf_step" in name and "LDG.E.128" not in code:
+        if promises & VECTORISED and "leaf_step" in name and "LDG.E.128" not in code:
             faults.append(f"{name} has no 16-byte load")
     faults += [f"{key[1]} has {count} kernels" for key, count in kernels.items() if count > MOST_KERNELS[key[0]]]
     print(f"{kernels.total()} kernels for {len(kernels)} statements")

@@ -54,7 +54,7 @@ void check_maps() {
     few_operands.check(memory, expect, 0, outputs(memory[out]), memory[x] + 1);
   }
   CHECK(few_operands.missing({map_strided}, {exchange::none}) == "");
-  CHECK(seen.missing({map_packed, map_packed_specialised, map_strided_specialised}, {exchange::none}) == "");
+  CHECK(seen.missing({map_vectorised, map_vectorised_specialised, map_strided_specialised}, {exchange::none}) == "");
   CHECK(seen.tiles);
   CHECK(seen.temporaries);
 }
@@ -163,8 +163,8 @@ TEST_CASE("statistics over two axes match plain loops") {
     seen.check(memory, expect, 1e-6, outputs(memory[spread], memory[peak]), var(memory[x], axis<0, 2>),
                argmax(memory[x], axis<0, 2>));
   }
-  CHECK(seen.missing({outer_resident}, {exchange::none}) == "");
-  CHECK(seen.missing({outer_packed, inner_packed, inner_strided}, {exchange::none, exchange::ticket}) == "");
+  CHECK(seen.missing({outer_persistent}, {exchange::none}) == "");
+  CHECK(seen.missing({outer_vectorised, inner_vectorised, inner_strided}, {exchange::none, exchange::ticket}) == "");
 }
 
 TEST_CASE("a softmax matches plain loops, in place too") {
@@ -188,13 +188,14 @@ TEST_CASE("a softmax matches plain loops, in place too") {
     };
     seen.check(memory, expect, 1e-6, outputs(memory[out]), softmax(memory[x], axis<1>) * n[1]);
   }
-  CHECK(seen.missing({outer_packed, outer_resident, inner_strided_resident, inner_packed_resident}, {exchange::none}) ==
-        "");
-  CHECK(seen.missing({outer_packed, inner_strided}, {exchange::barrier}) == "");
+  CHECK(seen.missing({outer_vectorised, outer_persistent, inner_strided_persistent, inner_vectorised_persistent},
+                     {exchange::none}) == "");
+  CHECK(seen.missing({outer_vectorised, inner_strided}, {exchange::barrier}) == "");
   if (has_clusters())
-    CHECK(seen.missing({outer_packed, inner_strided_resident, inner_packed_resident}, {exchange::cluster}) == "");
-  CHECK(std::ranges::includes(seen.lane_bits, std::set{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}));
-  CHECK((on_device || seen.lane_bits.contains(10)));  // A GPU with clusters has no use for such blocks here.
+    CHECK(seen.missing({outer_vectorised, inner_strided_persistent, inner_vectorised_persistent},
+                       {exchange::cluster}) == "");
+  CHECK(std::ranges::includes(seen.member_bits, std::set{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}));
+  CHECK((on_device || seen.member_bits.contains(10)));  // A GPU with clusters has no use for such blocks here.
   CHECK(seen.temporaries);
   CHECK((seen.peeled && seen.transposing && seen.abreast));
 }
@@ -257,9 +258,9 @@ TEST_CASE("an update with a sum beside it matches plain loops, whatever is broad
     auto next = memory[x] - sum(memory[y], axis<1>, keepdims);
     seen.check(memory, expect, 0, outputs(memory[out], memory[totals]), next, sum(next, axis<1>));
   }
-  CHECK(seen.missing({outer_resident, inner_packed_resident}, {exchange::none}) == "");
-  if (has_clusters()) CHECK(seen.missing({inner_packed, inner_strided}, {exchange::cluster}) == "");
-  CHECK(seen.missing({outer_packed, inner_packed, inner_strided}, {exchange::none, exchange::barrier}) == "");
+  CHECK(seen.missing({outer_persistent, inner_vectorised_persistent}, {exchange::none}) == "");
+  if (has_clusters()) CHECK(seen.missing({inner_vectorised, inner_strided}, {exchange::cluster}) == "");
+  CHECK(seen.missing({outer_vectorised, inner_vectorised, inner_strided}, {exchange::none, exchange::barrier}) == "");
 }
 
 TEST_CASE("a reduction inside another matches plain loops") {

@@ -18,7 +18,7 @@ bool all_are(const floats& got, float expected) {
   return std::ranges::all_of(got, [&](float value) { return value == expected; });
 }
 
-TEST_CASE("an output that another reads waits for it, though its own reduction is evaluated first") {
+TEST_CASE("an output that another reads waits for it, though its own reduction is materialised") {
   const index_t columns = on_device ? 100000 : 100;
   const auto x = filled(0.0F, 1000, columns);
   const auto w = filled(25.0F, 1, 4);
@@ -60,7 +60,7 @@ TEST_CASE("sums are stored across the order in which they are read") {
   }
 }
 
-TEST_CASE("rows past the end repeat the same row in every operand, also in one that is broadcast along the packs") {
+TEST_CASE("rows past the end repeat the same row in every operand, also in one that is broadcast along the vectors") {
   for (const index_t rows : {3, 5, 7}) {
     const auto x = counting<float>(rows, 64), column = counting<float>(rows, 1);
     array<float, 1> least(64);

@@ -39,7 +39,7 @@ TEST_CASE("the plans of maps keep their kernels' promises") {
 
 TEST_CASE("a few rows of a huge gather count in 32 bits if each of its coordinates can") {
   planning_backend<>::gpu = {gpu_model::capabilities[0], 132, true, 64};
-  const auto is_narrow = [](index_t rows) {
+  const auto fits_index32 = [](index_t rows) {
     constexpr index_t columns = 1 << 14;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     const auto at = [](index_t address) { return reinterpret_cast<float*>(address); };
@@ -49,9 +49,9 @@ TEST_CASE("a few rows of a huge gather count in 32 bits if each of its coordinat
     plan_for_gpu(dry, outputs(wrap_host(at(index_t{1} << 40), part.shape())), part);
     return detail::is_specialised(dry.plans.at(0).kernel);
   };
-  CHECK(is_narrow(1 << 10));
-  CHECK(is_narrow(1 << 22));
-  CHECK(!is_narrow(index_t{1} << 32));
+  CHECK(fits_index32(1 << 10));
+  CHECK(fits_index32(1 << 22));
+  CHECK(!fits_index32(index_t{1} << 32));
 }
 
 TEST_CASE("the plans of stages keep their kernels' promises") {

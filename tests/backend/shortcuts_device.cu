@@ -7,7 +7,7 @@
 namespace test {
 namespace {
 
-/// Groups of floats with one sign and exponent, so that whole packs take the shortcut or fall just short of it.
+/// Groups of floats with one sign and exponent, so that whole vectors take the shortcut or fall just short of it.
 floats hard_floats(std::size_t count, unsigned seed) {
   std::mt19937 random(seed);
   floats out(count);

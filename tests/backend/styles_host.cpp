@@ -34,10 +34,11 @@ bool has_kernel(const E&, kernel_kind wanted) {
 TEST_CASE("a statement on row-major operands has fewer kernels, and takes the one that it would with all of them") {
   const host_view<float, 2> any = imaginary(1, 8, 8);
   const block dense = any;
-  CHECK((has_kernel(sum(any, axis<1>), detail::outer_packed) && has_kernel(sum(any, axis<1>), detail::outer_tiled)));
-  CHECK((!has_kernel(sum(dense, axis<1>), detail::outer_packed) &&
+  CHECK(
+      (has_kernel(sum(any, axis<1>), detail::outer_vectorised) && has_kernel(sum(any, axis<1>), detail::outer_tiled)));
+  CHECK((!has_kernel(sum(dense, axis<1>), detail::outer_vectorised) &&
          !has_kernel(sum(dense, axis<1>), detail::outer_tiled)));
-  CHECK(!has_kernel(softmax(dense, axis<0>), detail::inner_packed));
+  CHECK(!has_kernel(softmax(dense, axis<0>), detail::inner_vectorised));
   CHECK(has_kernel(sum(dense * dense, axis<1>), detail::outer_tiled));  // Each could be broadcast along one axis.
 
   std::mt19937 random(25);
@@ -58,9 +59,9 @@ TEST_CASE("a quick build keeps the kernel of round shapes, and falls back on the
   const auto softmax_of = [](index_t columns) {
     return kernel_for<quick>(imaginary(2, 4096, columns), softmax(block(imaginary(1, 4096, columns)), axis<1>));
   };
-  CHECK(softmax_of(4096) == detail::inner_packed_resident);
+  CHECK(softmax_of(4096) == detail::inner_vectorised_persistent);
   CHECK(softmax_of(1 << 20) == detail::inner_strided);
-  CHECK(kernel_for<quick>(imaginary(2, 64, 64), block(imaginary(1, 64, 64)) + 1) == detail::map_packed);
+  CHECK(kernel_for<quick>(imaginary(2, 64, 64), block(imaginary(1, 64, 64)) + 1) == detail::map_vectorised);
 }
 
 TEST_CASE("a view of a whole block rebinds and writes as any view does") {

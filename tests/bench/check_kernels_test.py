@@ -5,7 +5,7 @@ import unittest
 from check_kernels import faults_in
 
 # The promises of some kinds of kernel.
-STRIDED, PACKED, LOOP, RESIDENT, TILED = 0, 1, 2, 7, 10
+STRIDED, VECTORISED, LOOP, PERSISTENT, TILED = 0, 1, 2, 7, 10
 
 
 def kernel(style, *, skeleton="staged", rank=2, lanes=4, sharing=0, spill=0, load="LDG.E.128"):
@@ -26,25 +26,25 @@ def faults(*kernels):
 
 class CheckKernels(unittest.TestCase):
     def test_small_spills_pass_and_so_do_those_of_a_general_reduction(self):
-        self.assertEqual(faults(kernel(PACKED, spill=16), kernel(STRIDED, spill=4096, load="LDG.E")), [])
+        self.assertEqual(faults(kernel(VECTORISED, spill=16), kernel(STRIDED, spill=4096, load="LDG.E")), [])
 
     def test_a_spill_is_found_whatever_else_the_file_holds(self):
-        spilling = [kernel(style, spill=4096) for style in (PACKED, LOOP, RESIDENT, TILED)]
+        spilling = [kernel(style, spill=4096) for style in (VECTORISED, LOOP, PERSISTENT, TILED)]
         for bad in [*spilling, kernel(STRIDED, skeleton="map", spill=4096)]:
             for beside in (STRIDED, LOOP, TILED):
                 with self.subTest(bad=bad[0], beside=beside):
                     self.assertEqual(faults(kernel(beside, rank=3), bad), ["spills 4096 bytes"])
 
-    def test_a_packed_kernel_needs_a_wide_load(self):
-        self.assertEqual(faults(kernel(PACKED, load="LDG.E.64")), ["has no 16-byte load"])
+    def test_a_vectorised_kernel_needs_a_wide_load(self):
+        self.assertEqual(faults(kernel(VECTORISED, load="LDG.E.64")), ["has no 16-byte load"])
 
     def test_the_kernels_of_all_a_statements_programs_count_together(self):
-        seven = [kernel(PACKED, lanes=lanes, sharing=lanes % 2) for lanes in range(1, 8)]
+        seven = [kernel(VECTORISED, lanes=lanes, sharing=lanes % 2) for lanes in range(1, 8)]
         self.assertEqual(faults(*seven[:6]), [])
         self.assertEqual(faults(*seven), ["has 7 kernels"])
 
     def test_kernels_that_it_cannot_read_do_not_pass(self):
-        name, code, spill = kernel(PACKED)
+        name, code, spill = kernel(VECTORISED)
         renamed = name.replace("5styleI", "6layoutI"), code, spill
         self.assertEqual(faults(kernel(TILED), renamed), ["is not named as this script expects"])
         self.assertEqual(faults(), ["has none of Ingot's kernels"])

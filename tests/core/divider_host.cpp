@@ -26,6 +26,6 @@ TEST_CASE("a divider divides what fits an int in 32 bits") {
     const unsigned divisor = trial == 0 ? most : std::max(draw(), 1U);
     const auto divider = ingot::detail::divider::by(divisor);
     for (const unsigned n : {0U, divisor - 1, divisor, draw(), most / divisor * divisor - 1, most})
-      REQUIRE(divider.narrow_quotient(n) == n / divisor);
+      REQUIRE(divider.quotient32(n) == n / divisor);
   }
 }

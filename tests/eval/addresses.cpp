@@ -5,7 +5,7 @@
 namespace test {
 namespace {
 
-/// Assigns a formula of `0, 1, ... 7` to those, on the host's own back end and in a GPU's packs.
+/// Assigns a formula of `0, 1, ... 7` to those, on the host's own back end and in a GPU's vectors.
 template <class Formula>
 void check_in_place(const Formula& formula, const floats& expected) {
   auto a = counting<float>(8), b = counting<float>(8);

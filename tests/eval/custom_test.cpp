@@ -64,7 +64,7 @@ auto expecting(Arena& memory, const spot<2>& out, Value value) {
 
 template <class T>
 void check_maps() {
-  at_random<T>({map_packed, map_strided}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
+  at_random<T>({map_vectorised, map_strided}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
     const auto y = memory.place(std::array{random.one_in(4) ? 1 : x.extent[0], random.one_in(4) ? 1 : x.extent[1]});
     const auto sum = [&](index_t i, index_t j) { return added(memory.before[x(i, j)], memory.before[y(i, j)]); };
     seen.check(memory, expecting(memory, out, sum), 0, outputs(memory[out]),
@@ -74,7 +74,7 @@ void check_maps() {
 
 template <class T>
 void check_joins() {
-  at_random<T>({map_packed}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
+  at_random<T>({map_vectorised}, [](dice& random, auto& memory, coverage& seen, spot<2> x, spot<2> out) {
     const index_t cut = random.below(x.extent[0] + 1), rest = x.extent[0] - cut;
     const auto moved = [&](index_t i, index_t j) { return memory.before[x(i < rest ? i + cut : i - rest, j)]; };
     seen.check(memory, expecting(memory, out, moved), 0, outputs(memory[out]),
@@ -84,8 +84,8 @@ void check_joins() {
 
 template <class T>
 void check_stages() {
-  at_random<T>({inner_strided, outer_packed, inner_packed_resident}, [](dice&, auto& memory, coverage& seen, spot<2> x,
-                                                                        spot<2> out) {
+  at_random<T>({inner_strided, outer_vectorised, inner_vectorised_persistent}, [](dice&, auto& memory, coverage& seen,
+                                                                                  spot<2> x, spot<2> out) {
     double total = 0;
     const auto with_total = [&](index_t i, index_t j) {
       if (j == 0) total = 0;
@@ -110,7 +110,7 @@ void check_scans() {
 }
 
 /// Arrays are aligned to more than their elements ask for, but the caller's memory need not be.
-TEST_CASE("elements that are aligned only as their type is are not moved in packs") {
+TEST_CASE("elements that are aligned only as their type is are not moved in vectors") {
   using T = coded<int, 3>;
   for (const index_t shift : {0, 1, 2}) {
     ints words(3 * 64 + 2);

@@ -21,7 +21,7 @@ void edges_at_random(unsigned seed, const Statement& statement) {
   }
 }
 
-/// None, whole packs, a few, or several times a short axis.
+/// None, whole vectors, a few, or several times a short axis.
 index_t width_for(dice& random) {
   return random.one_in(3) ? 4 * random.below(4) : random.below(random.one_in(2) ? 3 : 12);
 }
@@ -131,13 +131,13 @@ TEST_CASE("a correlation with a padded operand matches plain loops") {
 }
 
 template <class Op>
-void check_narrow_form(const Op& op, index_t extent) {
+void check_index32_form(const Op& op, index_t extent) {
   dice random(4);
   for (int trial = 0; trial < 3000; ++trial) {
     const index_t near = random.below(std::min<index_t>(extent, 9));
     const index_t i = trial % 3 == 0 ? near : trial % 3 == 1 ? extent - 1 - near : random.below(extent);
     CAPTURE(i, extent);
-    REQUIRE(std::max(op.narrow(static_cast<int>(i)), -1) == op(i));
+    REQUIRE(std::max(op.index32(static_cast<int>(i)), -1) == op(i));
   }
 }
 
@@ -146,14 +146,14 @@ TEST_CASE("32-bit coordinates equal the full ones, up to the longest axis that t
   for (const index_t extent : longs{1, 2, 3, 1000, 1 << 30, (1 << 30) + 1, most - 2}) {
     for (const index_t before : {index_t{0}, (most - extent) / 2, most - extent}) {
       CAPTURE(extent, before);
-      check_narrow_form(detail::clamp_op::of(extent, before), most);
+      check_index32_form(detail::clamp_op::of(extent, before), most);
       const index_t thin = std::min(before, extent - 1), padded = std::min(most, thin + 2 * extent - 1);
-      check_narrow_form(detail::mirror_op<false>::of(extent, thin), padded);
-      check_narrow_form(detail::mirror_op<true>::of(extent, thin), padded);
-      check_narrow_form(detail::wrap_op::of(extent, thin), padded);
-      check_narrow_form(detail::within_range_op{before, extent}, most);
-      check_narrow_form(detail::within_slice_op::of({before, (extent + 2) / 3, 3}), most);
-      check_narrow_form(detail::within_slice_op::of({before + extent - 1, extent, -1}), most);
+      check_index32_form(detail::mirror_op<false>::of(extent, thin), padded);
+      check_index32_form(detail::mirror_op<true>::of(extent, thin), padded);
+      check_index32_form(detail::wrap_op::of(extent, thin), padded);
+      check_index32_form(detail::within_range_op{before, extent}, most);
+      check_index32_form(detail::within_slice_op::of({before, (extent + 2) / 3, 3}), most);
+      check_index32_form(detail::within_slice_op::of({before + extent - 1, extent, -1}), most);
     }
   }
 }

@@ -14,7 +14,7 @@ void gather_at_random(unsigned seed, std::initializer_list<detail::kernel_kind> 
   coverage seen(small);
   for (int trial = 0; trial < small + 30; ++trial) {
     arena<T> memory(random, !random.one_in(3));
-    const auto n = trial >= small ? std::array<index_t, 2>{2, 40'000 + random.below(2)}  // Too long to be resident.
+    const auto n = trial >= small ? std::array<index_t, 2>{2, 40'000 + random.below(2)}  // Too long to be persistent.
                                   : random.extents<2>(on_device ? 100'000 : 1500, 1);
     statement(random, memory, seen, n[0], n[1]);
   }
@@ -27,7 +27,7 @@ void gather_at_random(unsigned seed, std::initializer_list<detail::kernel_kind> 
 
 index_t wrapped(index_t i, index_t extent) { return (i % extent + extent) % extent; }
 
-/// A place to cut an axis: at either end, after whole packs, or anywhere.
+/// A place to cut an axis: at either end, after whole vectors, or anywhere.
 index_t cut_of(dice& random, index_t extent) {
   const index_t any = random.below(extent + 1);
   return random.one_in(8) ? extent * random.below(2) : random.one_in(2) ? any / 16 * 16 : any;
@@ -35,11 +35,12 @@ index_t cut_of(dice& random, index_t extent) {
 
 TEST_CASE("rolls match plain loops, in place too") {
   gather_at_random<float>(
-      1, {map_packed, map_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+      1, {map_vectorised, map_strided_specialised},
+      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
         const auto x = memory.place(std::array{m, n}), y = memory.place(std::array{random.one_in(3) ? 1 : m, n});
         const auto out = random.one_in(5) ? memory.overlapping(x) : memory.place(std::array{m, n});
         const index_t down = random.below(2 * m) - m, across = random.below(2 * n) - n;
-        const bool rows_only = random.one_in(3);  // Only then can it take packs.
+        const bool rows_only = random.one_in(3);  // Only then can it take vectors.
         const auto expect = [&] {
           memory.fill(1);
           for (index_t k = 0; k < m * n; ++k) {
@@ -58,7 +59,8 @@ TEST_CASE("rolls match plain loops, in place too") {
 
 TEST_CASE("joins of 2-byte parts match plain loops, and read nothing outside a part") {
   gather_at_random<bfloat16>(
-      2, {map_packed, map_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+      2, {map_vectorised, map_strided_specialised},
+      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
         const index_t top = cut_of(random, m), left = cut_of(random, n);
         const auto a = memory.place(std::array{top, left}), b = memory.place(std::array{top, n - left});
         const auto c = memory.place(std::array{m - top, n});
@@ -110,7 +112,8 @@ TEST_CASE("a part's indices and functions are left alone outside it") {
 
 TEST_CASE("gathered rows and elements match plain loops") {
   gather_at_random<int>(
-      4, {map_packed, map_strided_specialised}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+      4, {map_vectorised, map_strided_specialised},
+      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
         const auto table = memory.place(std::array{index_t{64}, n}), out = memory.place(std::array{m, n});
         const auto chosen = memory.place(std::array{m, random.one_in(2) ? 1 : n});
         const auto expect = [&] {
@@ -143,48 +146,50 @@ TEST_CASE("gathered columns match plain loops, when the lanes lie down them") {
 }
 
 TEST_CASE("gathers in the passes of a team match plain loops") {
-  gather_at_random<float>(5, {inner_packed, inner_strided, outer_packed, inner_packed_resident, outer_resident},
-                          [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
-                            const index_t left = cut_of(random, n), down = random.below(m);
-                            const auto a = memory.place(std::array{m, left}), b = memory.place(std::array{m, n - left});
-                            const auto out = memory.place(std::array{m, n});
-                            const auto expect = [&] {
-                              memory.fill(1);
-                              for (index_t i = 0; i < m; ++i) {
-                                const auto joined = [&](index_t j) {
-                                  return memory.before[j < left ? a(i, j) : b(wrapped(i - down, m), j - left)];
-                                };
-                                double top = 0;
-                                for (index_t j = 0; j < n; ++j) top = std::max(top, joined(j));
-                                for (index_t j = 0; j < n; ++j) memory.expected[out(i, j)] = joined(j) - top;
-                              }
-                            };
-                            const auto joined = concatenate(memory[a], roll(memory[b], down, axis<0>), axis<1>);
-                            seen.check(memory, expect, 0, outputs(memory[out]),
-                                       joined - max(joined, axis<1>, keepdims));
-                          });
-}
-
-TEST_CASE("indices that all the rows share may be broadcast, or out of step with the rows' packs") {
-  gather_at_random<int>(
-      7, {inner_packed, inner_packed_resident}, [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
-        memory.keep_row_major();
-        const auto table = memory.place(std::array{m, index_t{64}});
-        const auto chosen = memory.place(std::array{random.one_in(4) ? 1 : n});
-        const auto x = memory.place(std::array{m, n}), out = memory.place(std::array{m, n});
+  gather_at_random<float>(
+      5, {inner_vectorised, inner_strided, outer_vectorised, inner_vectorised_persistent, outer_persistent},
+      [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+        const index_t left = cut_of(random, n), down = random.below(m);
+        const auto a = memory.place(std::array{m, left}), b = memory.place(std::array{m, n - left});
+        const auto out = memory.place(std::array{m, n});
         const auto expect = [&] {
           memory.fill(1);
           for (index_t i = 0; i < m; ++i) {
-            double total = 0;
-            for (index_t j = 0; j < n; ++j)
-              total += memory.before[table(i, static_cast<index_t>(memory.before[chosen(j)]))] + memory.before[x(i, j)];
-            for (index_t j = 0; j < n; ++j) memory.expected[out(i, j)] = memory.before[x(i, j)] - total;
+            const auto joined = [&](index_t j) {
+              return memory.before[j < left ? a(i, j) : b(wrapped(i - down, m), j - left)];
+            };
+            double top = 0;
+            for (index_t j = 0; j < n; ++j) top = std::max(top, joined(j));
+            for (index_t j = 0; j < n; ++j) memory.expected[out(i, j)] = joined(j) - top;
           }
         };
-        const auto v = memory[x];
-        const auto picked = take(memory[table], broadcast_to(memory[chosen], n), axis<1>);
-        seen.check(memory, expect, 0, outputs(memory[out]), v - sum(picked + v, axis<1>, keepdims));
+        const auto joined = concatenate(memory[a], roll(memory[b], down, axis<0>), axis<1>);
+        seen.check(memory, expect, 0, outputs(memory[out]), joined - max(joined, axis<1>, keepdims));
       });
+}
+
+TEST_CASE("indices that all the rows share may be broadcast, or out of step with the rows' vectors") {
+  gather_at_random<int>(7, {inner_vectorised, inner_vectorised_persistent},
+                        [](dice& random, auto& memory, coverage& seen, index_t m, index_t n) {
+                          memory.keep_row_major();
+                          const auto table = memory.place(std::array{m, index_t{64}});
+                          const auto chosen = memory.place(std::array{random.one_in(4) ? 1 : n});
+                          const auto x = memory.place(std::array{m, n}), out = memory.place(std::array{m, n});
+                          const auto expect = [&] {
+                            memory.fill(1);
+                            for (index_t i = 0; i < m; ++i) {
+                              double total = 0;
+                              for (index_t j = 0; j < n; ++j)
+                                total += memory.before[table(i, static_cast<index_t>(memory.before[chosen(j)]))] +
+                                         memory.before[x(i, j)];
+                              for (index_t j = 0; j < n; ++j)
+                                memory.expected[out(i, j)] = memory.before[x(i, j)] - total;
+                            }
+                          };
+                          const auto v = memory[x];
+                          const auto picked = take(memory[table], broadcast_to(memory[chosen], n), axis<1>);
+                          seen.check(memory, expect, 0, outputs(memory[out]), v - sum(picked + v, axis<1>, keepdims));
+                        });
 }
 
 TEST_CASE("windows over a roll, reshaped, match plain loops") {

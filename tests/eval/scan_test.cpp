@@ -20,7 +20,7 @@ void scan_at_random(unsigned seed, bool parallel, const Statement& statement) {
   }
   CHECK(seen.missing({line_scan}, {exchange::none}) == "");
   CHECK(seen.missing({line_scan}, {exchange::barrier}).empty() == parallel);
-  CHECK((parallel ? seen.lane_bits.size() > 6 : seen.lane_bits == std::set{0}));
+  CHECK((parallel ? seen.member_bits.size() > 6 : seen.member_bits == std::set{0}));
 }
 
 TEST_CASE("running sums match plain loops, in place too") {
@@ -83,7 +83,7 @@ TEST_CASE("a running sum of floats overflows only where the line's does, and kee
   CHECK((std::isnan(sums[70]) && std::isnan(sums[99])));
 }
 
-/// Composes two maps `t -> a * t + b` modulo 251, each packed as `a * 256 + b`. It does not commute.
+/// Composes two maps `t -> a * t + b` modulo 251, each vectorised as `a * 256 + b`. It does not commute.
 struct compose {
   INGOT_FN int operator()(int f, int g) const {
     return f / 256 * (g / 256) % 251 * 256 + (f % 256 * (g / 256) + g % 256) % 251;

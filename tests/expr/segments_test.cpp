@@ -54,7 +54,7 @@ TEST_CASE("bad offsets surface as index_error, and the next statement works") {
   CHECK(values(best_rows(x, indices::from({1, 2, 4}))) == longs{1, 1, 3, 3});
 }
 
-/// Doubles it five times, which makes a formula too long to run on a pack of rows.
+/// Doubles it five times, which makes a formula too long to run on a vector of rows.
 auto times_32(const vector& x) {
   const auto a = x + x;
   const auto b = a + a;

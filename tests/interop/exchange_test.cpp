@@ -120,7 +120,7 @@ TEST_CASE("arrays, views and expressions are saved with their values") {
 }
 
 #ifdef __CUDACC__
-TEST_CASE("pitched column-major memory takes the packed kernel, as row-major does") {
+TEST_CASE("pitched column-major memory takes the vectorised kernel, as row-major does") {
   constexpr index_t n = 64;
   auto from = counting<float>(n, n);
   const slice part(0, n - 4);
@@ -128,7 +128,7 @@ TEST_CASE("pitched column-major memory takes the packed kernel, as row-major doe
     auto to = array<float, 2>::from(floats(n * n), n, n);
     const auto a = wrap_device(to.data(), shape{n, n}, strides)(part, part);
     const auto b = wrap_device(from.data(), shape{n, n}, strides)(part, part);
-    CHECK(explain(a, b).steps.find("packed") != std::string::npos);
+    CHECK(explain(a, b).steps.find("vectorised") != std::string::npos);
     a(ellipsis) = b;
     CHECK(values(to(part, part)) == values(from(part, part)));
   }

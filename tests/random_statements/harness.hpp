@@ -72,7 +72,7 @@ struct call {
                                                      {p.interleaved > 1, "interleaved"},
                                                      {p.components, "components"},
                                                      {p.team.helper_bits > 0, "helpers"},
-                                                     {p.kernel == detail::inner_packed_resident, "resident"}};
+                                                     {p.kernel == detail::inner_vectorised_persistent, "persistent"}};
       for (auto [has, name] : styles)
         if (has) plan += std::string("[") + name + "]";
     }

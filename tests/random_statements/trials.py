@@ -25,7 +25,7 @@ BIG_BYTES = 36 << 30
 WAYS = ["plain", "stream", "thread", "graph", "loop", "graph twice", "loop twice"]  # As `way` in harness.hpp.
 # The report counts the trials whose plans mention each.
 PLAN_WORDS = [
-    "packed",
+    "vectorised",
     "specialised",
     "tiles",
     "cluster",
@@ -42,7 +42,7 @@ PLAN_WORDS = [
     "interleaved",
     "components",
     "helpers",
-    "resident",
+    "persistent",
     "scanning",
     "partial sums",
     "than to store",

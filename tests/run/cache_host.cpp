@@ -54,7 +54,7 @@ struct recording_backend : planning_backend<> {
       record.push_back(relative(word));
     }
     record.insert(record.end(), {reinterpret_cast<index_t>(program), config.shape.grid, config.shape.threads,
-                                 config.tiles.shift, config.team.blocks, config.team.lane_bits});
+                                 config.tiles.shift, config.team.blocks, config.team.member_bits});
     for (const detail::access& use : accesses) {
       record.insert(record.end(), {is_temporary(use.memory) ? 0 : reinterpret_cast<index_t>(use.memory),
                                    relative(use.bytes.begin), relative(use.bytes.end), use.write});

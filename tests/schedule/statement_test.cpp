@@ -206,7 +206,7 @@ TEST_CASE("reductions along different axes take a small temporary, and explain s
   CHECK_CLOSE(values(e), doubles(150, -74.5), 1e-6);
 }
 
-TEST_CASE("a reduction under an index mapping is evaluated first") {
+TEST_CASE("a reduction under an index mapping is materialised") {
   auto e = roll(sum(counting<float>(3, 2), axis<1>), 1);
   CHECK(explain(e).kernels == 2);
   CHECK(values(e) == floats{9, 1, 5});

@@ -62,12 +62,12 @@ class coverage {
     return out;
   }
 
-  std::set<int> lane_bits, helper_bits, loop_lengths;
+  std::set<int> member_bits, helper_bits, loop_lengths;
   bool tiles = false, bricks = false, temporaries = false;
   bool peeled = false, transposing = false, abreast = false, shifted = false, interleaved = false;
   std::set<bool> as_hinted;
   std::set<bool> diagonal;                   // Of the tiled kernel's launches.
-  std::set<std::pair<int, bool>> in_rounds;  // The kernels of two-way forms, and whether their rows were peeled.
+  std::set<std::pair<int, bool>> in_rounds;  // The kernels of split reductions, and whether their rows were peeled.
 
  private:
 #ifndef __CUDACC__
@@ -77,10 +77,10 @@ class coverage {
 
   /// True if something in the plans is new, or new to its kernel.
   bool note(const detail::dry_run& dry) {
-    const std::size_t known = traits_.size() + lane_bits.size();
+    const std::size_t known = traits_.size() + member_bits.size();
     for (const detail::launch_plan& plan : dry.plans) {
       kernels_.insert({plan.kernel, plan.team.how});
-      lane_bits.insert(plan.team.lane_bits);
+      member_bits.insert(plan.team.member_bits);
       helper_bits.insert(plan.team.helper_bits);
       loop_lengths.insert(plan.loop_length);
       if (plan.components) as_hinted.insert(plan.as_hinted);
@@ -107,7 +107,7 @@ class coverage {
       add(plan.rounds.count == 0 ? 0 : plan.aligning_operand >= 0 ? 2 : 1);
       mark(temporaries, dry.told.temporaries > 0);
     }
-    return traits_.size() + lane_bits.size() != known;
+    return traits_.size() + member_bits.size() != known;
   }
 
   int always_run_;

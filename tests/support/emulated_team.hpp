@@ -9,20 +9,20 @@
 
 namespace test {
 
-/// What the threads of one slot share. Slots never need each other, so they run one after another.
-struct slot_commons {
+/// What the threads of one outer vector share. Those of two never need each other, so they run one after another.
+struct team_commons {
   const detail::launch_config& plan;
   const detail::launch_shape& shape;
   std::vector<char>& partials;
   index_t team;
-  int slot;
+  int outer;
 
-  int cells = 1 << (plan.team.lane_bits + plan.team.helper_bits);           // In each block.
+  int cells = 1 << (plan.team.member_bits + plan.team.helper_bits);         // In each block.
   index_t last_turn = plan.scan_count != 0 ? turns() - 1 : team % turns();  // To arrive.
   std::vector<meeting> blocks{static_cast<std::size_t>(plan.team.blocks), meeting(cells)};
   meeting everyone{is_cluster() ? plan.team.blocks * cells : 0};
-  std::vector<meeting> lanes{
-      plan.team.helper_bits == 0 ? 0 : static_cast<std::size_t>(plan.team.blocks) << plan.team.lane_bits,
+  std::vector<meeting> members{
+      plan.team.helper_bits == 0 ? 0 : static_cast<std::size_t>(plan.team.blocks) << plan.team.member_bits,
       meeting(1 << plan.team.helper_bits)};
   int opened = 0;                                            // Barriers.
   std::map<std::pair<int, int>, std::vector<char>> lines{};  // The state of each pass and scan after the blocks so far.
@@ -33,7 +33,7 @@ struct slot_commons {
 
   /// Where grid.hpp keeps a block's partial result. The one after the last block's holds the team's.
   char* partial(int block, int offset, std::size_t bytes) const {
-    const index_t cell = ((team * (plan.team.blocks + 1) + block) << plan.team.slot_bits) + slot;
+    const index_t cell = ((team * (plan.team.blocks + 1) + block) << plan.team.outer_bits) + outer;
     if (offset + static_cast<int>(bytes) > plan.partial_bytes) FAIL_CHECK("a partial result overlaps the next");
     return partials.data() + cell * plan.partial_bytes + offset;
   }
@@ -41,10 +41,10 @@ struct slot_commons {
   /// Whether block.hpp and cluster.hpp would have the shared memory for a state.
   void check_room(std::size_t state_bytes) const {
     const auto bytes = static_cast<int>(state_bytes);
-    const int room = plan.team.lane_mask() > 31 ? shape.threads * bytes : 0;
-    const int table = shape.cluster > 1 ? (shape.cluster << plan.team.slot_bits) * ((bytes + 3) & ~3) : 0;
-    const int end = detail::barriers_bytes + 2 * (shape.room_bytes + shape.table_bytes);
-    if (room > shape.room_bytes || table > shape.table_bytes || (room + table != 0 && end > shape.shared_bytes))
+    const int room = plan.team.member_mask() > 31 ? shape.threads * bytes : 0;
+    const int table = shape.cluster > 1 ? (shape.cluster << plan.team.outer_bits) * ((bytes + 3) & ~3) : 0;
+    const int end = detail::barriers_bytes + 2 * (shape.buffer_bytes + shape.table_bytes);
+    if (room > shape.buffer_bytes || table > shape.table_bytes || (room + table != 0 && end > shape.shared_bytes))
       FAIL_CHECK("a state of " << bytes << " bytes does not fit the shared memory");
   }
 };
@@ -52,7 +52,7 @@ struct slot_commons {
 /// One thread's view of its team.
 class emulated_team {
  public:
-  emulated_team(slot_commons& commons, int phase, index_t turn, int thread)
+  emulated_team(team_commons& commons, int phase, index_t turn, int thread)
       : commons_(commons),
         layout_(commons.plan.team),
         blocks_(layout_.blocks),
@@ -60,23 +60,23 @@ class emulated_team {
         turn_(turn),
         phase_(phase),
         behind_(phase),
-        lane_((thread & static_cast<int>(layout_.lane_mask())) >> layout_.lane_shift),
+        member_((thread & static_cast<int>(layout_.member_mask())) >> layout_.member_shift),
         helper_(thread & (helpers() - 1)),
-        seat_(lane_ << layout_.helper_bits | helper_),
-        fellows_(helpers() > 1 ? &commons.lanes[lane()] : nullptr),
+        seat_(member_ << layout_.helper_bits | helper_),
+        fellows_(helpers() > 1 ? &commons.members[member()] : nullptr),
         own_block_(commons.blocks[static_cast<std::size_t>(block_)]) {}
 
-  index_t outer_number() const { return (commons_.team << layout_.slot_bits) + commons_.slot; }
-  unsigned lane() const { return static_cast<unsigned>((block_ << layout_.lane_bits) + lane_); }
-  unsigned lanes() const { return static_cast<unsigned>(blocks_ << layout_.lane_bits); }
+  index_t outer_number() const { return (commons_.team << layout_.outer_bits) + commons_.outer; }
+  unsigned member() const { return static_cast<unsigned>((block_ << layout_.member_bits) + member_); }
+  unsigned members() const { return static_cast<unsigned>(blocks_ << layout_.member_bits); }
   int helper() const { return helper_; }
   int helpers() const { return 1 << layout_.helper_bits; }
   /// Only device code stores through shared memory.
   static detail::transpose_place cells() { return {}; }
   bool leads() const { return block_ == 0 && seat_ == 0; }
   bool skips() const { return behind_ > 0; }
-  bool takes_one_trip() const { return blocks_ > 1; }
-  index_t first_trip() const { return takes_one_trip() ? turn_ / blocks_ : 0; }
+  bool takes_one_iteration() const { return blocks_ > 1; }
+  index_t first_iteration() const { return takes_one_iteration() ? turn_ / blocks_ : 0; }
 
   bool writes() const {
     if (fellows_ != nullptr) fellows_->attend(helper_);
@@ -151,7 +151,7 @@ class emulated_team {
     commons_.check_room(sizeof(typename Reducer::state));
     share<States>(reducer, own_block_, helpers());
     if (!leaves_partial) return;
-    if (first_trip() > 0) add(reducer, states, partial<States>(block_, offset));
+    if (first_iteration() > 0) add(reducer, states, partial<States>(block_, offset));
     partial<States>(block_, offset) = states;
   }
 
@@ -189,32 +189,32 @@ class emulated_team {
     }
   }
 
-  slot_commons& commons_;
+  team_commons& commons_;
   const detail::team_layout& layout_;
   int blocks_, block_;
   index_t turn_;
   int phase_, behind_;
-  int lane_, helper_, seat_;
+  int member_, helper_, seat_;
   meeting* fellows_;
   meeting& own_block_;
 };
 
-/// Calls `thread` for each thread of a launch. Odd slots start their threads from the last, and of the slots that
+/// Calls `thread` for each thread of a launch. Odd outer vectors start their threads from the last, and of those that
 /// have no work, which are all alike, only the first runs. Outside a cluster, each block ends before the next starts.
-inline void run_teams(const detail::launch_config& plan, index_t outer_packs,
+inline void run_teams(const detail::launch_config& plan, index_t outer_vectors,
                       const std::function<void(emulated_team&)>& thread) {
   const detail::launch_shape& shape = plan.shape;
   const detail::team_layout& layout = plan.team;
-  const int slots = 1 << layout.slot_bits;
-  std::vector<ints> threads_of(static_cast<std::size_t>(slots));
+  const int outers = 1 << layout.outer_bits;
+  std::vector<ints> threads_of(static_cast<std::size_t>(outers));
   for (int t = 0; t < shape.threads; ++t)
-    threads_of[static_cast<std::size_t>(t >> layout.slot_shift & (slots - 1))].push_back(t);
+    threads_of[static_cast<std::size_t>(t >> layout.outer_shift & (outers - 1))].push_back(t);
   std::vector<char> partials(plan.exchange_bytes(), '\xFF');
 
-  const index_t busy = std::min(plan.teams() * slots, outer_packs + 1);
+  const index_t busy = std::min(plan.teams() * outers, outer_vectors + 1);
   for (index_t number = 0; number < busy; ++number) {
-    slot_commons commons{plan, shape, partials, number / slots, static_cast<int>(number % slots)};
-    const int* threads = threads_of[static_cast<std::size_t>(commons.slot)].data();
+    team_commons commons{plan, shape, partials, number / outers, static_cast<int>(number % outers)};
+    const int* threads = threads_of[static_cast<std::size_t>(commons.outer)].data();
     const int together = commons.is_cluster() ? layout.blocks : 1;
     for (int phase = 0; phase < layout.phases; ++phase) {
       if (commons.opened != phase) FAIL("a phase waits for a barrier that never opens");

@@ -19,7 +19,7 @@ void emulate_kernel(const detail::launch_config& plan, const char* bytes) {
   const code program{arguments.bytes};
   if constexpr (code::staged) {
     if (!code::any_loop || Style::specialised) REQUIRE(plan.team.helper_bits == 0);
-    if (Style::resident && plan.team.blocks > 1) REQUIRE(plan.team.how == detail::exchange::cluster);
+    if (Style::persistent && plan.team.blocks > 1) REQUIRE(plan.team.how == detail::exchange::cluster);
     run_teams(plan, program.outer().total, [&](emulated_team& team) {
       if constexpr (code::in_rounds) {
         REQUIRE(plan.team.blocks == 1);

@@ -10,9 +10,9 @@
 namespace test {
 
 /// How many positions the steps of a level and their valid lanes and rows come to.
-inline index_t positions_in(const detail::arrangement& space, int pack) {
+inline index_t positions_in(const detail::arrangement& space, int vector) {
   if (space.rank == 0) return 1;
-  index_t count = pack;
+  index_t count = vector;
   for (int k = 0; k < space.rank; ++k) {
     const index_t many = std::min(space.last.edge, space.steps[k]);
     count *= k != space.last.axis ? space.steps[k] : many * space.last.many + (space.steps[k] - many) * space.last.few;
@@ -56,17 +56,17 @@ inline void check_teams(const detail::launch_plan& plan, const detail::kernel_fa
   using detail::exchange;
   const detail::team_layout& team = plan.team;
   const auto kernel = family.members[plan.kernel];
-  REQUIRE((plan.teams() * std::max(plan.rounds.count, 1)) << team.slot_bits >= plan.outer.total());
+  REQUIRE((plan.teams() * std::max(plan.rounds.count, 1)) << team.outer_bits >= plan.outer.total());
   if (team.how == exchange::barrier) REQUIRE((family.has_phases || family.scans != 0));
-  if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.lane_bits);
+  if (team.how == exchange::cluster) REQUIRE(team.blocks <= 1 << team.member_bits);
   if (plan.exchange_bytes() != 0)
     REQUIRE(plan.teams() * (team.how == exchange::barrier ? 3 : 1) <= 2 * scratch.counters);
   REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
   for (const detail::pass_plan& pass : plan.passes) {
     if (!pass.spans) continue;
-    const bool packs = is_packed(plan.kernel) && packs_inner(plan.kernel);
-    REQUIRE(positions_in(pass.inner, packs ? kernel.lanes : 1) == pass.inner.size);
-    if (is_resident(plan.kernel)) REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.lane_bits);
+    const bool vectors = is_vectorised(plan.kernel) && vectorises_inner(plan.kernel);
+    REQUIRE(positions_in(pass.inner, vectors ? kernel.lanes : 1) == pass.inner.size);
+    if (is_persistent(plan.kernel)) REQUIRE(pass.inner.total() <= index_t{team.blocks} << team.member_bits);
   }
 }
 
@@ -92,7 +92,7 @@ inline detail::launch_plan checked_plan(modelled_target& target, const gpu_model
   } else if (plan.tiles.width == 0) {
     REQUIRE(positions_in(plan.outer, 1) == plan.outer.size);
   }
-  if (is_packed(plan.kernel) || is_specialised(plan.kernel)) REQUIRE(plan.outer.total() <= detail::narrow_limit);
+  if (is_vectorised(plan.kernel) || is_specialised(plan.kernel)) REQUIRE(plan.outer.total() <= detail::index32_limit);
   check_launches(plan, family.members[plan.kernel].threads, gpu);
   check_prefetch(plan.ahead, tables);
   check_work(plan, tables);

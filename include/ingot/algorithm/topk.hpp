@@ -62,7 +62,7 @@ struct computed_lines {
     at.template extend<N - 1>(first);
     at.coordinate[N - 1] = j;
     at.lane_count = count;
-    const auto computed = function.pack_at(at, lone_team{});
+    const auto computed = function.vector_at(at, lone_team{});
     INGOT_UNROLL
     for (int c = 0; c < C; ++c)
       out[c] = order.candidate_of(detail::convert<T>(computed.at(0, c)), j + index_t{c} * warp_lanes);

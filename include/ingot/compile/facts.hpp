@@ -29,7 +29,7 @@ struct axis_roles {
   }
 };
 
-/// How a reduction or a scan gets its value. All but the first two are evaluated first, by a statement
+/// How a reduction or a scan gets its value. All but the first two are materialised, by a statement
 /// of their own.
 enum class reduction_role : std::uint8_t {
   staged,
@@ -127,12 +127,12 @@ struct statement_facts {
   bool reader = false, reads_lines = false;
   bool shares = false;
   bool may_repeat = false;
-  bool in_rounds = false;           // It is the sweep of a two-way form.
+  bool in_rounds = false;           // It is the sweep of a split reduction.
   bool stores_inner = false;        // Some output reads what varies over the inner variables.
   bool broadcasts_results = false;  // Some output varies over them, but what it reads does not.
   int last_pass = -1;               // The last stage that sweeps the inner variables.
   // If the masks tell the outer variables apart, the bit of the last, and of the one over which the least varies.
-  int packed_bit = 0, strided_bit = 0;
+  int vectorised_bit = 0, strided_bit = 0;
   unsigned dense_levels = 0;  // Of levels 0 and 1, those along which some row-major operand of both is dense.
   bool displaces = false;     // It reads something at an offset, or where a gather says.
   bool is_section = false;    // It reads or writes a stored term.

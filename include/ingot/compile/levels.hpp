@@ -12,7 +12,7 @@ inline constexpr int max_levels = 8;
 inline constexpr int component_level = max_levels - 1;
 /// In the mask of a leaf, this bit says that the types know it to have all the components.
 inline constexpr int hinted_bit = max_levels;
-/// In a map with gathers, the bits of a mask from this one on tell the outer variables apart. A pack whose lanes lie
+/// In a map with gathers, the bits of a mask from this one on tell the outer variables apart. A vector whose lanes lie
 /// along one of them then computes only once what does not vary over it, as the index of a gathered row.
 inline constexpr int first_variable_bit = 16;
 inline constexpr int max_direct_variables = 24;

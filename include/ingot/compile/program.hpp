@@ -31,7 +31,7 @@ enum class opcode : std::uint8_t {
   index,
   constant,
   apply,
-  scan,    // Takes a state through the rows, and on to the thread's next pack.
+  scan,    // Takes a state through the rows, and on to the thread's next vector.
   gather,  // Evaluates its body with indirect variables.
   fill,    // Evaluates its body into a slot.
   read,    // The value of a slot.
@@ -66,11 +66,11 @@ struct instance_list {
 struct pass_control {
   unsigned combining;  // The stages in which some reduction is computed.
   int as_hinted, diagonal;
-  int trips_ahead;  // How far a scan fetches ahead.
-  int loop_length;  // If all the loops have the same, or else 0.
+  int iterations_ahead;  // How far a scan fetches ahead.
+  int loop_length;       // If all the loops have the same, or else 0.
 };
 
-/// How the teams of a two-way form go over the outer indices.
+/// How the teams of a split reduction go over the outer indices.
 struct round_plan {
   static constexpr int cell_bytes = 16;
 
@@ -90,7 +90,7 @@ struct instruction {
   int slot = -1;          // Or a scan's number.
   int earlier = -1;       // An instruction whose value it may turn out to have.
   bool optional = false;  // A fill that its control says whether to run.
-  bool again = false;     // A fill of what an earlier stage has computed, and a resident kernel still holds.
+  bool again = false;     // A fill of what an earlier stage has computed, and a persistent kernel still holds.
   int control_at = -1, operation_at = 0, affine_at = 0, walk_at = 0, instances_at = 0;
 };
 

@@ -1,5 +1,5 @@
 // Sites: each node of a statement's structure, once for every way in which its axes follow the statement's variables.
-// That decides the levels over which it varies, and so whether a reduction is a stage, a loop, or evaluated first.
+// That decides the levels over which it varies, and so whether a reduction is a stage, a loop, or materialised.
 #pragma once
 
 #include "facts.hpp"
@@ -13,8 +13,8 @@ struct site_graph : statement_facts {
   output_site outputs[Outputs]{};
   int site_count = 0, arg_count = 0;
   bool overflows = false;
-  bool pins_scan = false;     // A minimum or maximum that is evaluated first holds a scan, whose bits it must share.
-  bool stores_tuple = false;  // A scan of tuples would have to be evaluated first.
+  bool pins_scan = false;     // A minimum or maximum that is materialised holds a scan, whose bits it must share.
+  bool stores_tuple = false;  // A scan of tuples would have to be materialised.
   scan_fusion fusion;
 
   template <int Nodes>
@@ -40,20 +40,20 @@ struct site_graph : statement_facts {
     }
     number_stages();
     note_layouts(from);
-    if (packed_bit != 0)
-      choose_strided_bit(packed_bit - (mask_at(to[0].short_extents, outer_rank - 1) != 0 ||
-                                               from.steps[from.nodes[roots[0]].step].facts->stacks
-                                           ? 1
-                                           : 0));
+    if (vectorised_bit != 0)
+      choose_strided_bit(vectorised_bit - (mask_at(to[0].short_extents, outer_rank - 1) != 0 ||
+                                                   from.steps[from.nodes[roots[0]].step].facts->stacks
+                                               ? 1
+                                               : 0));
   }
 
  private:
   constexpr unsigned levels_of(const axis_roles& roles, unsigned axes = 0xFF) const {
     return axis_roles::among(roles.levels, axes) |
-           (packed_bit != 0 ? axis_roles::among(roles.outer, axes) << unsigned{first_variable_bit} : 0);
+           (vectorised_bit != 0 ? axis_roles::among(roles.outer, axes) << unsigned{first_variable_bit} : 0);
   }
 
-  /// An operand that varies over both levels and is dense along one cannot take packs along the other.
+  /// An operand that varies over both levels and is dense along one cannot take vectors along the other.
   template <int Nodes>
   constexpr void note_layouts(const structure<Nodes>& from) {
     int swept = 0;
@@ -84,7 +84,7 @@ struct site_graph : statement_facts {
         const site& own = sites[s];
         if (own.kind <= step_kind::apply && has_bit(own.levels, 0) && !has_bit(own.levels, bit)) shared += own.written;
       }
-      if (shared < most + (bit == packed_bit || most == 0 ? 1 : 0)) continue;
+      if (shared < most + (bit == vectorised_bit || most == 0 ? 1 : 0)) continue;
       most = shared;
       strided_bit = bit;
     }
@@ -104,7 +104,7 @@ struct site_graph : statement_facts {
     for (int k = 0; k < Outputs; ++k) outer_rank = largest(outer_rank, to[k].rank);
     if (whole.reduces) outer_rank = std::popcount(whole.anchor);
     inner_rank = whole.private_rank;
-    if (whole.gathers && !whole.reduces && outer_rank > 1) packed_bit = first_variable_bit + outer_rank - 1;
+    if (whole.gathers && !whole.reduces && outer_rank > 1) vectorised_bit = first_variable_bit + outer_rank - 1;
     for (int k = 0; k < Outputs; ++k) {
       const structure_node& node = nodes[roots[k]];
       const int rank = to[k].rank;
@@ -303,7 +303,7 @@ struct site_graph : statement_facts {
       own.costly = own.costly || arg.costly;
       own.layered = own.layered || arg.layered || (arg.is_shared() && arg.tree_size > small_term);
     }
-    // No resident kernel peels rows beside one that is common to all the teams, and rounds have no better kernel.
+    // No persistent kernel peels rows beside one that is common to all the teams, and rounds have no better kernel.
     if (in_rounds && own.kind == step_kind::leaf && has_bit(own.levels, 1)) own.levels |= 1U;
     if (own.roles.hinted) own.levels |= 1U << hinted_bit;
     if (own.arity == 0 || reduces) own.variables = variables_below(own.roles.ranks, depth_of(own.levels));

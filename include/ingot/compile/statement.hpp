@@ -169,7 +169,7 @@ using sure_program = program_of<Statement, Statement::small ? sharing::by_use : 
 template <class Statement>
 using merged_program = program_of<Statement, Statement::facts.shares ? sharing::merged : sharing::by_use>;
 
-/// The reductions and scans that a statement may have evaluated first, by statements of their own.
+/// The reductions and scans that a statement may have materialised, by statements of their own.
 template <int Size>
 struct first_reductions {
   int nodes[Size + 1]{};

@@ -72,7 +72,7 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
   const unsigned stacked = stack.parts != 0 ? 1U << (node.rank - 1 - stack.axis) : 0;
   below.broadcast =
       step.kind == step_kind::apply && (node.varying & ~(operand.varying << (node.rank - operand.rank) | stacked)) != 0;
-  // The reductions under a gather are evaluated first in any case.
+  // The reductions under a gather are materialised in any case.
   if (step.kind == step_kind::gather && k == 0 && operand.tree_reductions == 0 && displaces(step, operand.rank))
     below.shift();
   return below;

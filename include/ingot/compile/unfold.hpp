@@ -166,7 +166,7 @@ class unfolder {
     ++total.operands;
     if (sizes == 0) return;
     total.common_row = total.common_row || ((levels & 3U) == 2U && !out_.blocks[block].gathered);
-    if (in_coordinate) return;  // Wide indices do not get to shorten the packs, since most are broadcast along them.
+    if (in_coordinate) return;  // Wide indices do not get to shorten the vectors, since most are broadcast along them.
     if (depth_of(levels) > 2) ++total.looped[levels & 3U];
     for (int level = 0; level < 2; ++level) total.sizes |= has_bit(levels, level) ? mask_for(level, sizes) : 0;
     while (out_.blocks[block].gathered) block = out_.blocks[out_.blocks[block].top].home;
@@ -208,7 +208,7 @@ class unfolder {
       if (step.bytes != 0) made.operation_at = reserve(block, step.bytes, step.alignment);
       ++out_.total.operations;
       out_.total.opaque = out_.total.opaque || step.facts->opaque;
-      // The product of two arrays is often a square, whose packs are then loaded once.
+      // The product of two arrays is often a square, whose vectors are then loaded once.
       if (!step.facts->product || own.arity != 2) return;
       instruction& second = out_.instructions[out_.args[made.first_arg + 1]];
       if (sites_[second.site].kind != step_kind::leaf || own.roles.gathered ||

@@ -49,8 +49,8 @@
 // it compiles in half the time.
 #define INGOT_COMPACT [[gnu::noinline, gnu::cold]]
 
-// A loop over a host pack's lanes. All statements share it, and it is in vectors even at -O2. As a function of its own,
-// it also keeps a product from contracting with the sum that follows.
+// A loop over a host vector's lanes. All statements share it, and it is SIMD code even at -O2. As a function of its
+// own, it also keeps a product from contracting with the sum that follows.
 #if defined(__clang__) || defined(__CUDA_ARCH__)
 #define INGOT_LANE_LOOP [[gnu::noinline]]
 #define INGOT_CALLS_LANE_LOOPS

@@ -1,7 +1,7 @@
 // Custom elements: the user's own types. Evaluators hold them as plain bits, as they hold a `half` as a `float`, and so
 // need no constructor, assignment or comparison of theirs. Only the user's functions see the type itself.
 //
-//   in an array   in a pack, a tape or a temporary   in the user's function
+//   in an array   in a vector, a tape or a temporary   in the user's function
 //   T             compute_t<T>                       given_t<compute_t<T>>
 //   half          float                              float
 //   state         bits_of<state>                     state

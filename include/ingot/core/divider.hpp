@@ -39,7 +39,7 @@ struct divider {
   }
 
   /// For a dividend and a divisor that fit an `int`.
-  INGOT_INLINE unsigned narrow_quotient(unsigned n) const {
+  INGOT_INLINE unsigned quotient32(unsigned n) const {
     return (static_cast<unsigned>(std::uint64_t{n} * static_cast<unsigned>((magic >> 32) + 1) >> 32) + n) >> shift;
   }
 

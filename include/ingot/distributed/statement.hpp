@@ -47,7 +47,7 @@ class shared_destination {
   }
 
   /// It points into this object. Even a whole destination has an origin, since the outputs of a statement may not
-  /// share a two-way form when one of them is a window.
+  /// share a split reduction when one of them is a window.
   destination window(int rank) {
     destination own = *whole_;
     std::fill_n(origin_, rank_, 0);

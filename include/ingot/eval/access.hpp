@@ -1,4 +1,4 @@
-// Elements as words of memory, and the ways in which a thread moves a pack of them.
+// Elements as words of memory, and the ways in which a thread moves a vector of them.
 #pragma once
 
 #include <cstring>
@@ -73,7 +73,7 @@ INGOT_INLINE void store_one(char* address, stored_t<T> value) {
 }
 
 template <class T, int Lanes>
-INGOT_INLINE void store_packed(char* address, const T (&values)[Lanes]) {
+INGOT_INLINE void store_vectorised(char* address, const T (&values)[Lanes]) {
   words<sizeof(values)> all;
   std::memcpy(&all, static_cast<const void*>(values), sizeof(values));
   *detail::pointer_to<words<sizeof(values)>>(address) = all;
@@ -81,19 +81,19 @@ INGOT_INLINE void store_packed(char* address, const T (&values)[Lanes]) {
 
 enum class access_kind : std::uint8_t {
   singly,      // An access for each element.
-  packed,      // One for each row, which the planner has aligned.
+  vectorised,  // One for each row, which the planner has aligned.
   tiled,       // The rows are neighbours.
   components,  // The lanes are neighbours, or all the same.
   one_side,    // In a loop over pairs, the operand varies over the rows or the lanes, but not both.
 };
 
-/// How a kernel reads or writes an operand that varies over `Levels`. With `MayPack`, the planner has checked its
+/// How a kernel reads or writes an operand that varies over `Levels`. With `MayVectorise`, the planner has checked its
 /// alignment.
-template <class T, class Style, unsigned Levels, bool MayPack>
+template <class T, class Style, unsigned Levels, bool MayVectorise>
 inline constexpr access_kind access_for = [] {
   constexpr bool wide = Style::lanes_for(Levels) > 1;
   if (Style::tiled && has_bit(Levels, 1)) return access_kind::tiled;
-  if (MayPack && Style::aligns(Levels) && (wide || !is_number<T>)) return access_kind::packed;
+  if (MayVectorise && Style::aligns(Levels) && (wide || !is_number<T>)) return access_kind::vectorised;
   if (wide && Style::lane_level == component_level) return access_kind::components;
   const bool pairs = Style::specialised && Style::lane_level == 0 && depth_of(Levels) > 2;
   return pairs && wide && Style::rows_for(Levels) > 1 ? access_kind::one_side : access_kind::singly;

@@ -22,9 +22,9 @@ INGOT_INLINE Base offset_by(Base from, index_t distance) {
     return from + distance;
 }
 
-/// `from + count * step`. `Narrow` promises that both factors fit an `int`. On the GPU an address is spelled out, since
-/// the compiler would regroup a thread's many sums into twice the instructions.
-template <bool Narrow, class Base, class Count>
+/// `from + count * step`. `Index32` promises that both factors fit an `int`. On the GPU an address is spelled out,
+/// since the compiler would regroup a thread's many sums into twice the instructions.
+template <bool Index32, class Base, class Count>
 INGOT_INLINE Base advanced(Base from, Count count, index_t step) {
 #ifdef __CUDA_ARCH__
   if constexpr (std::is_pointer_v<Base>) {
@@ -32,7 +32,7 @@ INGOT_INLINE Base advanced(Base from, Count count, index_t step) {
     const auto high = [](index_t x) { return static_cast<unsigned>(x >> 32); };
     unsigned word[2];
     asm("mov.b64 {%0, %1}, %2;" : "=r"(word[0]), "=r"(word[1]) : "l"(from));
-    if constexpr (Narrow) {
+    if constexpr (Index32) {
       asm("mad.lo.cc.s32 %0, %2, %3, %0; madc.hi.s32 %1, %2, %3, %1;"
           : "+r"(word[0]), "+r"(word[1])
           : "r"(low(count)), "r"(low(step)));
@@ -79,13 +79,13 @@ struct affine {
         return row + lane == 0 ? sum : detail::advanced<true>(sum, where.diagonal_or_first(row + lane), row_step);
       }
     }
-    if (lane != 0 && outer_lanes) sum = detail::advanced<Style::narrow>(sum, where.lane_or_first(lane), lane_step);
+    if (lane != 0 && outer_lanes) sum = detail::advanced<Style::index32>(sum, where.lane_or_first(lane), lane_step);
     sum = along<1, Style>(sum, where.coordinate);
     if constexpr (has_bit(Levels, 1)) {
       // The rows of a general kernel lie up to a whole array apart.
       if (row != 0) sum = detail::advanced<Style::specialised>(sum, where.row_or_first(row), row_step);
     }
-    if (lane != 0 && !outer_lanes) sum = detail::advanced<Style::narrow>(sum, where.lane_or_first(lane), lane_step);
+    if (lane != 0 && !outer_lanes) sum = detail::advanced<Style::index32>(sum, where.lane_or_first(lane), lane_step);
     return in_loops<Unit, Style>(sum, where.coordinate);
   }
 
@@ -105,7 +105,7 @@ struct affine {
       constexpr int begin = variables_below(Ranks, Level) + Skipped;
       constexpr int end = variables_below(Ranks, Level + 1);
       INGOT_UNROLL
-      for (int v = end - 1; v >= begin; --v) sum = detail::advanced<Style::narrow>(sum, coordinate[v], stride[v]);
+      for (int v = end - 1; v >= begin; --v) sum = detail::advanced<Style::index32>(sum, coordinate[v], stride[v]);
     }
     return sum;
   }

@@ -12,10 +12,10 @@ namespace ingot::inline INGOT_ABI::detail {
 static_assert(sizeof(walk<3>) == walk_bytes(3) && sizeof(affine<1, 3>) == affine_bytes(3));
 static_assert(sizeof(gathered_affine<1, 3, 2, char*>) == affine_bytes(3) + indirect_bytes(2));
 
-/// One part of each tuple in a pack.
-template <int K, class Pack>
-struct part_of_pack {
-  const Pack& tuples;
+/// One part of each tuple in a vector.
+template <int K, class Vector>
+struct part_of_vector {
+  const Vector& tuples;
 
   INGOT_INLINE auto at(int row, int lane) const {
     using std::get;
@@ -35,7 +35,7 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   template <class Style>
   using states = nothing;
   template <class Style>
-  using values = typename Body::root::template pack_in<Style>;
+  using values = typename Body::root::template vector_in<Style>;
 
   static INGOT_INLINE const task_control& control(const char* arguments) {
     return detail::argument<task_control>(arguments, Control);
@@ -54,7 +54,7 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   template <class Position, class Values, int... K>
   static INGOT_INLINE void write_parts(const affine<Levels, Ranks>* to, const Position& at, const Values& computed,
                                        indices<K...>) {
-    (detail::store<T, true>(to[K], at, part_of_pack<K, Values>{computed}), ...);
+    (detail::store<T, true>(to[K], at, part_of_vector<K, Values>{computed}), ...);
   }
 };
 
@@ -376,7 +376,7 @@ struct program_code {
     return (&detail::argument<walk<inner_rank>>(arguments, inner_at))[pass];
   }
   INGOT_INLINE int stage_end(int stage) const { return detail::argument<int>(arguments, stage_ends_at + 4 * stage); }
-  /// The elements of a row before its first pack, modulo the lanes: a step for each outer variable, then a constant.
+  /// The elements of a row before its first vector, modulo the lanes: a step for each outer variable, then a constant.
   INGOT_INLINE unsigned head(int variable) const {
     return detail::argument<unsigned>(arguments, heads_at + 4 * variable);
   }

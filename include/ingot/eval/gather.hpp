@@ -1,4 +1,4 @@
-// How a thread runs the source of a gather: for its whole pack at once, and still at its own position. Only the axes
+// How a thread runs the source of a gather: for its whole vector at once, and still at its own position. Only the axes
 // whose coordinates are computed add variables, so along the others the source is as plainly strided as any operand.
 #pragma once
 
@@ -16,7 +16,7 @@ struct gathered_position : position<Style, Variables> {
   index_t indirect[at_least_one(Count)][Style::rows][Style::lanes];
   bool inside[Style::rows][Style::lanes];  // Elsewhere the source has no element, and nothing may be read or called.
 
-  /// Whether a value of a pack serves some element that is inside.
+  /// Whether a value of a vector serves some element that is inside.
   template <int Rows, int Lanes>
   INGOT_INLINE bool wants(int row, int lane) const {
     bool any = false;
@@ -33,7 +33,7 @@ struct gathered_position : position<Style, Variables> {
 template <unsigned Levels, level_ranks Ranks, int Count, class Base>
 struct gathered_affine {
   affine<Levels, Ranks, Base> direct;
-  index_t adjacent;  // A pack's lanes are neighbours in memory.
+  index_t adjacent;  // A vector's lanes are neighbours in memory.
   index_t stride[at_least_one(Count)];
 
   /// What the lanes share comes first. In a diagonal tile, only the indirect variables move a source.
@@ -43,7 +43,7 @@ struct gathered_affine {
     const bool still = style::tiled && (Levels & 3U) == 3U && where.diagonal;
     Base sum = along(direct.at(where, still ? 0 : row, 0), ~Position::moving, where, row, lane);
     if (lane != 0 && Position::moves_directly && !still)
-      sum = detail::advanced<style::narrow>(sum, where.lane_or_first(lane), direct.lane_step);
+      sum = detail::advanced<style::index32>(sum, where.lane_or_first(lane), direct.lane_step);
     return along(sum, Position::moving, where, row, lane);
   }
 
@@ -54,14 +54,14 @@ struct gathered_affine {
       INGOT_UNROLL
       for (int k = 0; k < Count; ++k) {
         if (has_bit(mask, k))
-          sum = detail::advanced<Position::style::narrow>(sum, where.indirect[k][row][lane], stride[k]);
+          sum = detail::advanced<Position::style::index32>(sum, where.indirect[k][row][lane], stride[k]);
       }
     }
     return sum;
   }
 };
 
-/// In a packed kernel, each row is one access if it can be. It binds no other operand to single ones.
+/// In a vectorised kernel, each row is one access if it can be. It binds no other operand to single ones.
 template <class Out, class Element, level_ranks Ranks, int Count, int Address>
 struct gathered_load_code {
   using out = Out;
@@ -145,7 +145,7 @@ struct gather_code {
     if constexpr (requires { here.at.inside; }) std::memcpy(at.inside, here.at.inside, sizeof(at.inside));
     place(at, all, indices_below<sizeof...(Coordinates)>{});
 
-    typename Body::root::template pack_in<style> found{};
+    typename Body::root::template vector_in<style> found{};
     if (Checked == 0 || Body::size == 1 || at.template wants<1, 1>(0, 0)) {
       frame<decltype(at), std::remove_reference_t<decltype(here.results)>, Slots> under(at, here.results);
       found = Body::evaluate(under, arguments, team);
@@ -191,8 +191,8 @@ struct gather_code {
   template <int K>
   static constexpr int variable = std::popcount(Indirect & low_bits(K));
 
-  template <int K, class Position, class Pack>
-  static INGOT_INLINE void place_one(Position& at, const Pack& coordinate) {
+  template <int K, class Position, class Vector>
+  static INGOT_INLINE void place_one(Position& at, const Vector& coordinate) {
     using style = typename Position::style;
     INGOT_UNROLL
     for (int k = 0; k < style::rows * style::lanes; ++k) {

@@ -1,4 +1,4 @@
-// How a thread runs the instructions of a block, each of which computes a pack at the thread's position.
+// How a thread runs the instructions of a block, each of which computes a vector at the thread's position.
 #pragma once
 
 #include "../compile/program.hpp"
@@ -21,9 +21,9 @@ struct variable {
   static constexpr unsigned levels = Levels;
 
   template <class Style>
-  using pack_in = pack_for<T, Style, Levels>;
+  using vector_in = vector_for<T, Style, Levels>;
   template <class Style>
-  using in = field<Id, pack_in<Style>>;
+  using in = field<Id, vector_in<Style>>;
 };
 
 template <class Style, class Variables>
@@ -41,16 +41,16 @@ struct slot_pool {
 
   INGOT_INLINE slot_pool() {}  // NOLINT(modernize-use-equals-default): that would let `{}` clear it.
 
-  template <class Pack>
-  INGOT_INLINE void put(int slot, const Pack& values) {
+  template <class Vector>
+  INGOT_INLINE void put(int slot, const Vector& values) {
     words<Bytes> all{};
-    std::memcpy(&all, static_cast<const void*>(&values), sizeof(Pack));
+    std::memcpy(&all, static_cast<const void*>(&values), sizeof(Vector));
     pool[slot] = all;
   }
-  template <class Pack>
-  INGOT_INLINE void get(int slot, Pack& values) const {
+  template <class Vector>
+  INGOT_INLINE void get(int slot, Vector& values) const {
     const words<Bytes> all = pool[slot];
-    std::memcpy(static_cast<void*>(&values), &all, sizeof(Pack));
+    std::memcpy(static_cast<void*>(&values), &all, sizeof(Vector));
   }
 };
 
@@ -90,9 +90,9 @@ struct block_code {
   }
 };
 
-/// With `MayPack`, the planner has checked its alignment. `Same` is a load that its control may say is of the same
+/// With `MayVectorise`, the planner has checked its alignment. `Same` is a load that its control may say is of the same
 /// elements, or `Out`. An algorithm's position may know a shorter way to the element.
-template <class Out, class Element, level_ranks Ranks, bool MayPack, int Address, class Same, int Control,
+template <class Out, class Element, level_ranks Ranks, bool MayVectorise, int Address, class Same, int Control,
           int PairLevel = -1>
 struct load_code {
   using out = Out;
@@ -109,7 +109,7 @@ struct load_code {
     if constexpr (requires { here.at.template element_of<Element>(nullptr); }) {
       INGOT_DETAIL_VALUE(Out, all).value[0][0] = here.at.template element_of<Element>(address.base);
     } else {
-      INGOT_DETAIL_VALUE(Out, all) = detail::load<Element, MayPack, PairLevel>(address, here.at);
+      INGOT_DETAIL_VALUE(Out, all) = detail::load<Element, MayVectorise, PairLevel>(address, here.at);
     }
   }
 };
@@ -144,17 +144,17 @@ struct constant_code {
   }
 };
 
-/// One value of an operation that may not run everywhere, or of a function of a gather's index, whose `narrow` form is
+/// One value of an operation that may not run everywhere, or of a function of a gather's index, whose `index32` form is
 /// for kernels in which that fits an `int`.
-template <class Pack, class Op, class Position, class... Args>
-INGOT_INLINE void map_value(Pack& out, int row, int lane, const Op& op, [[maybe_unused]] const Position& at,
+template <class Vector, class Op, class Position, class... Args>
+INGOT_INLINE void map_value(Vector& out, int row, int lane, const Op& op, [[maybe_unused]] const Position& at,
                             const Args&... args) {
   constexpr bool faults = requires { Op::when_idle; }, has_effects = requires { Op::only_valid_lanes; };
   auto& own = out.value[row][lane];
   if constexpr (requires { at.inside; } && (faults || has_effects)) {
-    if (!at.template wants<Pack::rows, Pack::lanes>(row, lane)) return;
+    if (!at.template wants<Vector::rows, Vector::lanes>(row, lane)) return;
   }
-  if constexpr (Position::style::resident && faults) {
+  if constexpr (Position::style::persistent && faults) {
     own = at.row_valid(0) ? op(args...) : Op::when_idle;
   } else if constexpr (Position::style::tiled && faults) {
     own = at.valid(row, lane) ? op(args...) : Op::when_idle;
@@ -164,44 +164,46 @@ INGOT_INLINE void map_value(Pack& out, int row, int lane, const Op& op, [[maybe_
     } else {
       own = at.valid(row, 0) ? out.value[row][0] : out.value[0][lane];
     }
-  } else if constexpr (Position::style::narrow && requires { op.narrow(0); }) {
-    own = op.narrow(static_cast<int>(args)...);
+  } else if constexpr (Position::style::index32 && requires { op.index32(0); }) {
+    own = op.index32(static_cast<int>(args)...);
   } else {
     own = op(args...);
   }
 }
 
-/// Fills a pack from the packs of an operation's operands.
-template <class Pack, class Op, class Position, class... Packs>
-INGOT_INLINE Pack map_pack([[maybe_unused]] const Op& op, [[maybe_unused]] const Position& at, const Packs&... args) {
-  Pack out{};
+/// Fills a vector from the vectors of an operation's operands.
+template <class Vector, class Op, class Position, class... Vectors>
+INGOT_INLINE Vector map_vector([[maybe_unused]] const Op& op, [[maybe_unused]] const Position& at,
+                               const Vectors&... args) {
+  Vector out{};
   INGOT_UNROLL
-  for (int row = 0; row < Pack::rows; ++row) {
-    if constexpr (requires { requires Op::costly; } && Pack::lanes > 1 &&
-                  (Position::style::resident || (Position::style::lane_level == 0 && !Position::style::specialised))) {
+  for (int row = 0; row < Vector::rows; ++row) {
+    if constexpr (requires { requires Op::costly; } && Vector::lanes > 1 &&
+                  (Position::style::persistent ||
+                   (Position::style::lane_level == 0 && !Position::style::specialised))) {
       if (row > 0 && !at.row_valid(row)) {  // Common in rows of a few values.
         INGOT_UNROLL
-        for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = out.value[0][lane];
+        for (int lane = 0; lane < Vector::lanes; ++lane) out.value[row][lane] = out.value[0][lane];
         continue;
       }
     }
-    if constexpr (shortcut<Op>::exists && Pack::lanes > 1) {
+    if constexpr (shortcut<Op>::exists && Vector::lanes > 1) {
       using type = typename shortcut<Op>::type;
       bool holds = true;
       INGOT_UNROLL
-      for (int lane = 0; lane < Pack::lanes; ++lane)
+      for (int lane = 0; lane < Vector::lanes; ++lane)
         out.value[row][lane] = shortcut<Op>::compute(holds, static_cast<type>(args.at(row, lane))...);
       if (holds) continue;
       INGOT_UNROLL
-      for (int lane = 0; lane < Pack::lanes; ++lane)
+      for (int lane = 0; lane < Vector::lanes; ++lane)
         out.value[row][lane] = shortcut<Op>::carefully(static_cast<type>(args.at(row, lane))...);
     } else if constexpr (
-        requires { Op::when_idle; } || requires { Op::only_valid_lanes; } || requires { op.narrow(0); }) {
+        requires { Op::when_idle; } || requires { Op::only_valid_lanes; } || requires { op.index32(0); }) {
       INGOT_UNROLL
-      for (int lane = 0; lane < Pack::lanes; ++lane) detail::map_value(out, row, lane, op, at, args.at(row, lane)...);
+      for (int lane = 0; lane < Vector::lanes; ++lane) detail::map_value(out, row, lane, op, at, args.at(row, lane)...);
     } else {
       INGOT_UNROLL
-      for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = op(args.at(row, lane)...);
+      for (int lane = 0; lane < Vector::lanes; ++lane) out.value[row][lane] = op(args.at(row, lane)...);
     }
   }
   return out;
@@ -213,7 +215,7 @@ struct apply_code {
 
   template <class Values, class Frame, class Team>
   static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
-    INGOT_DETAIL_VALUE(Out, all) = detail::map_pack<typename Out::template pack_in<typename Frame::style>>(
+    INGOT_DETAIL_VALUE(Out, all) = detail::map_vector<typename Out::template vector_in<typename Frame::style>>(
         detail::argument<Op>(arguments, Operation), here.at, INGOT_DETAIL_VALUE(Args, all)...);
   }
 };
@@ -229,7 +231,7 @@ struct fill_code {
   template <class Values, class Frame, class Team>
   static INGOT_INLINE void run(Values&, [[maybe_unused]] Frame& here, [[maybe_unused]] const char* arguments,
                                [[maybe_unused]] const Team& team) {
-    if constexpr (!(Again && Frame::style::resident)) {
+    if constexpr (!(Again && Frame::style::persistent)) {
       if (Control < 0 || detail::argument<int>(arguments, Control) != 0)
         INGOT_DETAIL_VALUE(Slot, here.slots) = Body::evaluate(here, arguments, team);
     }
@@ -249,9 +251,9 @@ struct read_code {
     (choose(own, detail::argument<int>(arguments, Control) == ++k, INGOT_DETAIL_VALUE(Others, here.slots)), ...);
   }
 
-  /// Value by value, since a choice between whole packs would move them out of registers.
+  /// Value by value, since a choice between whole vectors would move them out of registers.
   template <class T, int Rows, int Lanes>
-  static INGOT_INLINE void choose(pack<T, Rows, Lanes>& own, bool wanted, pack<T, Rows, Lanes> other) {
+  static INGOT_INLINE void choose(vector<T, Rows, Lanes>& own, bool wanted, vector<T, Rows, Lanes> other) {
     INGOT_UNROLL
     for (int k = 0; k < Rows * Lanes; ++k) {
       const T kept = own.value[k / Lanes][k % Lanes], offered = other.value[k / Lanes][k % Lanes];

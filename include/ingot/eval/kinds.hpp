@@ -10,37 +10,37 @@ namespace ingot::inline INGOT_ABI::detail {
 using promises = unsigned;
 
 namespace promise {
-/// A pack's lanes are adjacent in every operand that is not broadcast along them, and aligned, except for what inner
-/// packs read.
-inline constexpr promises packed = 1;
+/// A vector's lanes are adjacent in every operand that is not broadcast along them, and aligned, except for what inner
+/// vectors read.
+inline constexpr promises vectorised = 1;
 /// Steps fit an `int`, every task runs, and as a rule named terms of one structure are one value.
 inline constexpr promises specialised = 2;
 /// A thread has one position for all the stages, and keeps its terms in registers. One that the team has no use for has
 /// no valid row.
-inline constexpr promises resident = 4;
+inline constexpr promises persistent = 4;
 /// A thread's rows are neighbours, as tile.hpp describes. An invalid row or lane may hold any value.
 inline constexpr promises tiled = 8;
-/// Its rows are a piece of a line. A team's threads take every trip together, with or without a piece.
+/// Its rows are a piece of a line. A team's threads take every iteration together, with or without a piece.
 inline constexpr promises scans = 16;
 }  // namespace promise
 
 enum kernel_kind : std::uint8_t {
   // With no reduction.
   map_strided,  // For any layout.
-  map_packed,
+  map_vectorised,
   map_strided_specialised,
-  map_packed_specialised,
-  // Packs lie along what is reduced, as in sums of rows.
+  map_vectorised_specialised,
+  // Vectors lie along what is reduced, as in sums of rows.
   inner_strided,  // For any layout.
-  inner_packed,
-  inner_strided_resident,  // For rows that are swept twice, and fit a team's registers.
-  inner_packed_resident,
-  // Packs lie across it, as in sums of columns.
-  outer_packed,
-  outer_resident,  // For rows of a few values.
-  outer_tiled,     // For windows and products, which read each element many times.
-  outer_loops,     // For a reduction inside another.
-  all_pairs,       // The same, where the inner one is brief and its operands belong to one side or the other.
+  inner_vectorised,
+  inner_strided_persistent,  // For rows that are swept twice, and fit a team's registers.
+  inner_vectorised_persistent,
+  // Vectors lie across it, as in sums of columns.
+  outer_vectorised,
+  outer_persistent,  // For rows of a few values.
+  outer_tiled,       // For windows and products, which read each element many times.
+  outer_loops,       // For a reduction inside another.
+  all_pairs,         // The same, where the inner one is brief and its operands belong to one side or the other.
   // With scans.
   line_scan,
 };
@@ -55,20 +55,20 @@ struct kernel_traits {
 
 constexpr kernel_traits traits_of(kernel_kind kind) {
   using namespace promise;
-  constexpr const char *singly = "single accesses (strided, unaligned or indexed)", *at_once = "packed accesses";
+  constexpr const char *singly = "single accesses (strided, unaligned or indexed)", *at_once = "vectorised accesses";
   switch (kind) {
     case map_strided:
     case outer_loops: return {singly, 0, 0};
-    case map_packed:
-    case outer_packed: return {at_once, 0, packed};
+    case map_vectorised:
+    case outer_vectorised: return {at_once, 0, vectorised};
     case map_strided_specialised:
     case all_pairs: return {singly, 0, specialised};
-    case map_packed_specialised: return {at_once, 0, packed | specialised};
+    case map_vectorised_specialised: return {at_once, 0, vectorised | specialised};
     case inner_strided: return {singly, 1, 0};
-    case inner_packed: return {at_once, 1, packed};
-    case inner_strided_resident: return {singly, 1, specialised | resident};
-    case inner_packed_resident: return {at_once, 1, packed | specialised | resident};
-    case outer_resident: return {singly, 0, specialised | resident};
+    case inner_vectorised: return {at_once, 1, vectorised};
+    case inner_strided_persistent: return {singly, 1, specialised | persistent};
+    case inner_vectorised_persistent: return {at_once, 1, vectorised | specialised | persistent};
+    case outer_persistent: return {singly, 0, specialised | persistent};
     case outer_tiled: return {"tiles that share loads", 0, specialised | tiled};
     case line_scan: break;
   }
@@ -76,10 +76,10 @@ constexpr kernel_traits traits_of(kernel_kind kind) {
 }
 
 constexpr bool is_map(kernel_kind kind) { return kind < inner_strided; }
-constexpr bool packs_inner(kernel_kind kind) { return traits_of(kind).lane_level == 1; }
-constexpr bool is_packed(kernel_kind kind) { return (traits_of(kind).promised & promise::packed) != 0; }
+constexpr bool vectorises_inner(kernel_kind kind) { return traits_of(kind).lane_level == 1; }
+constexpr bool is_vectorised(kernel_kind kind) { return (traits_of(kind).promised & promise::vectorised) != 0; }
 constexpr bool is_specialised(kernel_kind kind) { return (traits_of(kind).promised & promise::specialised) != 0; }
-constexpr bool is_resident(kernel_kind kind) { return (traits_of(kind).promised & promise::resident) != 0; }
+constexpr bool is_persistent(kernel_kind kind) { return (traits_of(kind).promised & promise::persistent) != 0; }
 
 /// The `all_pairs` kernel has a body for each of these lengths of its loops, since points have few coordinates.
 inline constexpr int shortest_unrolled_loop = 2, longest_unrolled_loop = 5;

@@ -1,26 +1,26 @@
-// How a thread loads a pack, in each kind of access.
+// How a thread loads a vector, in each kind of access.
 #pragma once
 
 #include "tile.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A word of a pack in which every lane holds one element.
+/// A word of a vector in which every lane holds one element.
 template <class Word, class Single>
 INGOT_INLINE Word repeated(const Single& one, std::size_t k) {
   constexpr unsigned ones = sizeof(one) == 1 ? 0x01010101U : sizeof(one) == 2 ? 0x00010001U : 1U;
   return static_cast<Word>(one.word[k % at_least_one(sizeof(one) / 4)] * ones);
 }
 
-/// Loads a pack for each row, or if the operand is broadcast along the lanes, one element for all of them.
+/// Loads a vector for each row, or if the operand is broadcast along the lanes, one element for all of them.
 template <class T, class Whole, int Rows, unsigned Levels, level_ranks Ranks, class Position>
 INGOT_INLINE void load_words(Whole (&all)[Rows], const affine<Levels, Ranks>& from, const Position& at) {
   using single = words<sizeof(T)>;
   using word = typename Whole::word_type;
   constexpr std::size_t count = sizeof(Whole) / sizeof(word);
   using style = typename Position::style;
-  // A branch keeps all the rows in registers at once, so a resident kernel is spared it for what every team reads.
-  constexpr bool promised = style::specialised && !(style::resident && has_bit(Levels, 0));
+  // A branch keeps all the rows in registers at once, so a persistent kernel is spared it for what every team reads.
+  constexpr bool promised = style::specialised && !(style::persistent && has_bit(Levels, 0));
   const bool adjacent = promised || static_cast<int>(from.lane_step) != 0;
   [[maybe_unused]] char* first = from.at(at, 0, 0);
   if constexpr (Rows <= (style::peels ? 0 : 2)) {
@@ -65,46 +65,46 @@ INGOT_INLINE void load_words(Whole (&all)[Rows], const affine<Levels, Ranks>& fr
   }
 }
 
-/// The same for custom elements, which may be of any size, and alone are less aligned than in a pack.
-template <class T, class Pack, unsigned Levels, level_ranks Ranks, class Position>
-INGOT_INLINE void load_custom(Pack& out, const affine<Levels, Ranks>& from, const Position& at) {
-  using whole = words<sizeof(T) * Pack::lanes>;
+/// The same for custom elements, which may be of any size, and alone are less aligned than in a vector.
+template <class T, class Vector, unsigned Levels, level_ranks Ranks, class Position>
+INGOT_INLINE void load_custom(Vector& out, const affine<Levels, Ranks>& from, const Position& at) {
+  using whole = words<sizeof(T) * Vector::lanes>;
   using style = typename Position::style;
   const bool adjacent = (style::specialised && !style::peels) || static_cast<int>(from.lane_step) != 0;
   if (adjacent && (!style::peels || reinterpret_cast<std::uintptr_t>(from.at(at, 0, 0)) % alignof(whole) == 0)) {
     INGOT_UNROLL
-    for (int row = 0; row < Pack::rows; ++row) {
+    for (int row = 0; row < Vector::rows; ++row) {
       const whole all = *detail::pointer_to<const whole>(from.at(at, row, 0));
       INGOT_UNROLL
-      for (int lane = 0; lane < Pack::lanes; ++lane) out.value[row][lane] = detail::lane_of<T>(all, lane);
+      for (int lane = 0; lane < Vector::lanes; ++lane) out.value[row][lane] = detail::lane_of<T>(all, lane);
     }
   } else {
     INGOT_UNROLL
-    for (int k = 0; k < Pack::rows * Pack::lanes; ++k) {
-      const int row = k / Pack::lanes, lane = k % Pack::lanes;
+    for (int k = 0; k < Vector::rows * Vector::lanes; ++k) {
+      const int row = k / Vector::lanes, lane = k % Vector::lanes;
       out.value[row][lane] = detail::load_one<T>(from.at(at, row, 0), style::peels && adjacent ? lane : 0);
     }
   }
 }
 
-template <class T, int Unit, class Pack, unsigned Levels, level_ranks Ranks, class Position>
-INGOT_INLINE void load_components(Pack& out, const affine<Levels, Ranks>& from, const Position& at) {
+template <class T, int Unit, class Vector, unsigned Levels, level_ranks Ranks, class Position>
+INGOT_INLINE void load_components(Vector& out, const affine<Levels, Ranks>& from, const Position& at) {
   const bool varies = at.as_hinted && has_bit(Levels, 1) ? has_bit(Levels, hinted_bit) : from.lane_step != 0;
   INGOT_UNROLL
-  for (int row = 0; row < Pack::rows; ++row) {
+  for (int row = 0; row < Vector::rows; ++row) {
     char* first = from.template at<Unit>(at, row, 0);
     out.value[row][0] = detail::load_one<T>(first);
     INGOT_UNROLL
-    for (int lane = 1; lane < Pack::lanes; ++lane)
+    for (int lane = 1; lane < Vector::lanes; ++lane)
       out.value[row][lane] = varies ? detail::load_one<T>(first, lane) : out.value[row][0];
   }
 }
 
 /// `PairLevel` is `program_totals::pair_level`.
-template <class T, int PairLevel, class Pack, class Affine, class Position>
-INGOT_INLINE void load_one_side(Pack& out, const Affine& from, const Position& at) {
-  constexpr int count = Pack::rows;
-  static_assert(Pack::lanes == count);
+template <class T, int PairLevel, class Vector, class Affine, class Position>
+INGOT_INLINE void load_one_side(Vector& out, const Affine& from, const Position& at) {
+  constexpr int count = Vector::rows;
+  static_assert(Vector::lanes == count);
   const Affine own = from;  // Read once, so that the assembler sees which addresses are the same.
   compute_t<T> edge[count];
   INGOT_UNROLL
@@ -115,13 +115,14 @@ INGOT_INLINE void load_one_side(Pack& out, const Affine& from, const Position& a
     out.value[k / count][k % count] = along_rows ? edge[k / count] : edge[k % count];
 }
 
-template <class T, bool MayPack, int PairLevel = -1, unsigned Levels, level_ranks Ranks, class Style, int Variables>
-INGOT_INLINE pack_for<compute_t<T>, Style, Levels> load(const affine<Levels, Ranks>& from,
-                                                        const position<Style, Variables>& at) {
-  constexpr access_kind kind = access_for<T, Style, Levels, MayPack>;
+template <class T, bool MayVectorise, int PairLevel = -1, unsigned Levels, level_ranks Ranks, class Style,
+          int Variables>
+INGOT_INLINE vector_for<compute_t<T>, Style, Levels> load(const affine<Levels, Ranks>& from,
+                                                          const position<Style, Variables>& at) {
+  constexpr access_kind kind = access_for<T, Style, Levels, MayVectorise>;
   constexpr int rows = Style::rows_for(Levels), lanes = Style::lanes_for(Levels);
   [[maybe_unused]] constexpr int unit = Style::specialised && depth_of(Levels) > 2 ? sizeof(T) : 0;
-  pack<compute_t<T>, rows, lanes> out;
+  vector<compute_t<T>, rows, lanes> out;
   if constexpr (kind == access_kind::tiled) {
     detail::load_tile<T>(out, from, at);
   } else if constexpr (kind == access_kind::components) {

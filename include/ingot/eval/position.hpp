@@ -1,4 +1,4 @@
-// Where a thread is in a statement's index space, and the packs of values that it computes there.
+// Where a thread is in a statement's index space, and the vectors of values that it computes there.
 #pragma once
 
 #include "../compile/levels.hpp"
@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A thread computes `Rows` packs of `Lanes` elements at a time. The rows differ in one inner variable, and the lanes
+/// A thread computes `Rows` vectors of `Lanes` elements at a time. The rows differ in one inner variable, and the lanes
 /// in one variable of `LaneLevel`. Only what has `LaneBit` in its mask varies over the lanes. Unless `LoopLength` is 0,
 /// every loop folds that many values.
 template <int Rows, int Lanes, int LaneLevel, promises Promises = 0, int LaneBit = LaneLevel, int LoopLength = 0>
@@ -16,29 +16,29 @@ struct style {
   static constexpr int lanes = Lanes;
   static constexpr int lane_level = LaneLevel;
   static constexpr int loop_length = LoopLength;
-  static constexpr bool packed = (Promises & promise::packed) != 0;
+  static constexpr bool vectorised = (Promises & promise::vectorised) != 0;
   static constexpr bool specialised = (Promises & promise::specialised) != 0;
-  static constexpr bool resident = (Promises & promise::resident) != 0;
+  static constexpr bool persistent = (Promises & promise::persistent) != 0;
   static constexpr bool scans = (Promises & promise::scans) != 0;
   static constexpr bool tiled = (Promises & promise::tiled) != 0;
   /// Coordinates, the numbers of steps and the strides of memory fit an `int`.
-  static constexpr bool narrow = packed || specialised;
-  static constexpr bool whole = packed || LaneLevel == component_level;  // Every lane is valid.
+  static constexpr bool index32 = vectorised || specialised;
+  static constexpr bool whole = vectorised || LaneLevel == component_level;  // Every lane is valid.
 
-  /// The aligned packs of a row may start some elements into it, and leave a few at either end to be taken singly.
-  static constexpr bool peels = packed && LaneLevel == 1;
+  /// The aligned vectors of a row may start some elements into it, and leave a few at either end to be taken singly.
+  static constexpr bool peels = vectorised && LaneLevel == 1;
 
-  using counter = std::conditional_t<narrow, unsigned, index_t>;
-  /// One row of another pack, in the same kernel.
+  using counter = std::conditional_t<index32, unsigned, index_t>;
+  /// One row of another vector, in the same kernel.
   template <int OtherLanes, int Level, promises Kept>
   using one_row = style<1, OtherLanes, Level, Promises & Kept>;
   template <int Length>
   using with_loops_of = style<Rows, Lanes, LaneLevel, Promises, LaneBit, Length>;
 
   static INGOT_FN constexpr int rows_for(unsigned levels) { return has_bit(levels, 1) ? Rows : 1; }
-  /// Whether the planner has aligned the packs of something, even if they have one lane.
+  /// Whether the planner has aligned the vectors of something, even if they have one lane.
   static INGOT_FN constexpr bool aligns(unsigned levels) {
-    return packed && has_bit(levels, LaneBit) && (Lanes > 1 || !peels);
+    return vectorised && has_bit(levels, LaneBit) && (Lanes > 1 || !peels);
   }
   static INGOT_FN constexpr int lanes_for(unsigned levels) { return has_bit(levels, LaneBit) ? Lanes : 1; }
 };
@@ -47,7 +47,7 @@ using scalar_style = style<1, 1, 0>;
 
 /// A value that is the same in every row, or in every lane, is kept and computed once.
 template <class T, int Rows, int Lanes>
-struct pack {
+struct vector {
   static constexpr int rows = Rows;
   static constexpr int lanes = Lanes;
 
@@ -56,9 +56,9 @@ struct pack {
   INGOT_INLINE const T& at(int row, int lane) const { return value[Rows == 1 ? 0 : row][Lanes == 1 ? 0 : lane]; }
 };
 
-/// The pack of something that varies over `Levels`.
+/// The vector of something that varies over `Levels`.
 template <class T, class Style, unsigned Levels>
-using pack_for = pack<T, Style::rows_for(Levels), Style::lanes_for(Levels)>;
+using vector_for = vector<T, Style::rows_for(Levels), Style::lanes_for(Levels)>;
 
 /// Where in shared memory a thread's cell for transpose.hpp is, and the first of its warp, or 0 if it has none.
 struct transpose_place {
@@ -77,7 +77,7 @@ struct position {
   unsigned first_lane = 0;  // Moves it by this many lanes: to where a row is aligned, or to an element left over.
   bool as_hinted = false;   // Of the leaves that vary over the inner variables, only the hinted have components.
   bool diagonal = false;    // In what varies over both, a row's step is a lane's.
-  bool starts = false;      // It is the thread's first trip along a line,
+  bool starts = false;      // It is the thread's first iteration along a line,
   int pass = 0;             // in this pass.
   int ahead = 0;            // The steps to the thread's next piece of a line, if that is worth fetching.
   transpose_place cells{};
@@ -94,7 +94,7 @@ struct position {
   }
 
   INGOT_INLINE bool row_valid(int row) const {
-    return (row == 0 && !Style::resident && !Style::scans) || row < row_count;
+    return (row == 0 && !Style::persistent && !Style::scans) || row < row_count;
   }
   INGOT_INLINE bool lane_valid(int lane) const { return Style::whole || lane == 0 || lane < lane_count; }
   INGOT_INLINE bool valid(int row, int lane) const { return row_valid(row) && lane_valid(lane); }
@@ -119,8 +119,8 @@ struct walk {
   index_t total;
   remainder_steps last;
   int rank;
-  unsigned left_over;  // The elements of a peeled row that are in none of its `packs`.
-  unsigned packs;
+  unsigned left_over;  // The elements of a peeled row that are in none of its `vectors`.
+  unsigned vectors;
   int unused = 0;
   divider steps[at_least_one(Rank - 1)];
 
@@ -132,7 +132,7 @@ struct walk {
       for (int k = 0; k < Rank - 1; ++k) {
         Counter rest = 0;
         if constexpr (std::is_same_v<Counter, unsigned>) {
-          if (k + 1 < rank) rest = steps[k].narrow_quotient(number);
+          if (k + 1 < rank) rest = steps[k].quotient32(number);
         } else {
           if (k + 1 < rank) rest = steps[k].quotient(number);
         }

@@ -40,12 +40,12 @@ struct bound_function {
 
   template <class Position>
   INGOT_INLINE T operator()(const Position& at) const {
-    return pack_at(at).value[0][0];
+    return vector_at(at).value[0][0];
   }
 
   /// Only loops need a `team`.
   template <class Position, class Team = nothing>
-  INGOT_INLINE auto pack_at(const Position& at, const Team& team = {}) const {
+  INGOT_INLINE auto vector_at(const Position& at, const Team& team = {}) const {
     using code = program_code<Program>;
     using results = typename code::template results<typename Position::style>;
     results pool;

@@ -14,11 +14,12 @@ INGOT_INLINE void reset(const Reducer& reducer, States& states) {
     states.value[k / States::lanes][k % States::lanes] = reducer.identity();
 }
 
-/// Adds a pack to the states. Each takes `Rows` rows and `Lanes` lanes of it as one chunk.
+/// Adds a vector to the states. Each takes `Rows` rows and `Lanes` lanes of it as one chunk.
 template <int Rows, int Lanes, class Reducer, class States, class T, int R, int L, class Position>
-INGOT_INLINE void accumulate(const Reducer& reducer, States& states, const pack<T, R, L>& values, const Position& at) {
+INGOT_INLINE void accumulate(const Reducer& reducer, States& states, const vector<T, R, L>& values,
+                             const Position& at) {
   if constexpr (adds_up<Reducer, T> && Position::style::whole && Lanes > 1 && L > 1) {
-    pack<T, R, 1> sums;  // A row is valid or not as a whole.
+    vector<T, R, 1> sums;  // A row is valid or not as a whole.
     INGOT_UNROLL
     for (int row = 0; row < R; ++row) sums.value[row][0] = detail::fold_tree<0, L>(values.value[row], plus_op{});
     detail::accumulate<Rows, 1>(reducer, states, sums, at);
@@ -80,7 +81,7 @@ struct reduction_code {
   static constexpr int id = Result::id;
   static constexpr level_ranks ranks = Ranks;
   template <class Style>
-  using states = pack_for<typename Reducer::state, Style, Result::levels>;
+  using states = vector_for<typename Reducer::state, Style, Result::levels>;
 
   static INGOT_INLINE const task_control& control(const char* arguments) {
     return detail::argument<task_control>(arguments, Control);
@@ -98,9 +99,9 @@ struct reduction_code {
     return (Style::specialised && sizeof...(Earlier) == 0) || control(arguments).source == id + 1;
   }
 
-  /// Sets a pack from its own states, from memory, or from an equal reduction.
-  template <class Pack, class States, class Position, class Results>
-  static INGOT_INLINE void conclude(Pack& own, const States& folded, const char* arguments, const Position& at,
+  /// Sets a vector from its own states, from memory, or from an equal reduction.
+  template <class Vector, class States, class Position, class Results>
+  static INGOT_INLINE void conclude(Vector& own, const States& folded, const char* arguments, const Position& at,
                                     [[maybe_unused]] const Results& results) {
     using style = typename Position::style;
     if (computes<style>(arguments)) {
@@ -130,7 +131,7 @@ struct loop_code {
 
   template <class Frame, class Team>
   static INGOT_INLINE auto evaluate(Frame& here, const char* arguments, const Team& team) {
-    typename Reduction::result::template pack_in<typename Frame::style> own{};
+    typename Reduction::result::template vector_in<typename Frame::style> own{};
     fold(own, here.at, here.results, arguments, team);
     return own;
   }
@@ -146,8 +147,8 @@ struct loop_code {
   static constexpr bool in_runs = adds_up<typename Reduction::reducer_type, input>;
   static constexpr int run_length = in_runs ? detail::run_length : 1;
 
-  template <class Pack, class Style, int Variables, class Results, class Team>
-  static INGOT_INLINE void fold(Pack& own, const position<Style, Variables>& outside, Results& results,
+  template <class Vector, class Style, int Variables, class Results, class Team>
+  static INGOT_INLINE void fold(Vector& own, const position<Style, Variables>& outside, Results& results,
                                 const char* arguments, const Team& team) {
     constexpr index_t length = Count == unknown && Style::loop_length != 0 ? Style::loop_length : Count;
     constexpr bool helped = level == 1 && !Style::specialised && (length == unknown || length > 32);
@@ -196,7 +197,7 @@ struct loop_code {
 
   template <class Style>
   static INGOT_INLINE auto empty_run() {
-    pack_for<input, Style, levels> run{};
+    vector_for<input, Style, levels> run{};
     if constexpr (in_runs) {
       INGOT_UNROLL
       for (int k = 0; k < run.rows * run.lanes; ++k)

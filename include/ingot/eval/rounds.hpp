@@ -1,4 +1,4 @@
-// The sweep of a two-way form. A team takes one outer index in each round. Its threads meet the same columns every
+// The sweep of a split reduction. A team takes one outer index in each round. Its threads meet the same columns every
 // time, so each keeps its partial sums in cells of its own, and stores them in the last round.
 #pragma once
 
@@ -15,7 +15,7 @@ struct team_in_rounds : Team {
   mutable sum_cell* next_cell = nullptr;
   bool last_round = false;
 
-  /// Adds a pack to the thread's next cells. Each team has a row of `row_bytes` in the destination.
+  /// Adds a vector to the thread's next cells. Each team has a row of `row_bytes` in the destination.
   template <class T, class Affine, class Position, class Values>
   INGOT_INLINE void add_to_sums(const Affine& to, int row_bytes, const Position& at, const Values& values) const {
     constexpr int lanes = Position::style::lanes, in_cell = sizeof(sum_cell) / sizeof(T);

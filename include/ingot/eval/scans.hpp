@@ -12,9 +12,9 @@ struct scan_id {
 };
 
 /// Only a piece of 4-byte values can have a wider form.
-template <class Pack>
-INGOT_INLINE Pack disguised_piece(const Pack& values) {
-  if constexpr (Pack::rows > 1 && sizeof(values.value[0][0]) == 4) return detail::disguised(values);
+template <class Vector>
+INGOT_INLINE Vector disguised_piece(const Vector& values) {
+  if constexpr (Vector::rows > 1 && sizeof(values.value[0][0]) == 4) return detail::disguised(values);
   return values;
 }
 
@@ -22,7 +22,7 @@ template <class Out, class Scanner, int Operation, int Number, bool Reversed, cl
 struct scan_code {
   using out = Out;
   using state = typename Scanner::state;
-  /// The state after the last trip of the thread's block. It is among the thread's results.
+  /// The state after the last iteration of the thread's block. It is among the thread's results.
   using carry = variable<Out::id, state, 0>;
 
   template <class Values, class Frame, class Team>
@@ -43,7 +43,7 @@ struct scan_code {
       add_floats(scanner, carried, here.at, team, results, INGOT_DETAIL_VALUE(Args, all)...);
     } else {
       if constexpr (Scanner::associative) {
-        if (team.lanes() > 1) {
+        if (team.members() > 1) {
           state own = scanner.identity();
           take_rows<true>(scanner, own, count, results, detail::disguised_piece(INGOT_DETAIL_VALUE(Args, all))...);
           running = team.scan(scanner, own, carried, {Number, here.at.pass});
@@ -51,43 +51,43 @@ struct scan_code {
       }
       take_rows<false>(scanner, running, count, results, INGOT_DETAIL_VALUE(Args, all)...);
       results = detail::disguised_piece(results);
-      if (!Scanner::associative || team.lanes() == 1) carried = running;
+      if (!Scanner::associative || team.members() == 1) carried = running;
     }
   }
 
  private:
-  template <class Position, class Team, class Pack, class Inputs>
+  template <class Position, class Team, class Vector, class Inputs>
   static INGOT_INLINE void add_floats(const Scanner& scanner, double& carried, const Position& at, const Team& team,
-                                      Pack& results, const Inputs& inputs) {
-    float values[Pack::rows], sums[Pack::rows];
+                                      Vector& results, const Inputs& inputs) {
+    float values[Vector::rows], sums[Vector::rows];
     INGOT_UNROLL
-    for (int k = 0; k < Pack::rows; ++k) {
-      const int row = Reversed ? Pack::rows - 1 - k : k;
+    for (int k = 0; k < Vector::rows; ++k) {
+      const int row = Reversed ? Vector::rows - 1 - k : k;
       values[k] = !skips || row < at.row_count ? inputs.at(row, 0) : -0.0F;
     }
-    const typename Scanner::template terms<Pack::rows> terms(values);
-    const double before = team.lanes() > 1 ? team.scan(scanner, terms.total(), carried, {Number, at.pass}) : carried;
-    if (team.lanes() == 1) carried += terms.total();
+    const typename Scanner::template terms<Vector::rows> terms(values);
+    const double before = team.members() > 1 ? team.scan(scanner, terms.total(), carried, {Number, at.pass}) : carried;
+    if (team.members() == 1) carried += terms.total();
     terms.continue_from(before, sums);
     INGOT_UNROLL
-    for (int k = 0; k < Pack::rows; ++k) results.value[Reversed ? Pack::rows - 1 - k : k][0] = sums[k];
+    for (int k = 0; k < Vector::rows; ++k) results.value[Reversed ? Vector::rows - 1 - k : k][0] = sums[k];
   }
 
   /// Invalid rows lie past the end of a line, so going forwards they can harm only a step that divides or is the
   /// user's.
   static constexpr bool skips = Reversed || !Scanner::associative || requires(Scanner own) { own.function; };
 
-  template <bool Summarises, class Pack, class... Packs>
-  static INGOT_INLINE void take_rows(const Scanner& scanner, state& running, int count, Pack& results,
-                                     const Packs&... inputs) {
+  template <bool Summarises, class Vector, class... Vectors>
+  static INGOT_INLINE void take_rows(const Scanner& scanner, state& running, int count, Vector& results,
+                                     const Vectors&... inputs) {
     INGOT_UNROLL
-    for (int k = 0; k < Pack::rows; ++k) {
-      const int row = Reversed ? Pack::rows - 1 - k : k;
+    for (int k = 0; k < Vector::rows; ++k) {
+      const int row = Reversed ? Vector::rows - 1 - k : k;
       if (!skips || row < count) {
         scanner.step(running, inputs.at(row, 0)...);
         if constexpr (Summarises) scanner.summarise(running, inputs.at(row, 0)...);
       }
-      if ((k + 1) % unscaled_factors == 0 || k + 1 == Pack::rows) scanner.settle(running);
+      if ((k + 1) % unscaled_factors == 0 || k + 1 == Vector::rows) scanner.settle(running);
       results.value[row][0] = scanner.finish(running);
     }
   }

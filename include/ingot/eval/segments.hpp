@@ -52,7 +52,7 @@ struct segment_results {
   }
 };
 
-/// The values that are folded. `Brief` code may run on a pack of rows, so that several loads are under way at once.
+/// The values that are folded. `Brief` code may run on a vector of rows, so that several loads are under way at once.
 template <class Function, int N, bool Brief>
 struct segment_values {
   using type = typename Function::type;
@@ -80,7 +80,7 @@ struct segment_values {
     at.template extend<N>(column);
     at.coordinate[0] = row;
     at.lane_count = count;
-    return function.pack_at(at);
+    return function.vector_at(at);
   }
 };
 

@@ -1,5 +1,5 @@
 // Faster ways to the same bits on the GPU. Correctly rounded division and roots branch around rare operands for each
-// value. A shortcut only notes that it met one, so a pack has one branch, and equal divisors share their reciprocal.
+// value. A shortcut only notes that it met one, so a vector has one branch, and equal divisors share their reciprocal.
 #pragma once
 
 #include "../expr/math.hpp"
@@ -7,7 +7,7 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// `compute(holds, operands...)` gives what `Op` gives, unless it clears `holds`. For such a pack, `carefully` gives
+/// `compute(holds, operands...)` gives what `Op` gives, unless it clears `holds`. For such a vector, `carefully` gives
 /// each value. It spares zeros and infinities, of which masks make many, the long way round.
 template <class Op>
 struct shortcut {

@@ -1,8 +1,8 @@
-// What one thread of the GPU does for a program: a map's pack, or its share of a team's stages.
+// What one thread of the GPU does for a program: a map's vector, or its share of a team's stages.
 //
-// A `Team` says which inner packs are the thread's (`lane` of `lanes`), whether it stores (`writes`, `leads`),
+// A `Team` says which inner vectors are the thread's (`member` of `members`), whether it stores (`writes`, `leads`),
 // and joins the states of its threads (`combine`, `combine_helpers`, `scan`). Its blocks may hand over to others
-// between stages (`skips`) and between the trips of a scan (`first_trip`, `takes_one_trip`).
+// between stages (`skips`) and between the iterations of a scan (`first_iteration`, `takes_one_iteration`).
 #pragma once
 
 #include "code.hpp"
@@ -11,16 +11,16 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// A team of one thread.
 struct lone_team {
-  INGOT_INLINE unsigned lane() const { return 0; }
-  INGOT_INLINE unsigned lanes() const { return 1; }
+  INGOT_INLINE unsigned member() const { return 0; }
+  INGOT_INLINE unsigned members() const { return 1; }
   INGOT_INLINE transpose_place cells() const { return {}; }
   INGOT_INLINE int helper() const { return 0; }
   INGOT_INLINE int helpers() const { return 1; }
   INGOT_INLINE bool writes() const { return true; }
   INGOT_INLINE bool leads() const { return true; }
   INGOT_INLINE bool skips() const { return false; }
-  INGOT_INLINE index_t first_trip() const { return 0; }
-  INGOT_INLINE bool takes_one_trip() const { return false; }
+  INGOT_INLINE index_t first_iteration() const { return 0; }
+  INGOT_INLINE bool takes_one_iteration() const { return false; }
   template <class Reducer, class States>
   INGOT_INLINE void combine_helpers(const Reducer&, States&) const {}
   template <class Scanner, class State>
@@ -48,7 +48,7 @@ class stage<Code, Style, type_list<Tasks...>> {
     }
   }();
   template <class Task>
-  using run_of = pack<typename Task::body::root::type, 1, Style::lanes>;
+  using run_of = vector<typename Task::body::root::type, 1, Style::lanes>;
   struct all_runs : field<Tasks::id, std::conditional_t<in_runs<Tasks>, run_of<Tasks>, nothing>>... {};
   template <class Visited>
   struct all_values : field<Tasks::id, typename Tasks::template values<Visited>>... {};
@@ -96,9 +96,9 @@ class stage<Code, Style, type_list<Tasks...>> {
  private:
   template <class Task>
   INGOT_INLINE bool runs_in([[maybe_unused]] int pass) const {
-    if constexpr (Style::resident && Task::reduces) {
+    if constexpr (Style::persistent && Task::reduces) {
       return Task::template computes<Style>(arguments_);
-    } else if constexpr (sizeof...(Tasks) == 1 || Style::resident) {
+    } else if constexpr (sizeof...(Tasks) == 1 || Style::persistent) {
       return true;
     } else {
       return Task::control(arguments_).pass == pass;
@@ -177,18 +177,18 @@ class stage<Code, Style, type_list<Tasks...>> {
   all_runs runs_{};
 };
 
-/// Computes and stores one pack of a map.
+/// Computes and stores one vector of a map.
 template <class Code, class Style, int Variables>
 INGOT_INLINE void run_map(const Code& program, const position<Style, Variables>& at, int region = 0) {
   typename Code::template results<Style> results;
   stage<Code, Style, typename Code::template tasks_in<0>>(program.arguments).visit(region, at, results, lone_team{});
 }
 
-/// The style of one outer pack, which is also that of the outputs that do not vary over the inner variables.
+/// The style of one outer vector, which is also that of the outputs that do not vary over the inner variables.
 template <class Style>
 using outer_style = std::conditional_t<
     Style::lane_level == 1, typename Style::template one_row<1, 0, promise::specialised>,
-    typename Style::template one_row<Style::lanes, Style::lane_level, promise::packed | promise::specialised>>;
+    typename Style::template one_row<Style::lanes, Style::lane_level, promise::vectorised | promise::specialised>>;
 
 /// Where a thread starts in the inner variables of an outer position.
 template <class Style, class Code, class Outer, class Team>
@@ -206,17 +206,17 @@ INGOT_INLINE auto inner_position([[maybe_unused]] const Code& program, const Out
   return at;
 }
 
-/// Visits the elements of a peeled row that lie before and after its packs.
+/// Visits the elements of a peeled row that lie before and after its vectors.
 template <class Code, class Tasks, class Style, int Variables, class Results, class Team>
-INGOT_INLINE void visit_ends(const Code& program, Tasks& tasks, int pass, const position<Style, Variables>& packs,
+INGOT_INLINE void visit_ends(const Code& program, Tasks& tasks, int pass, const position<Style, Variables>& vectors,
                              Results& results, const Team& team) {
   const walk<Code::inner_rank>& inner = program.inner(pass);
   if (inner.left_over == 0) return;
-  position<typename Style::template one_row<1, 1, promise::packed | promise::specialised>, Variables> at{};
-  at.template extend<Code::outer_rank>(packs);
+  position<typename Style::template one_row<1, 1, promise::vectorised | promise::specialised>, Variables> at{};
+  at.template extend<Code::outer_rank>(vectors);
   INGOT_NO_UNROLL
-  for (at.first_lane = team.lane(); at.first_lane < inner.left_over; at.first_lane += team.lanes()) {
-    at.coordinate[Code::outer_rank] = at.first_lane < packs.first_lane ? 0 : inner.packs;
+  for (at.first_lane = team.member(); at.first_lane < inner.left_over; at.first_lane += team.members()) {
+    at.coordinate[Code::outer_rank] = at.first_lane < vectors.first_lane ? 0 : inner.vectors;
     tasks.visit(pass, at, results, team);
   }
 }
@@ -228,14 +228,14 @@ INGOT_INLINE void visit_tiles(const Code& program, Tasks& tasks, Position at, Re
   const auto total = static_cast<unsigned>(inner.total);
   at.diagonal = Diagonal;
   INGOT_NO_UNROLL
-  for (unsigned number = team.lane(); number < total; tasks.end_runs(at)) {
-    const unsigned end = smallest(total, number + run_length / Position::style::rows * team.lanes());
+  for (unsigned number = team.member(); number < total; tasks.end_runs(at)) {
+    const unsigned end = smallest(total, number + run_length / Position::style::rows * team.members());
     INGOT_NO_UNROLL
     do {
       inner.split(number, at.coordinate + Code::outer_rank);
       at.row_count = inner.template valid_at<unsigned>(at.coordinate + Code::outer_rank);
       tasks.visit(0, at, results, team);
-    } while ((number += team.lanes()) < end);
+    } while ((number += team.members()) < end);
   }
 }
 
@@ -244,13 +244,13 @@ template <class Code, class Tasks, class Position, class Results, class Team>
 INGOT_INLINE void visit_pieces(const Code& program, Tasks& tasks, int pass, Position at, bool has_work,
                                Results& results, const Team& team) {
   const walk<Code::inner_rank>& inner = program.inner(pass);
-  const auto lanes = static_cast<int>(team.lanes());
-  const int ahead = lanes * program.passes().trips_ahead;
+  const auto members = static_cast<int>(team.members());
+  const int ahead = members * program.passes().iterations_ahead;
   at.pass = pass;
   at.starts = true;
   INGOT_NO_UNROLL
-  for (index_t first = team.first_trip() * lanes; first < inner.total; first += lanes, at.starts = false) {
-    const index_t turn = first + team.lane();
+  for (index_t first = team.first_iteration() * members; first < inner.total; first += members, at.starts = false) {
+    const index_t turn = first + team.member();
     const bool used = has_work && turn < inner.total;
     inner.split(!used ? 0 : Code::reversed ? inner.total - 1 - turn : turn, at.coordinate + Code::outer_rank);
     at.row_count = used ? inner.template valid_at<index_t>(at.coordinate + Code::outer_rank) : 0;
@@ -258,24 +258,24 @@ INGOT_INLINE void visit_pieces(const Code& program, Tasks& tasks, int pass, Posi
     at.ahead = used && inner.rank == 1 && turn + ahead < inner.total - 1 ? (Code::reversed ? -ahead : ahead) : 0;
     tasks.visit(pass, at, results, team);
     tasks.end_runs(at);
-    if (team.takes_one_trip()) break;
+    if (team.takes_one_iteration()) break;
   }
 }
 
-/// Visits a thread's packs in one pass.
+/// Visits a thread's vectors in one pass.
 template <int Stage, class Counter, class Code, class Tasks, class Position, class Results, class Team>
-INGOT_INLINE void visit_packs(const Code& program, Tasks& tasks, int pass, Position at, Results& results,
-                              const Team& team) {
+INGOT_INLINE void visit_vectors(const Code& program, Tasks& tasks, int pass, Position at, Results& results,
+                                const Team& team) {
   using own_style = typename Position::style;
   using step = std::make_unsigned_t<Counter>;
   const walk<Code::inner_rank>& inner = program.inner(pass);
   const auto total = static_cast<step>(inner.total);
   // Every other stage goes backwards, to start with what the caches still hold.
   constexpr bool backwards = Stage % 2 == 1 && Stage <= Code::last_pass;
-  step number = team.lane();
-  if (backwards && number < total) number += (total - 1 - number) / team.lanes() * team.lanes();
+  step number = team.member();
+  if (backwards && number < total) number += (total - 1 - number) / team.members() * team.members();
   INGOT_NO_UNROLL
-  for (; number < total; number = backwards ? number - team.lanes() : number + team.lanes()) {
+  for (; number < total; number = backwards ? number - team.members() : number + team.members()) {
     index_t* coordinate = at.coordinate + Code::outer_rank;
     inner.split(static_cast<Counter>(number), coordinate);
     if constexpr (own_style::rows > 1) {
@@ -307,7 +307,7 @@ INGOT_INLINE void visit_pairs(const Code& program, Tasks& tasks, int pass, const
   constexpr int length = Length <= longest_unrolled_loop ? Length : 0;
   if (length == 0 || program.passes().loop_length == length) {
     const auto at = detail::inner_position<typename Style::template with_loops_of<length>>(program, outer, team);
-    detail::visit_packs<Stage, unsigned>(program, tasks, pass, at, results, team);
+    detail::visit_vectors<Stage, unsigned>(program, tasks, pass, at, results, team);
   } else if constexpr (length != 0) {
     detail::visit_pairs<Stage, Style, Length + 1>(program, tasks, pass, outer, results, team);
   }
@@ -327,7 +327,7 @@ INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_wo
     } else if constexpr (own_style::scans) {
       detail::visit_pieces(program, tasks, pass, at, has_work, results, team);
     } else if constexpr (!own_style::tiled) {
-      detail::visit_packs<Stage, typename Style::counter>(program, tasks, pass, at, results, team);
+      detail::visit_vectors<Stage, typename Style::counter>(program, tasks, pass, at, results, team);
     } else if (program.passes().diagonal != 0) {
       detail::visit_tiles<true>(program, tasks, at, results, team);
     } else {
@@ -342,16 +342,17 @@ INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_wo
   return true;
 }
 
-/// A stage of a resident kernel, whose one pass is one trip.
+/// A stage of a persistent kernel, whose one pass is one iteration.
 template <int Stage, class Style, class Code, class Outer, class Frame, class Team>
-INGOT_INLINE void run_resident_stage(const Code& program, const Outer& outer, bool has_work, Frame& here, Team& team) {
+INGOT_INLINE void run_persistent_stage(const Code& program, const Outer& outer, bool has_work, Frame& here,
+                                       Team& team) {
   if constexpr (Stage > Code::last_pass) {
     detail::run_stage<Stage, Style>(program, outer, has_work, here.results, team);
   } else {
     stage<Code, Style, typename Code::template tasks_in<Stage>> tasks(program.arguments);
-    // A last pass over one element has no pack, only that element left over.
-    constexpr bool may_lack_packs = Style::peels && !Code::common_row && Stage == Code::last_pass;
-    if (!may_lack_packs || static_cast<int>(program.inner(Stage).total) != 0) tasks.visit(Stage, here, team);
+    // A last pass over one element has no vector, only that element left over.
+    constexpr bool may_lack_vectors = Style::peels && !Code::common_row && Stage == Code::last_pass;
+    if (!may_lack_vectors || static_cast<int>(program.inner(Stage).total) != 0) tasks.visit(Stage, here, team);
     if (tasks.reduces && here.at.row_count == 0) tasks.restart();
     if constexpr (Style::peels && !Code::common_row) {
       if (has_work) detail::visit_ends(program, tasks, Stage, here.at, here.results, team);
@@ -363,7 +364,8 @@ INGOT_INLINE void run_resident_stage(const Code& program, const Outer& outer, bo
   }
 }
 
-/// Takes a thread through all the stages for outer pack `number`. Past the last pack it only keeps its team company.
+/// Takes a thread through all the stages for outer vector `number`. Past the last vector it only keeps its team
+/// company.
 template <class Style, class Code, class Team, int... Stage>
 INGOT_INLINE void run_stages(const Code& program, index_t number, Team& team, indices<Stage...>) {
   static_assert(sizeof...(Stage) <= 32,
@@ -374,16 +376,16 @@ INGOT_INLINE void run_stages(const Code& program, index_t number, Team& team, in
   program.outer().split(static_cast<counter>(has_work ? number : 0), outer.coordinate);
   if constexpr (Style::lane_level == 0) outer.lane_count = program.outer().template valid_at<counter>(outer.coordinate);
   typename Code::template results<Style> results;
-  if constexpr (Style::resident) {
+  if constexpr (Style::persistent) {
     const walk<Code::inner_rank>& inner = program.inner(0);
-    const bool used = has_work && team.lane() < static_cast<counter>(inner.total);
+    const bool used = has_work && team.member() < static_cast<counter>(inner.total);
     auto at = detail::inner_position<Style>(program, outer, team);
-    inner.split(used ? team.lane() : 0, at.coordinate + Code::outer_rank);
+    inner.split(used ? team.member() : 0, at.coordinate + Code::outer_rank);
     const int valid = inner.template valid_at<counter>(at.coordinate + Code::outer_rank);
     at.row_count = !used ? 0 : Style::rows > 1 ? valid : 1;
     if constexpr (Style::rows == 1) at.lane_count = valid;
     frame<decltype(at), decltype(results), typename Code::slots> here(at, results);
-    (detail::run_resident_stage<Stage, Style>(program, outer, has_work, here, team), ...);
+    (detail::run_persistent_stage<Stage, Style>(program, outer, has_work, here, team), ...);
   } else {
     static_cast<void>((detail::run_stage<Stage, Style>(program, outer, has_work, results, team) && ...));
   }

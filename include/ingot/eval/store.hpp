@@ -1,4 +1,4 @@
-// How a thread stores a pack, in each kind of access.
+// How a thread stores a vector, in each kind of access.
 #pragma once
 
 #include "tile.hpp"
@@ -22,7 +22,7 @@ INGOT_INLINE void store_piece(const Affine& to, const Position& at, const Values
     INGOT_UNROLL
     for (int row = 0; row < rows; row += 4) {
       const stored_t<T> group[] = {rounded[row], rounded[row + 1], rounded[row + 2], rounded[row + 3]};
-      if (at.row_valid(row)) detail::store_packed(address + row * index_t{sizeof(T)}, group);
+      if (at.row_valid(row)) detail::store_vectorised(address + row * index_t{sizeof(T)}, group);
     }
     return;
   }
@@ -34,7 +34,7 @@ INGOT_INLINE void store_piece(const Affine& to, const Position& at, const Values
 
 /// Stores a thread's rows, which its lanes of outer indices each have side by side, if they are whole and aligned.
 template <class T, class Affine, class Position, class Values>
-INGOT_INLINE bool store_rows_packed(const Affine& to, const Position& at, const Values& values) {
+INGOT_INLINE bool store_rows_vectorised(const Affine& to, const Position& at, const Values& values) {
   using style = typename Position::style;
   const auto addresses = reinterpret_cast<index_t>(to.at(at, 0, 0)) | to.lane_step;
   if (to.row_step != sizeof(T) || at.row_count != style::rows ||
@@ -45,7 +45,7 @@ INGOT_INLINE bool store_rows_packed(const Affine& to, const Position& at, const 
     stored_t<T> rounded[style::rows];
     INGOT_UNROLL
     for (int row = 0; row < style::rows; ++row) rounded[row] = detail::convert<stored_t<T>>(values.at(row, lane));
-    if (at.lane_valid(lane)) detail::store_packed(to.at(at, 0, lane), rounded);
+    if (at.lane_valid(lane)) detail::store_vectorised(to.at(at, 0, lane), rounded);
   }
   return true;
 }
@@ -58,7 +58,7 @@ INGOT_INLINE void store_singly(const affine<Levels, Ranks>& to, const position<S
                 Lanes == 4) {
     char* first = to.at(at, 0, 0);
     const bool aligned = reinterpret_cast<std::uintptr_t>(first) % alignof(words<sizeof(values)>) == 0;
-    if (to.lane_step == sizeof(T) && at.lane_count == Lanes && aligned) return detail::store_packed(first, values);
+    if (to.lane_step == sizeof(T) && at.lane_count == Lanes && aligned) return detail::store_vectorised(first, values);
   } else if constexpr (Style::lane_level == 1 && Lanes > 1 && is_number<T>) {
     const int count = at.row_valid(0) ? at.lane_count : 0;
     if (at.cells.own != 0 && to.lane_step == sizeof(T) &&
@@ -71,23 +71,23 @@ INGOT_INLINE void store_singly(const affine<Levels, Ranks>& to, const position<S
   }
 }
 
-template <class T, bool MayPack, unsigned Levels, level_ranks Ranks, class Style, int Variables, class Values>
+template <class T, bool MayVectorise, unsigned Levels, level_ranks Ranks, class Style, int Variables, class Values>
 INGOT_INLINE void store(const affine<Levels, Ranks>& to, const position<Style, Variables>& at, const Values& values) {
-  constexpr access_kind kind = access_for<T, Style, Levels, MayPack>;
+  constexpr access_kind kind = access_for<T, Style, Levels, MayVectorise>;
   if constexpr (kind == access_kind::tiled) {
     detail::store_piece<T>(to, at, values);
   } else {
     constexpr int rows = Style::rows_for(Levels), lanes = Style::lanes_for(Levels);
-    if constexpr (Style::resident && Style::lane_level == 0 && rows > 1 && lanes > 1) {
-      if (detail::store_rows_packed<T>(to, at, values)) return;
+    if constexpr (Style::persistent && Style::lane_level == 0 && rows > 1 && lanes > 1) {
+      if (detail::store_rows_vectorised<T>(to, at, values)) return;
     }
     INGOT_UNROLL
     for (int row = 0; row < rows; ++row) {
       stored_t<T> rounded[lanes];
       INGOT_UNROLL
       for (int lane = 0; lane < lanes; ++lane) rounded[lane] = detail::convert<stored_t<T>>(values.at(row, lane));
-      if constexpr (kind == access_kind::packed) {
-        if (at.row_valid(row)) detail::store_packed(to.at(at, row, 0), rounded);
+      if constexpr (kind == access_kind::vectorised) {
+        if (at.row_valid(row)) detail::store_vectorised(to.at(at, row, 0), rounded);
       } else {
         detail::store_singly<T>(to, at, row, rounded);
       }

@@ -1,4 +1,4 @@
-// Tiles: the packs of a reduction that reads each element many times, as those over windows and over all pairs do. A
+// Tiles: the vectors of a reduction that reads each element many times, as those over windows and over all pairs do. A
 // thread's lanes are different results and its rows neighbouring terms, and most operands hold one line of such a tile.
 #pragma once
 

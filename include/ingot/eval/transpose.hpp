@@ -87,8 +87,8 @@ INGOT_INLINE void load_transposed([[maybe_unused]] transpose_place cells, [[mayb
 
 /// A warp of a scan whose runs are all aligned and whole trades them 16 bytes at a time. Says whether it has.
 template <class T, int Lanes>
-INGOT_INLINE bool store_transposed_packs([[maybe_unused]] transpose_place cells, [[maybe_unused]] char* address,
-                                         [[maybe_unused]] int count, [[maybe_unused]] const T (&values)[Lanes]) {
+INGOT_INLINE bool store_transposed_vectors([[maybe_unused]] transpose_place cells, [[maybe_unused]] char* address,
+                                           [[maybe_unused]] int count, [[maybe_unused]] const T (&values)[Lanes]) {
 #ifdef __CUDA_ARCH__
   constexpr int bytes = smallest<int>(sizeof(values), run_bytes(true));
   if constexpr (bytes >= 32) {
@@ -114,7 +114,7 @@ INGOT_INLINE bool store_transposed([[maybe_unused]] transpose_place cells, [[may
   constexpr int run = smallest<int>(Lanes, run_bytes(Scans) / sizeof(T));
   static_assert(sizeof(transpose_cell<run_bytes(Scans)>) == cell_bytes(Scans));
   if constexpr (Scans) {
-    if (detail::store_transposed_packs(cells, address, count, values)) return true;
+    if (detail::store_transposed_vectors(cells, address, count, values)) return true;
   } else if (__activemask() != ~0U) {
     return false;
   }

@@ -44,7 +44,7 @@ struct rotate_op {
   index_t shift, extent;  // 0 <= shift < extent
 
   INGOT_INLINE index_t operator()(index_t i) const { return i < shift ? i - shift + extent : i - shift; }
-  INGOT_INLINE int narrow(int i) const {
+  INGOT_INLINE int index32(int i) const {
     const int back = i - static_cast<int>(shift);
     return back < 0 ? back + static_cast<int>(extent) : back;
   }
@@ -59,9 +59,9 @@ struct unravel_op {
     const index_t steps = stride.quotient(position);
     return steps - extent.quotient(steps) * extent.divisor;
   }
-  INGOT_INLINE int narrow(int position) const {
-    const unsigned steps = stride.narrow_quotient(static_cast<unsigned>(position));
-    return static_cast<int>(steps - extent.narrow_quotient(steps) * static_cast<unsigned>(extent.divisor));
+  INGOT_INLINE int index32(int position) const {
+    const unsigned steps = stride.quotient32(static_cast<unsigned>(position));
+    return static_cast<int>(steps - extent.quotient32(steps) * static_cast<unsigned>(extent.divisor));
   }
   bool operator==(const unravel_op&) const = default;
 };

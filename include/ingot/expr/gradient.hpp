@@ -15,7 +15,7 @@ struct neighbour_op {
   index_t last;
 
   INGOT_INLINE index_t operator()(index_t i) const { return i == (By > 0 ? last : 0) ? i : i + By; }
-  INGOT_INLINE int narrow(int i) const { return i == (By > 0 ? static_cast<int>(last) : 0) ? i : i + By; }
+  INGOT_INLINE int index32(int i) const { return i == (By > 0 ? static_cast<int>(last) : 0) ? i : i + By; }
   bool operator==(const neighbour_op&) const = default;
 };
 

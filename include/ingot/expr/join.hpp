@@ -25,7 +25,7 @@ struct within_part_op {
 
   INGOT_INLINE index_t operator()(index_t i) const { return i < end ? i - start : -1; }
   /// The mask shows the compiler that one comparison gives the sign.
-  INGOT_INLINE int narrow(int i) const {
+  INGOT_INLINE int index32(int i) const {
     const unsigned within = static_cast<unsigned>(i) - static_cast<unsigned>(start);
     return within < static_cast<unsigned>(end - start) ? static_cast<int>(within & 0x7FFFFFFFU) : -1;
   }
@@ -57,7 +57,7 @@ struct merge_parts_op {
   }
 };
 
-/// Each part is a gather that is zero outside its place, and that a pack computes only if it reaches into that.
+/// Each part is a gather that is zero outside its place, and that a vector computes only if it reaches into that.
 template <bool Stack, int Axis, int... K, class First, class... Rest>
 auto concatenated(const char* operation, indices<K...>, const First& first, const Rest&... rest) {
   constexpr int n = First::rank;

@@ -22,9 +22,9 @@ struct within_slice_op {
     return place < count && place * step.divisor == distance ? place : -1;
   }
   /// A negative distance is large as an unsigned number, and so no multiple of the step that the slice reaches.
-  INGOT_INLINE int narrow(int i) const {
+  INGOT_INLINE int index32(int i) const {
     const auto distance = static_cast<unsigned>((i - static_cast<int>(start)) * static_cast<int>(sign));
-    const unsigned place = step.narrow_quotient(distance);
+    const unsigned place = step.quotient32(distance);
     const bool picked = place < static_cast<unsigned>(count) && place * static_cast<unsigned>(step.divisor) == distance;
     return picked ? static_cast<int>(place & 0x7FFFFFFFU) : -1;
   }
@@ -96,8 +96,8 @@ auto overlay_value(X&& x) {
   }
 }
 
-/// A value at its place in the operand. A gather computes it only for packs that reach into the part. A slice's step is
-/// known only at run time, so an axis of the value that lies along one has a computed coordinate.
+/// A value at its place in the operand. A gather computes it only for vectors that reach into the part. A slice's step
+/// is known only at run time, so an axis of the value that lies along one has a computed coordinate.
 template <class Pattern, class Node, int N, int R, int... A>
 auto placed_value(Node node, [[maybe_unused]] const shape<N>& extents, [[maybe_unused]] const affine_map<N, R>& part,
                   indices<A...>) {

@@ -86,7 +86,7 @@ struct clamp_op {
   static clamp_op of(index_t extent, index_t before) { return {before, extent - 1}; }
 
   INGOT_INLINE index_t operator()(index_t i) const { return clamped(i - before, last); }
-  INGOT_INLINE int narrow(int i) const { return clamped(i - static_cast<int>(before), static_cast<int>(last)); }
+  INGOT_INLINE int index32(int i) const { return clamped(i - static_cast<int>(before), static_cast<int>(last)); }
   bool operator==(const clamp_op&) const = default;
 
  private:
@@ -115,7 +115,7 @@ struct mirror_op {
     const index_t place = distance - period.quotient(distance) * period.divisor;
     return place < turn - place ? place : turn - place;
   }
-  INGOT_INLINE int narrow(int i) const {
+  INGOT_INLINE int index32(int i) const {
     const int offset = i - static_cast<int>(before);
     const auto place = static_cast<unsigned>(Repeats ? offset ^ (offset >> 31) : std::abs(offset));
     const unsigned image = static_cast<unsigned>(turn) - place;
@@ -140,7 +140,7 @@ struct wrap_op {
     return place < 0 ? place + period.divisor : place;
   }
   /// A negative place is the larger as an unsigned number.
-  INGOT_INLINE int narrow(int i) const {
+  INGOT_INLINE int index32(int i) const {
     const unsigned place = static_cast<unsigned>(i) - static_cast<unsigned>(shift);
     const auto extent = static_cast<unsigned>(period.divisor);
     const unsigned raised = place < place + extent ? place : place + extent;
@@ -221,7 +221,7 @@ auto pad_node(Node node, const padding<Node::rank>& sizes, pad_mode_t<Kind>, ind
       fail<value_error>("pad: axis ", a, " of shape ", sizes.from, " is empty, so only a constant can extend it");
   }
   return detail::gathered<detail::followed_axes(Node::rank, Padded), 0>(
-      sizes.to, wide && Kind != border::edge ? not_narrow : 0, std::move(node),
+      sizes.to, wide && Kind != border::edge ? not_index32 : 0, std::move(node),
       detail::mapped_coordinate<A, Padded>("pad", sizes.to, border_op<Kind>::of(sizes.from[A], sizes.before[A]))...);
 }
 

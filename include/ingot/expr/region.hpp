@@ -12,7 +12,7 @@ struct within_range_op {
 
   INGOT_INLINE index_t operator()(index_t i) const { return i >= start && i < start + count ? i : -1; }
   /// The mask shows the compiler that one comparison gives the sign.
-  INGOT_INLINE int narrow(int i) const {
+  INGOT_INLINE int index32(int i) const {
     const auto own = static_cast<unsigned>(i);
     return own - static_cast<unsigned>(start) < static_cast<unsigned>(count) ? static_cast<int>(own & 0x7FFFFFFFU) : -1;
   }

@@ -197,12 +197,12 @@ struct view_step {
 };
 
 /// Says that the 32-bit forms of a gather's coordinates would be wrong.
-inline constexpr index_t not_narrow = -1;
+inline constexpr index_t not_index32 = -1;
 
 /// Its first operand at coordinates that the others give, one for each of its axes. `Follows` names, for an axis whose
 /// coordinate is only the index along an axis of the result, that axis. Where a `Checked` coordinate is negative,
 /// nothing is read and the value is zero. Payload: the extents of the first, and the index at which an axis starts that
-/// both follows and is checked, or else 0 or `not_narrow`.
+/// both follows and is checked, or else 0 or `not_index32`.
 template <class T, int From, int To, mask_list Follows, unsigned Checked>
 struct gather_step {
   using type = T;

@@ -100,7 +100,7 @@ class value_bounds {
     own.scanned = scanned_axes(values, v, step, own.rank);
   }
 
-  /// The scans under a gather or segments are evaluated first.
+  /// The scans under a gather or segments are materialised.
   unsigned scanned_axes(const value_graph& values, int v, const step_facts& step, int rank) const {
     if (step.kind == step_kind::segments) return low_bits(rank);
     unsigned mask = step.kind == step_kind::scan ? 1U << (rank - 1 - std::countr_zero(step.axes)) : 0;

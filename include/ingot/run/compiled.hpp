@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "../compile/two_way.hpp"
+#include "../compile/split_reduction.hpp"
 #include "statement.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -28,9 +28,9 @@ void run_compiled(const compiled_formula& code, int device, dry_run* dry, const 
 const compiled_form& form_for(const compiled_formula& code, const index_t* const* tapes, const destination* to);
 
 /// Lowers a value of some extents for an algorithm to read, and fills in the arguments of `program`. Any reductions in
-/// it but its loops are evaluated now. `accesses` then lists what reading it will touch. A pack's lanes lie `spacing`
+/// it but its loops are evaluated now. `accesses` then lists what reading it will touch. A vector's lanes lie `spacing`
 /// apart along axis 0, or along the lines. Returns false, having done nothing, if a loop folds more than `longest_loop`
-/// values or had better be evaluated first.
+/// values or had better be materialised.
 bool bind_reader(statement& run, const compiled_statement& code, const program_view& program, const index_t* tape,
                  const index_t* extents, index_t spacing, char* arguments, access_list& accesses,
                  index_t longest_loop = 0);
@@ -39,7 +39,7 @@ bool bind_reader(statement& run, const compiled_statement& code, const program_v
 void fulfil_requests(scheduler& state, const compiled_statement& code, const statement_tables& user,
                      const request_list& requests);
 const compiled_form& add_stored_terms(scheduler& state);
-bool add_two_way(scheduler& state, const two_way_form& form, const int* values, const destination* to);
+bool add_split_reduction(scheduler& state, const split_reduction_form& form, const int* values, const destination* to);
 
 template <class Backend, class Statement>
 const compiled_statement& compiled();
@@ -86,21 +86,21 @@ struct related_statements<Backend, Statement, type_list<Stores...>, indices<R...
 };
 
 template <class Backend, class Statement, class = indices_below<Statement::output_count>>
-struct compiled_two_way;
+struct compiled_split_reduction;
 template <class Backend, class Statement, int... K>
-struct compiled_two_way<Backend, Statement, indices<K...>> {
+struct compiled_split_reduction<Backend, Statement, indices<K...>> {
   /// Partial sums are few, so the general kernel will do.
   template <int Output>
   static constexpr compiled_statement::getter finisher() {
-    if constexpr (two_way_output<Statement, Output>::sums_columns) {
+    if constexpr (split_reduction_output<Statement, Output>::sums_columns) {
       return &compiled<typename Backend::template copier<float>, finishing_statement<Statement, Output>>;
     } else {
       return nullptr;
     }
   }
   static constexpr compiled_statement::getter finishers[] = {finisher<K>()...};
-  static constexpr two_way_form form{&add_two_way, &compiled<Backend, typename two_way_of<Statement>::sweep>,
-                                     finishers};
+  static constexpr split_reduction_form form{
+      &add_split_reduction, &compiled<Backend, typename split_reduction_of<Statement>::sweep>, finishers};
 };
 
 template <class Backend>
@@ -125,8 +125,8 @@ const compiled_statement& compiled() {
         made.staged_program = &merged_program<Statement>::view;
       made.kernels = &Backend::template kernels<Statement>;
       made.backend = &Backend::calls;
-      if constexpr (!builds_quickly<Backend> && Backend::calls.has_threads && detail::has_two_way<Statement>())
-        made.two_way = &compiled_two_way<Backend, Statement>::form;
+      if constexpr (!builds_quickly<Backend> && Backend::calls.has_threads && detail::has_split_reduction<Statement>())
+        made.split_reduction = &compiled_split_reduction<Backend, Statement>::form;
     }
     return made;
   }();

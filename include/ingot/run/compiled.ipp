@@ -2,9 +2,9 @@
 #pragma once
 
 #include "../runtime/writes.hpp"
-#include "../schedule/first.hpp"
+#include "../schedule/materialise.hpp"
 #include "../schedule/sections.hpp"
-#include "../schedule/two_way.hpp"
+#include "../schedule/split_reduction.hpp"
 #include "cache.hpp"
 #include "compiled.hpp"
 #include "start.hpp"
@@ -131,7 +131,7 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
     for (const reduction_request& wanted : requests) {
       if ((*state.values)[wanted.value].step->pins_bits != last || state.find(wanted.value) != nullptr) continue;
       if (last) evaluate_common_sums(state, code, user, wanted.value);
-      evaluate_first(state, code, wanted);
+      materialise(state, code, wanted);
     }
   }
 }
@@ -163,8 +163,8 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
   return quicker_form(state);
 }
 
-[[gnu::cold]] [[gnu::noinline]] INGOT_BODY bool add_two_way(scheduler& state, const two_way_form& form,
-                                                            const int* values, const destination* to) {
+[[gnu::cold]] [[gnu::noinline]] INGOT_BODY bool add_split_reduction(scheduler& state, const split_reduction_form& form,
+                                                                    const int* values, const destination* to) {
   const compiled_statement& code = form.sweep();
   statement_tables tables;
   request_list requests;
@@ -195,7 +195,8 @@ INGOT_COMPACT inline void schedule_and_start(const compiled_formula& code, tape_
     if (!code.outputs[o].partial) continue;
     operand_entry& own = tables.operands[tables.scopes[tables.outputs[o]].first_operand];
     const index_t bytes = rows * sums[o].row_size * own.element_bytes;
-    own.owner = sums[o].memory = state.add_temporary(bytes, (*state.values)[values[o]].step->name, because::two_way);
+    own.owner = sums[o].memory =
+        state.add_temporary(bytes, (*state.values)[values[o]].step->name, because::split_reduction);
     own.base = own.owner->whole().begin;
     own.span = {own.base, own.base + bytes};
   }

@@ -20,7 +20,7 @@ inline index_t outer_indices(const statement_tables& tables, const launch_plan& 
   if (is_specialised(plan.kernel)) out += ", specialised";
   if (!staged) return out;
 
-  out += text(", teams of ", (index_t{plan.team.blocks} << plan.team.lane_bits) << plan.team.helper_bits, " threads");
+  out += text(", teams of ", (index_t{plan.team.blocks} << plan.team.member_bits) << plan.team.helper_bits, " threads");
   if (plan.rounds.count != 0) out += text(" that take ", plan.rounds.count, " rounds");
   if (plan.team.how == exchange::none) return out;
   return out + text(" in ", plan.team.blocks, " blocks, joined by ",

@@ -82,7 +82,7 @@ struct lowered_function {
 
 template <class Function, class Result, bool OnDevice, bool Exact>
 struct lowered_user_op {
-  /// The function may have effects, so it is not called for the idle lanes of a pack.
+  /// The function may have effects, so it is not called for the idle lanes of a vector.
   static constexpr bool only_valid_lanes = true;
 
   lowered_function<Function, OnDevice> function;

@@ -124,7 +124,8 @@ class argument_writer {
     steps.last = space.last;
     steps.rank = space.rank;
     steps.left_over = static_cast<unsigned>(space.left_over);
-    steps.packs = space.left_over == 0 ? 0 : static_cast<unsigned>((space.size - space.left_over) / space.lanes.scale);
+    steps.vectors =
+        space.left_over == 0 ? 0 : static_cast<unsigned>((space.size - space.left_over) / space.lanes.scale);
     for (int k = 0; k < at_least_one(rank - 1); ++k)
       steps.steps[k] = divider::by(k + 1 < space.rank ? space.steps[k] : 1);
     std::memcpy(out, &steps, static_cast<std::size_t>(walk_bytes(rank)));
@@ -138,7 +139,7 @@ class argument_writer {
       while (p < plan_.passes.size() && plan_.passes[p].stage == stage) ++p;
       put(out + program.stage_ends_at + index_t{4} * stage, p);
     }
-    pass_control passes{0, int{plan_.as_hinted}, int{plan_.diagonal}, plan_.trips_ahead, plan_.loop_length};
+    pass_control passes{0, int{plan_.as_hinted}, int{plan_.diagonal}, plan_.iterations_ahead, plan_.loop_length};
     for (const scope_entry& scope : tables_.scopes) {
       if (scope.is_staged() && scope.runs) passes.combining |= 1U << scope.stage;
     }
@@ -170,8 +171,8 @@ class argument_writer {
 
   /// Adds to an `affine` what makes it a `gathered_affine`.
   INGOT_COMPACT void write_indirect(char* affine, const operand_entry& operand, const site& at) const {
-    const bool inner = packs_inner(plan_.kernel);
-    bool adjacent = is_packed(plan_.kernel) && has_bit(operand.levels, inner ? 1 : 0);
+    const bool inner = vectorises_inner(plan_.kernel);
+    bool adjacent = is_vectorised(plan_.kernel) && has_bit(operand.levels, inner ? 1 : 0);
     if (adjacent) {
       const arrangement& space = inner ? plan_.passes[operand.pass].inner : plan_.outer;
       adjacent = space.rank > 0 && operand.stride[space.variable[0]] == operand.element_bytes &&

@@ -23,7 +23,8 @@ struct arrangement {
   index_t steps[max_rank];
   spread lanes, rows;
   remainder_steps last;
-  int left_over = 0;  // The elements of a peeled row that are in no pack, or the only one of a packed kernel's pass.
+  int left_over =
+      0;  // The elements of a peeled row that are in no vector, or the only one of a vectorised kernel's pass.
 
   index_t total() const {
     index_t product = left_over == 0 || rank > 0 ? 1 : 0;
@@ -106,7 +107,7 @@ inline void lay_singly(arrangement& space) {
   space.left_over = 0;
 }
 
-/// Packs of neighbouring elements along an axis.
+/// Vectors of neighbouring elements along an axis.
 inline void lay_adjacent(arrangement& space, int lanes, int axis) {
   lay_singly(space);
   if (space.rank == 0) return;
@@ -148,10 +149,10 @@ inline int roomy_axis(const arrangement& space, int count) {
   return best;
 }
 
-/// Whether every operand that moves with a level can be read or written along its fastest variable in aligned packs.
+/// Whether every operand that moves with a level can be read or written along its fastest variable in aligned vectors.
 /// Those under a gather see to their own alignment, and may be scattered unless they outnumber the rest: neighbouring
-/// threads are then a pack apart, so each of their single accesses touches more cache lines.
-INGOT_COMPACT inline bool can_pack(const statement_tables& tables, const arrangement& space, int pass, int lanes) {
+/// threads are then a vector apart, so each of their single accesses touches more cache lines.
+INGOT_COMPACT inline bool can_vectorise(const statement_tables& tables, const arrangement& space, int pass, int lanes) {
   if (space.rank == 0 || space.extent[0] < lanes) return false;
   const int fastest = space.variable[0];
   int lead = 0;

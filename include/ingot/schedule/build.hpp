@@ -1,8 +1,8 @@
 // Schedules a statement: what it needs in memory first, its kernel, and the copies that overlaps force.
 #pragma once
 
-#include "detour.hpp"
 #include "launches.hpp"
+#include "materialise_overlap.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -47,9 +47,9 @@ INGOT_COMPACT inline void copy_operand(scheduler& state, const compiled_statemen
 }
 
 /// Writes the `blocked` destinations to temporaries, and then copies those.
-INGOT_COMPACT inline void add_detour(scheduler& state, const compiled_statement& code, const int* values,
-                                     const destination* to, const table<bool, 8>& blocked, const char* reason,
-                                     bool shields) {
+INGOT_COMPACT inline void materialise_overlap(scheduler& state, const compiled_statement& code, const int* values,
+                                              const destination* to, const table<bool, 8>& blocked, const char* reason,
+                                              bool shields) {
   table<destination, 8> used;
   table<dense_array, 2> arrays;
   arrays.extend(blocked.size());
@@ -74,8 +74,8 @@ INGOT_COMPACT inline void add_detour(scheduler& state, const compiled_statement&
 
 [[gnu::cold]] inline void add_statement(scheduler& state, const compiled_statement& code, const int* values,
                                         const destination* to, const char* reason, bool shields) {
-  const bool may_sweep = code.two_way != nullptr && to->origin == nullptr;
-  if (may_sweep && code.two_way->add(state, *code.two_way, values, to)) return;
+  const bool may_sweep = code.split_reduction != nullptr && to->origin == nullptr;
+  if (may_sweep && code.split_reduction->add(state, *code.split_reduction, values, to)) return;
   statement_tables tables;
   lower_whole(state, code, tables, [&](lowering& target) {
     for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations)
@@ -92,7 +92,7 @@ INGOT_COMPACT inline void add_detour(scheduler& state, const compiled_statement&
 
   table<operand_copy, 2> copies;
   if (!shields) copies = operands_to_copy(*state.values, code, tables, blocked);
-  if (copies.size() == 0) return add_detour(state, code, values, to, blocked, reason, shields);
+  if (copies.size() == 0) return materialise_overlap(state, code, values, to, blocked, reason, shields);
   for (const operand_copy& wanted : copies) copy_operand(state, code.copies[wanted.destination](), wanted);
   add_statement(state, code, values, to, reason);
 }

@@ -19,7 +19,7 @@ inline constexpr const char* segmented = "is over segments, which have kernels o
 inline constexpr const char* repeated = "costs more to compute at each use than to store";
 inline constexpr const char* starved = "has too few results, of too many values, for loops to keep the GPU busy";
 inline constexpr const char* same_bits = "feeds a minimum or maximum and must have the same bits elsewhere";
-inline constexpr const char* two_way = "down the columns has a part from each team that sweeps the rows";
+inline constexpr const char* split_reduction = "down the columns has a part from each team that sweeps the rows";
 inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
 }  // namespace because
 
@@ -67,7 +67,7 @@ struct launch_listener {
 /// Reduces segments, which have kernels of their own. Their operands follow the payload on its tape.
 using segment_call = void (*)(statement&, const index_t* payload, buffer& results);
 
-struct two_way_form;
+struct split_reduction_form;
 
 /// A reduction that must be in memory before the statement can be lowered.
 struct reduction_request {
@@ -98,7 +98,7 @@ struct compiled_statement : statement_facts {
   const program_view* staged_program = nullptr;
   const void* kernels = nullptr;
   const backend_calls* backend = nullptr;
-  const two_way_form* two_way = nullptr;
+  const split_reduction_form* split_reduction = nullptr;
   /// Evaluates what lowering asked for. Only the files that have `first_reductions` compile this.
   void (*fulfil)(scheduler&, const compiled_statement&, const statement_tables&, const request_list&) = nullptr;
 
@@ -109,10 +109,10 @@ struct compiled_statement : statement_facts {
   }
 };
 
-/// As compile/two_way.hpp describes it.
-struct two_way_form {
+/// As compile/split_reduction.hpp describes it.
+struct split_reduction_form {
   /// Only the files that have such a statement compile this. False means that it has added nothing.
-  bool (*add)(scheduler&, const two_way_form&, const int* values, const destination*);
+  bool (*add)(scheduler&, const split_reduction_form&, const int* values, const destination*);
   compiled_statement::getter sweep;
   const compiled_statement::getter* finishers;  // For each output that has partial sums.
 };

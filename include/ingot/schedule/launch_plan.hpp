@@ -9,7 +9,7 @@ namespace ingot::inline INGOT_ABI::detail {
 struct pass_plan : pass_entry {
   arrangement inner;
 
-  /// A pass over one element, as that of an operand with `keepdims`' shape, takes it singly and so suits any packs.
+  /// A pass over one element, as that of an operand with `keepdims`' shape, takes it singly and so suits any vectors.
   bool has_rows() const { return spans && inner.size != 1; }
 };
 
@@ -22,11 +22,11 @@ struct launch_plan : launch_config {
   table<int, 8> partials;     // For each scope, its `task_control::partials`.
   bool components = false;    // The lanes are the components, which `outer` leaves out.
   bool as_hinted = false;     // Of the operands that vary over the inner variables, only the hinted have components.
-  bool slots_first = false;   // Neighbouring threads have neighbouring outer packs, not inner ones.
+  bool outer_first = false;   // Neighbouring threads have neighbouring outer vectors, not inner ones.
   bool crossed = false;       // Some operand is dense along the other level.
   bool transposing = false;   // What is read is dense along the outer variables, and a destination along the inner.
   bool abreast = false;       // A thread's rows are neighbours, so that it can store them at once.
-  int trips_ahead = 0;        // How far its scans fetch ahead.
+  int iterations_ahead = 0;   // How far its scans fetch ahead.
   int loop_length = 0;        // As in `pass_control`.
   bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
   int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.

@@ -168,7 +168,7 @@ class lowering {
     const int body = lower(site_arg(own), values_.arg(value, 0), under);
     tables_.args[first_arg] = tables_.scopes[under.scope].body = body;
     tables_.gathers = true;
-    tables_.wide = tables_.wide || (step.checked == 0 && extents[rank] == not_narrow);
+    tables_.wide = tables_.wide || (step.checked == 0 && extents[rank] == not_index32);
     const int number = tables_.nodes.extend(1);
     tables_.nodes[number] = {s, first_arg, own.arity, number, -1, under.scope, value, false};
     return number;

@@ -18,7 +18,7 @@ struct binding {
   const program_view* program = nullptr;
   table<bound_instruction, 64> bound;
   bool complete = false;  // Every task runs or equals one that does, as a specialised kernel assumes.
-  bool resides = false;   // Terms are the same in every stage, as a resident kernel assumes.
+  bool persists = false;  // Terms are the same in every stage, as a persistent kernel assumes.
 };
 
 /// Passes over the terms that a program does not keep.
@@ -50,7 +50,7 @@ class matcher {
       bind(k, code_.instructions[k].op == opcode::store ? scope : tables_.scopes[scope].node);
       if (!assign_body(k, tables_.scopes[scope].body)) return false;
     }
-    out_.complete = out_.resides = true;
+    out_.complete = out_.persists = true;
     for (int t = 0; t < code_.task_count; ++t) decide_source(code_.tasks[t]);
     if (code_.slot_count == 0 && !code_.total.any_loop) return true;
     kept_.assign(code_.slot_count, -1);
@@ -158,7 +158,7 @@ class matcher {
 
   bool follow_fill(int k, const instruction& own, bool lasting) {
     const int number = number_of(k);
-    if (lasting && own.again) out_.resides = out_.resides && kept_[own.slot] == number;
+    if (lasting && own.again) out_.persists = out_.persists && kept_[own.slot] == number;
     if (own.optional && held_[own.slot] == number) return true;
     entry(k).control = 1;
     if (!follow(own.body)) return false;
@@ -272,7 +272,7 @@ INGOT_COMPACT inline bool match(binding& out, const program_view* code, const st
   if (out.program == code) return true;
   out.program = nullptr;
   out.bound.truncate(0);
-  out.complete = out.resides = false;
+  out.complete = out.persists = false;
   if (code->mode == sharing::rolled) {
     roller(out, *code, tables).match(root);
   } else if (!matcher(out, *code, tables).match(root)) {

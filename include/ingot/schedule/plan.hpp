@@ -23,22 +23,22 @@ enum class exchange : std::uint8_t {
   barrier,  // The last block combines them, and other blocks, which have waited for that, carry on. See grid.hpp.
 };
 
-/// The bits of a thread's index are, from the lowest: its helper, then its lane and its slot in either order. A slot is
-/// one outer pack, its lanes share out the inner variables, and a lane's helpers share out a loop.
+/// The bits of a thread's index are, from the lowest: its helper, then its member and its outer vector in either order.
+/// An outer vector's members share out the inner variables, and a member's helpers share out a loop.
 struct team_layout {
   int helper_bits = 0;
-  int lane_shift = 0, lane_bits = 0;
-  int slot_shift = 0, slot_bits = 0;
+  int member_shift = 0, member_bits = 0;
+  int outer_shift = 0, outer_bits = 0;
   int blocks = 1;
   exchange how = exchange::none;
   int group_bits = 0;  // The blocks of a scan hear of each other in groups of this size.
 
   // With barriers, a team is launched as `clearers` blocks that clear its messages, and `turns` blocks for each phase.
   int clearers = 0, phases = 1;
-  index_t turns = 0;  // One for each of its `blocks`, and in a scan for each of their trips.
+  index_t turns = 0;  // One for each of its `blocks`, and in a scan for each of their iterations.
 
-  INGOT_FN int threads() const { return 1 << (helper_bits + lane_bits + slot_bits); }
-  unsigned lane_mask() const { return low_bits(lane_bits) << lane_shift; }
+  INGOT_FN int threads() const { return 1 << (helper_bits + member_bits + outer_bits); }
+  unsigned member_mask() const { return low_bits(member_bits) << member_shift; }
   index_t launched_blocks() const { return how == exchange::barrier ? clearers + phases * turns : blocks; }
   INGOT_FN int groups() const { return ((blocks - 1) >> group_bits) + 1; }
   /// Of one scan in one pass, as scan.hpp lays them out.
@@ -80,22 +80,22 @@ struct launch_shape {
   int cluster = 1;  // Blocks.
   int shared_bytes = 0;
 
-  int room_bytes = 0;        // A state for every thread.
-  int table_bytes = 0;       // A state for every slot of every block of a cluster.
+  int buffer_bytes = 0;      // A state for every thread.
+  int table_bytes = 0;       // A state for every outer vector of every block of a cluster.
   int transpose_buffer = 0;  // Where the cells of transpose.hpp start, after all those, or 0.
 };
 
 /// How the host shares out a launch. backend/host/stages.hpp has the words.
 struct host_layout {
-  index_t outer_packs = 1;
+  index_t outer_vectors = 1;
   index_t tasks = 1;
   index_t parts = 1;  // Of each group's passes. If there are several, they are the tasks.
   int group = 1;
   bool across = false;  // The lanes lie along an inner variable.
 
-  index_t groups() const { return divide_up(outer_packs, group); }
+  index_t groups() const { return divide_up(outer_vectors, group); }
   int size_of_group(index_t number) const {
-    return static_cast<int>(smallest<index_t>(group, outer_packs - number * group));
+    return static_cast<int>(smallest<index_t>(group, outer_vectors - number * group));
   }
 };
 
@@ -110,9 +110,9 @@ struct launch_config {
   team_layout team;
   round_plan rounds;
   index_t interleaved = 1;              // Consecutive blocks of a map lie in this many parts of it in turn.
-  int partial_bytes = 0;                // The size of one block's partial results for one slot.
+  int partial_bytes = 0;                // The size of one block's partial results for one outer vector.
   int scan_count = 0, state_words = 0;  // Of the scans whose totals its blocks exchange.
-  int word_step = 0;                    // From one word of a message to the next: a team's messages, for all its slots.
+  int word_step = 0;  // From one word of a message to the next: a team's messages, for all its outer vectors.
   prefetch_plan ahead;
   buffer* exchange_memory[2]{};  // The scratch and any further room, if they have been reserved.
 
@@ -120,7 +120,7 @@ struct launch_config {
   int message_words() const { return word_step * state_words; }
 
   /// Room for each block's partial results, and one more set for the combined ones. The messages of scans follow.
-  index_t partials_end() const { return (teams() * (team.blocks + 1) * partial_bytes) << team.slot_bits; }
+  index_t partials_end() const { return (teams() * (team.blocks + 1) * partial_bytes) << team.outer_bits; }
   std::size_t exchange_bytes() const {
     if (team.how != exchange::ticket && team.how != exchange::barrier) return 0;
     return static_cast<std::size_t>(partials_end() + teams() * message_words() * 8);

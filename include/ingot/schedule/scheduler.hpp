@@ -27,7 +27,7 @@ struct dense_array {
 };
 
 struct scheduler {
-  /// A value that is read from memory: a stored term, a reduction that is evaluated first, or the copy of a leaf.
+  /// A value that is read from memory: a stored term, a reduction that is materialised, or the copy of a leaf.
   struct known_value {
     int value;
     dense_array array;

@@ -9,7 +9,7 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A leaf, a destination, the place where a reduction's results are kept when it is evaluated first, or that of the
+/// A leaf, a destination, the place where a reduction's results are kept when it is materialised, or that of the
 /// teams' partial sums.
 struct operand_entry {
   enum class use : std::uint8_t { read, write, result, partial };

@@ -156,7 +156,7 @@ auto with_borders(E&& e, [[maybe_unused]] const borders<T, N, Modes>& edges, ind
     constexpr unsigned checked = detail::axes_with(border::constant, Modes, N);
     const shape<N> to((edges.extents[A] + 2 * R)...);
     auto read = detail::gathered<0, checked>(
-        to, ((edges.extents[A] <= R) || ...) ? not_narrow : 0, detail::node_of(std::forward<E>(e)),
+        to, ((edges.extents[A] <= R) || ...) ? not_index32 : 0, detail::node_of(std::forward<E>(e)),
         detail::make_apply<index_t>(
             "stencil", detail::index_op_for<R, mode_at(Modes, A, 0), mode_at(Modes, A, 1)>(edges.extents[A]),
             detail::coordinate<A>(to))...);

@@ -19,7 +19,7 @@ template <build Build>
 struct INGOT_LIBRARY_LOCAL cuda_backend {
   static constexpr bool on_device = true, quick = Build != build::full;
   using space = device_space;
-  /// Four single elements of four bytes move as fast as a pack.
+  /// Four single elements of four bytes move as fast as a vector.
   template <class T>
   using copier = cuda_backend<quick || sizeof(T) >= 4 ? build::general : build::full>;
 

@@ -32,7 +32,7 @@ class loaded_kernels final : public launch_target {
   int most_shared_on_request() override { return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device_); }
 
  private:
-  int usual_shared_bytes() const { return shared_bytes_of_rooms(gpu_tuning.block_threads, kernels->family); }
+  int usual_shared_bytes() const { return shared_bytes_of_buffers(gpu_tuning.block_threads, kernels->family); }
 
   INGOT_COMPACT int ask_occupancy(kernel_kind kernel, int threads, int shared_bytes) {
     const outside_capture allowed;
@@ -170,11 +170,11 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, const launch_config
     map_arguments map = map_arguments::of(config);
     return enqueue(&map);
   }
-  const unsigned lanes = config.team.lane_mask();
+  const unsigned lanes = config.team.member_mask();
   team_arguments team{config.team,
                       lanes & 31U,
                       lanes & ~31U,
-                      shape.room_bytes,
+                      shape.buffer_bytes,
                       shape.table_bytes,
                       shape.transpose_buffer,
                       config.partial_bytes,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "../../core/meta.hpp"
-#include "pack.hpp"
+#include "vector.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -35,23 +35,24 @@ INGOT_LANE_LOOP bool counts_up(Lanes values, int count) {
   return gaps == 0;
 }
 
-template <class T, int Width, class Op, class... Packs>
-class deferred_pack {
-  using all_lanes = computed_lanes<Op, indices_below<sizeof...(Packs)>, decltype(std::declval<Packs&>().lanes(0))...>;
-  static constexpr bool has_rows = requires(Op op, typename Packs::value_type... operands) { op.row(operands...); };
+template <class T, int Width, class Op, class... Vectors>
+class deferred_vector {
+  using all_lanes =
+      computed_lanes<Op, indices_below<sizeof...(Vectors)>, decltype(std::declval<Vectors&>().lanes(0))...>;
+  static constexpr bool has_rows = requires(Op op, typename Vectors::value_type... operands) { op.row(operands...); };
 
  public:
   using value_type = T;
   static constexpr int width = Width;
 
-  void bind(const Op& op, int count, Packs&... operands) {
+  void bind(const Op& op, int count, Vectors&... operands) {
     const int varying = ((operands.uniform() ? 0 : 1) + ...);
     lanes_ = {&op, {{operands.lanes(count)}...}};
     uniform_ = varying == 0;
     plain_ = {0, has_rows ? 0 : count};
     if constexpr (has_rows) {
       const bool same[] = {operands.uniform()...};
-      constexpr int last = sizeof...(Packs) - 1;
+      constexpr int last = sizeof...(Vectors) - 1;
       if (varying == 1 && !same[last] && detail::counts_up(detail::field_at<last>(lanes_.in), count))
         plain_ = lanes_.with_operands(0, [&](const auto&... first) { return op.plain_part(count, first...); });
     }
@@ -76,7 +77,7 @@ class deferred_pack {
   bool uniform_ = false;
 };
 
-template <class Pack>
-concept is_deferred = requires(Pack pack) { pack.plain_part(); };
+template <class Vector>
+concept is_deferred = requires(Vector vector) { vector.plain_part(); };
 
 }  // namespace ingot::inline INGOT_ABI::detail

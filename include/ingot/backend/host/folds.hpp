@@ -1,8 +1,8 @@
-// How the host folds packs into the states of a reduction or a scan.
+// How the host folds vectors into the states of a reduction or a scan.
 #pragma once
 
 #include "../../eval/reductions.hpp"
-#include "pack.hpp"
+#include "vector.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -90,8 +90,8 @@ class host_fold {
   }
 
   /// Takes `count` lanes, which unless it folds across them is as many as it has results.
-  template <class Pack>
-  void add(const Reducer& reducer, Pack& values, int count) {
+  template <class Vector>
+  void add(const Reducer& reducer, Vector& values, int count) {
     const auto in = values.lanes(count);
     if constexpr (in_runs) {
       using terms = converted_lanes<compute_t<typename Reducer::value_type>, std::remove_const_t<decltype(in)>>;
@@ -121,7 +121,7 @@ class host_fold {
         if (!loses<Larger>(in[k], best[k].value)) best[k] = reducer.combine(best[k], {in[k], at[k]});
       }
     } else if (detail::has_contender<Larger>(best->value, in, count)) {
-      host_pack<T, Width> room;
+      host_vector<T, Width> room;
       detail::copy_lanes(room.fresh(false), in, count);
       const T top = detail::join_halves<extreme_join<Larger>>(room.fresh(false), count);
       for (int k = 0; k < count; ++k) {
@@ -139,8 +139,8 @@ class host_fold {
     for (int k = 0; k < count_; ++k) own[k] = reducer.combine(own[k], theirs[k]);
   }
 
-  template <class Pack>
-  void finish(const Reducer& reducer, Pack& out) {
+  template <class Vector>
+  void finish(const Reducer& reducer, Vector& out) {
     auto* const results = out.fresh(count_ == 1);
     if constexpr (in_runs) {
       if (!has_states_ && !across_ && run_lanes_ != 0) return finish_run(reducer, results, run_.data(), count_);
@@ -186,8 +186,8 @@ class host_fold {
     }
   }
 
-  host_pack<state, Width> states_;
-  std::conditional_t<in_runs, host_pack<result, Width>, nothing> run_;  // The join of the last few packs.
+  host_vector<state, Width> states_;
+  std::conditional_t<in_runs, host_vector<result, Width>, nothing> run_;  // The join of the last few vectors.
   int count_, run_lanes_, run_length_;
   bool across_, has_states_;
 };

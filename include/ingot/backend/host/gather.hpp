@@ -1,9 +1,9 @@
-// What the source of a gather reads on the host. Where the coordinates of a pack's lanes are evenly spaced, as they
+// What the source of a gather reads on the host. Where the coordinates of a vector's lanes are evenly spaced, as they
 // mostly are in shifts and borders, that is a plain strided load.
 #pragma once
 
 #include "../../eval/gather.hpp"
-#include "pack.hpp"
+#include "vector.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -19,8 +19,8 @@ struct indirect_lanes {
     return differences == 0;
   }
 
-  template <class Pack>
-  static indirect_lanes of(const Pack& coordinates, int count) {
+  template <class Vector>
+  static indirect_lanes of(const Vector& coordinates, int count) {
     const index_t* const values = coordinates.data();
     if (coordinates.uniform()) return {values, true, 0};
     const index_t step = values[1] - values[0];
@@ -39,8 +39,8 @@ class lane_mask {
   bool is_empty() const { return is_empty_; }
 
   /// Leaves out the lanes whose coordinates are negative.
-  template <class Pack>
-  void check(const Pack& coordinates, int count) {
+  template <class Vector>
+  void check(const Vector& coordinates, int count) {
     const index_t* const values = coordinates.data();
     if (!has_negative(values, coordinates.uniform() ? 1 : count)) return;
     is_empty_ = is_empty_ || coordinates.uniform();
@@ -63,7 +63,7 @@ class lane_mask {
   bool own_[Width];
 };
 
-/// The addresses, or the indices, that the lanes of a pack reach under a gather.
+/// The addresses, or the indices, that the lanes of a vector reach under a gather.
 template <int Count, class Base>
 struct gathered_lanes {
   Base first;

@@ -1,4 +1,4 @@
-// How the host runs the instructions of a block. The types are those of eval/, but each is one loop over a pack's
+// How the host runs the instructions of a block. The types are those of eval/, but each is one loop over a vector's
 // lanes.
 #pragma once
 
@@ -32,25 +32,25 @@ inline constexpr bool is_arg_extreme<arg_extreme_reducer<T, Larger>> = true;
 template <class Program, int Width>
 struct host_code {
   template <class Variable>
-  using pack_of = host_pack<typename Variable::type, (Variable::levels & 3U) != 0 ? Width : 1>;
+  using vector_of = host_vector<typename Variable::type, (Variable::levels & 3U) != 0 ? Width : 1>;
 
   /// It holds 0 until it is set.
-  template <class Pack>
-  struct cleared : Pack {
+  template <class Vector>
+  struct cleared : Vector {
     cleared() { this->set({}); }
   };
 
   template <class Variables>
   struct slots_for;
   template <class... Variables>
-  struct slots_for<type_list<Variables...>> : field<Variables::id, cleared<pack_of<Variables>>>... {};
+  struct slots_for<type_list<Variables...>> : field<Variables::id, cleared<vector_of<Variables>>>... {};
 
   /// The values of reductions, and the states of scans.
   template <class Variables, class Pool>
   struct results_for;
   template <class... Variables, class Pool>
   struct results_for<type_list<Variables...>, Pool>
-      : field<Variables::id, cleared<host_pack<typename Variables::type, Width>>>..., Pool {};
+      : field<Variables::id, cleared<host_vector<typename Variables::type, Width>>>..., Pool {};
 
   template <class Results, class Slots>
   struct frame {
@@ -64,18 +64,18 @@ struct host_code {
   };
 
   template <class Instruction>
-  struct pack_for_result : std::type_identity<pack_of<typename Instruction::out>> {};
+  struct vector_for_result : std::type_identity<vector_of<typename Instruction::out>> {};
   template <class Out, class Op, int Operation, class... Args>
-    requires(Op::deferred && pack_of<Out>::width > 1)
-  struct pack_for_result<apply_code<Out, Op, Operation, Args...>>
-      : std::type_identity<deferred_pack<typename Out::type, Width, Op, pack_of<Args>...>> {};
+    requires(Op::deferred && vector_of<Out>::width > 1)
+  struct vector_for_result<apply_code<Out, Op, Operation, Args...>>
+      : std::type_identity<deferred_vector<typename Out::type, Width, Op, vector_of<Args>...>> {};
 
   /// The root is computed where it is wanted.
   template <class Root, class... Instructions>
   struct block_values
       : field<Instructions::out::id, std::conditional_t<Instructions::out::id == Root::id, nothing,
-                                                        typename pack_for_result<Instructions>::type>>... {
-    explicit block_values(pack_of<Root>& wanted) : root(wanted) {}
+                                                        typename vector_for_result<Instructions>::type>>... {
+    explicit block_values(vector_of<Root>& wanted) : root(wanted) {}
 
     template <class Variable>
     auto& of() {
@@ -86,14 +86,14 @@ struct host_code {
       }
     }
 
-    pack_of<Root>& root;
+    vector_of<Root>& root;
   };
 
   template <class Code>
   static constexpr const Code* tag = nullptr;
 
   template <class Root, class... Instructions, class Frame>
-  static void evaluate(const block_code<Root, Instructions...>*, pack_of<Root>& out, Frame& here,
+  static void evaluate(const block_code<Root, Instructions...>*, vector_of<Root>& out, Frame& here,
                        const char* arguments) {
     block_values<Root, Instructions...> all(out);
     // Clang refuses a fold of more than 256 operands.
@@ -107,7 +107,7 @@ struct host_code {
   template <class Reducer, class Fold, class Root, class... Instructions, class Frame>
   static void feed(const Reducer& reducer, Fold& fold, int count, const block_code<Root, Instructions...>* body,
                    Frame& here, const char* arguments) {
-    pack_of<Root> value;
+    vector_of<Root> value;
     if constexpr (is_arg_extreme<Reducer> && (is_pairing<Root>(tag<Instructions>) || ...)) {
       block_values<Root, Instructions...> all(value);
       const auto take = [&]<class Instruction>(const Instruction* own) {
@@ -126,16 +126,16 @@ struct host_code {
 
   /// Sets a reduction's value from its own fold, from memory, or from an equal reduction.
   template <class Result, class Reducer, level_ranks Ranks, int Control, int Operation, int Memory, int... Earlier,
-            class Pack, class Fold, class Results>
-  static void conclude(const reduction_code<Result, Reducer, Ranks, Control, Operation, Memory, Earlier...>*, Pack& own,
-                       Fold& fold, const host_position& at, int count, [[maybe_unused]] Results& results,
+            class Vector, class Fold, class Results>
+  static void conclude(const reduction_code<Result, Reducer, Ranks, Control, Operation, Memory, Earlier...>*,
+                       Vector& own, Fold& fold, const host_position& at, int count, [[maybe_unused]] Results& results,
                        const char* arguments) {
     using reduction = reduction_code<Result, Reducer, Ranks, Control, Operation, Memory, Earlier...>;
     const int source = reduction::control(arguments).source;
     if (source == Result::id + 1) return fold.finish(reduction::reducer(arguments), own);
     if (source == task_control::memory) {
       const auto& from = reduction::memory(arguments);
-      return detail::load_pack<typename Result::type>(own, from.at(at, 0, 0), from.lane_step, count);
+      return detail::load_vector<typename Result::type>(own, from.at(at, 0, 0), from.lane_step, count);
     }
     ((source == Earlier + 1 ? own.copy(detail::field_at<Earlier>(results), count) : void()), ...);
   }
@@ -156,18 +156,18 @@ struct host_code {
     fold.add(reducer, all.template of<Values>(), all.template of<Indices>(), count);
   }
 
-  template <class Out, class Element, level_ranks Ranks, bool MayPack, int Address, class Same, int Control,
+  template <class Out, class Element, level_ranks Ranks, bool MayVectorise, int Address, class Same, int Control,
             int PairLevel, class Values, class Frame>
-  static void run(const load_code<Out, Element, Ranks, MayPack, Address, Same, Control, PairLevel>*, Values& all,
+  static void run(const load_code<Out, Element, Ranks, MayVectorise, Address, Same, Control, PairLevel>*, Values& all,
                   Frame& here, const char* arguments) {
     const auto& from = detail::argument<affine<Out::levels, Ranks>>(arguments, Address);
-    detail::load_pack<Element>(all.template of<Out>(), from.at(here.at, 0, 0), from.lane_step, here.at.lane_count);
+    detail::load_vector<Element>(all.template of<Out>(), from.at(here.at, 0, 0), from.lane_step, here.at.lane_count);
   }
 
   template <class Out, level_ranks Ranks, int Index, class Values, class Frame>
   static void run(const index_code<Out, Ranks, Index>*, Values& all, Frame& here, const char* arguments) {
     const auto& index = detail::argument<affine<Out::levels, Ranks, index_t>>(arguments, Index);
-    detail::count_pack(all.template of<Out>(), index.at(here.at, 0, 0), index.lane_step, here.at.lane_count);
+    detail::count_vector(all.template of<Out>(), index.at(here.at, 0, 0), index.lane_step, here.at.lane_count);
   }
 
   template <class Out, int Value, class Values, class Frame>
@@ -182,7 +182,7 @@ struct host_code {
     if constexpr (is_deferred<std::remove_reference_t<decltype(own)>>) {
       own.bind(op, here.at.lane_count, all.template of<Args>()...);
     } else {
-      detail::apply_to_packs(own, here.at.lane_count, here.inside, op, all.template of<Args>()...);
+      detail::apply_to_vectors(own, here.at.lane_count, here.inside, op, all.template of<Args>()...);
     }
   }
 
@@ -201,8 +201,8 @@ struct host_code {
   }
 
   /// A slot that is filled more than once may change while its value is still in use.
-  template <int Slot, class Pack, class Frame>
-  static void read(Pack& out, Frame& here) {
+  template <int Slot, class Vector, class Frame>
+  static void read(Vector& out, Frame& here) {
     constexpr int fills = [] {
       int count = 0;
       for (int k = 0; k < Program::table.instruction_count; ++k) {
@@ -220,11 +220,11 @@ struct host_code {
     all.template of<Out>().borrow(detail::field_at<Reduction>(here.results));
   }
 
-  template <class Reduction, class Body, class Slots, index_t Count, int Steps, class Pack, class Frame>
-  static void evaluate(const loop_code<Reduction, Body, Slots, Count, Steps>*, Pack& out, Frame& here,
+  template <class Reduction, class Body, class Slots, index_t Count, int Steps, class Vector, class Frame>
+  static void evaluate(const loop_code<Reduction, Body, Slots, Count, Steps>*, Vector& out, Frame& here,
                        const char* arguments) {
     constexpr int level = depth_of(Reduction::result::levels);
-    const int count = pack_of<typename Reduction::result>::width == 1 ? 1 : here.at.lane_count;
+    const int count = vector_of<typename Reduction::result>::width == 1 ? 1 : here.at.lane_count;
     fold_for<Reduction, Body> fold;
     fold.start(count, false);
     if (Reduction::template computes<scalar_style>(arguments)) {
@@ -254,7 +254,7 @@ struct host_code {
     const auto& list = detail::argument<instance_list>(arguments, Instances);
     const char* own = arguments + list.offset;
     for (int k = 0; k < list.count; ++k, own += Bytes) {
-      cleared<pack_of<decltype(result_of(tag<Body>))>> value;
+      cleared<vector_of<decltype(result_of(tag<Body>))>> value;
       evaluate(tag<Body>, value, here, own);
       auto& slot = here.results.slots[detail::argument<int>(own, 0)];
       slot.uniform = value.uniform();
@@ -270,9 +270,9 @@ struct host_code {
     std::memcpy(room, slot.lanes, bytes_of(own, here.at.lane_count));
   }
 
-  template <class Pack>
-  static std::size_t bytes_of(const Pack& values, int count) {
-    return sizeof(typename Pack::value_type) * static_cast<unsigned>(values.uniform() ? 1 : count);
+  template <class Vector>
+  static std::size_t bytes_of(const Vector& values, int count) {
+    return sizeof(typename Vector::value_type) * static_cast<unsigned>(values.uniform() ? 1 : count);
   }
 
   template <class Out, class Element, level_ranks Ranks, int Count, int Address, class Values, class Frame>
@@ -283,7 +283,7 @@ struct host_code {
         here.indirect);
     auto& own = all.template of<Out>();
     if (own.width == 1 || from.is_plain(here.inside))
-      return detail::load_pack<Element>(own, from.first, from.step, here.at.lane_count);
+      return detail::load_vector<Element>(own, from.first, from.step, here.at.lane_count);
     from.fetch(own.fresh(false), here.at.lane_count, here.inside, element_loader<Element>{});
   }
 
@@ -303,7 +303,7 @@ struct host_code {
         here.indirect);
     auto& own = all.template of<Out>();
     if (own.width == 1 || index.is_plain(here.inside))
-      return detail::count_pack(own, index.first, index.step, here.at.lane_count);
+      return detail::count_vector(own, index.first, index.step, here.at.lane_count);
     index.fetch(own.fresh(false), here.at.lane_count, here.inside, index_itself{});
   }
 
@@ -326,7 +326,7 @@ struct host_code {
     frame<std::remove_reference_t<decltype(here.results)>, Slots> under(here.at, here.results);
     under.inside = mask.inside();
     under.indirect = variables;
-    pack_of<typename Body::root> found;
+    vector_of<typename Body::root> found;
     evaluate(tag<Body>, found, under, arguments);
     if (mask.inside() != here.inside)
       return detail::keep_inside(own.fresh(false), found.lanes(count), mask.inside(), count);

@@ -1,4 +1,4 @@
-// The host back end: the GPU's schedules and programs, as loops over wide packs.
+// The host back end: the GPU's schedules and programs, as loops over wide vectors.
 #pragma once
 
 #include "../../run/compiled.hpp"

@@ -46,16 +46,16 @@ inline void run_whole_groups(const host_routine& routine, const host_layout& lay
 /// Each task takes one part of a group's passes, and all meet after each stage.
 inline void run_in_parts(const host_routine& routine, const host_layout& layout, const char* arguments,
                          task_runner* run_tasks) {
-  const index_t packs = layout.outer_packs;
-  host_contexts all(routine, layout.parts * packs);
-  for (index_t k = 0; k < layout.parts * packs; ++k) routine.open(arguments, all[k], k % packs, layout.across);
+  const index_t vectors = layout.outer_vectors;
+  host_contexts all(routine, layout.parts * vectors);
+  for (index_t k = 0; k < layout.parts * vectors; ++k) routine.open(arguments, all[k], k % vectors, layout.across);
   for (int stage = 0; stage < routine.stages; ++stage) {
     run_tasks(layout.groups() * layout.parts, [&](index_t task) {
       const index_t part = task / layout.groups(), group = task % layout.groups();
-      routine.sweep(arguments, stage, all[part * packs + group * layout.group], layout.size_of_group(group), part,
+      routine.sweep(arguments, stage, all[part * vectors + group * layout.group], layout.size_of_group(group), part,
                     layout.parts);
     });
-    for (index_t k = 0; k < packs; ++k) routine.conclude(arguments, stage, all[k], layout.parts, packs);
+    for (index_t k = 0; k < vectors; ++k) routine.conclude(arguments, stage, all[k], layout.parts, vectors);
   }
 }
 

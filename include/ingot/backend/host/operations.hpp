@@ -1,4 +1,4 @@
-// An operation on host packs, as one loop over their lanes.
+// An operation on host vectors, as one loop over their lanes.
 #pragma once
 
 #include "../../eval/code.hpp"
@@ -18,9 +18,9 @@ template <class T, class Op, class... Lanes>
   for (int k = 0; k < count; ++k) out[k] = op(in[k]...);
 }
 
-template <class Pack>
-auto plain_lanes(Pack& values, int first, int count) {
-  if constexpr (is_deferred<Pack>) {
+template <class Vector>
+auto plain_lanes(Vector& values, int first, int count) {
+  if constexpr (is_deferred<Vector>) {
     return values.plain_lanes(first);
   } else {
     return values.lanes(count) + first;
@@ -31,8 +31,8 @@ auto plain_lanes(Pack& values, int first, int count) {
 template <class T, class Op, class... Args>
 void apply_to_deferred(T* out, int count, const Op& op, Args&... args) {
   lane_range plain{0, count};
-  const auto narrow = [&]<class Pack>([[maybe_unused]] const Pack& own) {
-    if constexpr (is_deferred<Pack>)
+  const auto narrow = [&]<class Vector>([[maybe_unused]] const Vector& own) {
+    if constexpr (is_deferred<Vector>)
       plain = {largest(plain.begin, own.plain_part().begin), smallest(plain.end, own.plain_part().end)};
   };
   (narrow(args), ...);
@@ -117,7 +117,7 @@ masked_choice<T> for_lanes(const where_op<T>&) {
   return {};
 }
 
-/// Computes a pack in a quicker way and returns true, if its operands' values allow one.
+/// Computes a vector in a quicker way and returns true, if its operands' values allow one.
 template <class T, class Op, class... Args>
 bool take_shortcut(T*, int, const Op&, Args&...) {
   return false;
@@ -130,9 +130,9 @@ bool take_shortcut(T* out, int count, const builtin_op<pow_fn, T>&, Base& base, 
 }
 
 /// `inside` is null, or marks the only lanes for which an operation with faults or effects may run.
-template <class Pack, class Op, class... Args>
-void apply_to_packs(Pack& out, int count, [[maybe_unused]] const bool* inside, const Op& op, Args&... args) {
-  if constexpr (Pack::width == 1) {
+template <class Vector, class Op, class... Args>
+void apply_to_vectors(Vector& out, int count, [[maybe_unused]] const bool* inside, const Op& op, Args&... args) {
+  if constexpr (Vector::width == 1) {
     out.set(op(*args.data()...));
   } else {
     const bool uniform = (args.uniform() && ...);
@@ -144,7 +144,7 @@ void apply_to_packs(Pack& out, int count, [[maybe_unused]] const bool* inside, c
     if constexpr ((is_deferred<Args> || ...)) {
       detail::apply_to_deferred(results, count, detail::for_lanes(op), args...);
     } else if constexpr (requires { vector_routine<Op>::run(results, results, count); }) {
-      if constexpr ((std::is_same_v<typename Args::value_type, typename Pack::value_type> && ...)) {
+      if constexpr ((std::is_same_v<typename Args::value_type, typename Vector::value_type> && ...)) {
         vector_routine<Op>::run(results, args.data()..., count);
       } else {
         detail::copy_lanes(results, args.data()..., count);

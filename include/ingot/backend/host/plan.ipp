@@ -32,12 +32,13 @@ inline double touches_of(const launch_plan& plan, const statement_tables& tables
 [[gnu::cold]] inline lane_choice choose_lanes(const launch_plan& plan, const statement_tables& tables,
                                               const arrangement& space, bool inner, int pass, int width,
                                               int axes = max_rank) {
-  constexpr double pack_overhead = 40;  // Of an operand and the operations that come with it.
+  constexpr double vector_overhead = 40;  // Of an operand and the operations that come with it.
   constexpr index_t cache_line = 64;
   lane_choice best;
   for (int axis = 0; axis < smallest(axes, at_least_one(space.rank)); ++axis) {
     const index_t extent = space.rank == 0 ? 1 : largest<index_t>(1, space.extent[axis]);
-    const double overhead = pack_overhead * static_cast<double>(divide_up(extent, width)) / static_cast<double>(extent);
+    const double overhead =
+        vector_overhead * static_cast<double>(divide_up(extent, width)) / static_cast<double>(extent);
     lane_choice tried{axis};
     for (const operand_entry& operand : tables.operands) {
       if (!operand.used || !operand.in_memory() || operand.role == operand_entry::use::result) continue;
@@ -65,7 +66,7 @@ inline void lay_lanes(arrangement& space, lane_choice choice, int width) {
   lay_adjacent(space, width, choice.axis);
 }
 
-/// Whether neighbouring outer packs lie closer in memory than neighbouring inner ones.
+/// Whether neighbouring outer vectors lie closer in memory than neighbouring inner ones.
 inline bool is_dense_outside(const statement_tables& tables, const launch_plan& plan) {
   index_t lead = 0;
   for (const operand_entry& operand : tables.operands) {
@@ -95,7 +96,7 @@ inline bool is_dense_outside(const statement_tables& tables, const launch_plan& 
     arrangement& space = plan.passes[p].inner;
     layout.across&& plan.passes[p].spans ? lay_lanes(space, inner[p], width) : lay_singly(space);
   }
-  layout.outer_packs = plan.outer.total();
+  layout.outer_vectors = plan.outer.total();
   if (dense_outside) layout.group = static_cast<int>(smallest<index_t>(plan.outer.steps[0], layout.across ? 64 : 16));
   plan.kernel = layout.across ? inner_strided : map_strided;
 }

@@ -19,7 +19,7 @@ struct step_range {
   }
 };
 
-/// The compiled code of a program. A map has only `map`. Otherwise each outer pack has a *context*, which holds its
+/// The compiled code of a program. A map has only `map`. Otherwise each outer vector has a *context*, which holds its
 /// folds and results, and a *group* is some contexts side by side, which take each inner step together.
 struct host_routine {
   const program_view* program = nullptr;
@@ -28,17 +28,18 @@ struct host_routine {
 
   int stages = 0;
   std::size_t context_bytes = 0;
-  void (*open)(const char* arguments, void* context, index_t outer_pack, bool across) = nullptr;
+  void (*open)(const char* arguments, void* context, index_t outer_vector, bool across) = nullptr;
   /// Takes a group through its share of the stage's passes.
   void (*sweep)(const char* arguments, int stage, void* group, int count, index_t part, index_t parts) = nullptr;
-  /// Ends the stage's reductions. `parts` contexts, `apart` from each other, have shared the passes of one outer pack.
+  /// Ends the stage's reductions. `parts` contexts, `apart` from each other, have shared the passes of one outer
+  /// vector.
   void (*conclude)(const char* arguments, int stage, void* context, index_t parts, index_t apart) = nullptr;
 };
 
 template <class Program>
 class host_stages {
   using code = program_code<Program>;
-  /// The packs of a long program or of wide elements are narrower, to stay in the cache.
+  /// The vectors of a long program or of wide elements are narrower, to stay in the cache.
   static constexpr int width =
       smallest(Program::table.instruction_count <= 48    ? 256
                : Program::table.instruction_count <= 192 ? 128
@@ -54,7 +55,7 @@ class host_stages {
   template <class Task>
   struct parts_of_task {
     using fold = nothing;
-    using value = typename lanes::template pack_of<typename Task::body::root>;
+    using value = typename lanes::template vector_of<typename Task::body::root>;
   };
   template <class Reduction, class Body>
   struct parts_of_task<reduce_task<Reduction, Body>> {
@@ -80,7 +81,7 @@ class host_stages {
 
   template <class Task>
   static int result_lanes(const context& own) {
-    return lanes::template pack_of<typename Task::result>::width == 1 ? 1 : own.outer_lanes;
+    return lanes::template vector_of<typename Task::result>::width == 1 ? 1 : own.outer_lanes;
   }
 
   /// Evaluates the tasks of a pass at one position. Nothing is stored until everything has been read.
@@ -142,11 +143,11 @@ class host_stages {
     }
   }
 
-  static void open(const char* arguments, void* room, index_t outer_pack, bool across) {
+  static void open(const char* arguments, void* room, index_t outer_vector, bool across) {
     context& own = *new (room) context;
     const code program{arguments};
     const auto& outer = program.outer();
-    outer.split(outer_pack, own.at.coordinate);
+    outer.split(outer_vector, own.at.coordinate);
     own.outer_lanes = outer.template valid_at<index_t>(own.at.coordinate);
     own.at.across = across;
   }

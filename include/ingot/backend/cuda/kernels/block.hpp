@@ -50,30 +50,30 @@ __device__ __forceinline__ void butterfly(const Reducer& reducer, States& states
   }
 }
 
-/// Leaves in each thread the result of its slot's lanes. With `Quick`, whole warps of lanes shuffle a second time.
-/// With `first_lanes`, only the first eight lanes need the result.
+/// Leaves in each thread the result of its outer vector's members. With `Quick`, whole warps of members shuffle a
+/// second time. With `first_members`, only the first eight members need the result.
 template <bool Quick, class Reducer, class States>
 __device__ __forceinline__ void combine_block(const team_arguments& team, int& turn, const Reducer& reducer,
-                                              States& states, bool first_lanes = false) {
+                                              States& states, bool first_members = false) {
   detail::butterfly(reducer, states, ~0U, team.in_warp);
   const unsigned warps = team.across_warps;
   if (warps == 0) return;
   INGOT_UNROLL
   for (auto& own : states.value[0]) {
-    turn = team.room_bytes - turn;
-    auto* room = detail::shared_at<typename Reducer::state>(barriers_bytes + turn);
-    room[threadIdx.x] = own;
+    turn = team.buffer_bytes - turn;
+    auto* shared = detail::shared_at<typename Reducer::state>(barriers_bytes + turn);
+    shared[threadIdx.x] = own;
     __syncthreads();
-    if (first_lanes && (threadIdx.x & warps) >> team.layout.lane_shift >= 8) continue;
-    room += threadIdx.x & ~warps;
+    if (first_members && (threadIdx.x & warps) >> team.layout.member_shift >= 8) continue;
+    shared += threadIdx.x & ~warps;
     if (Quick && team.in_warp == 31) {
-      own = room[threadIdx.x << 5U & warps];
+      own = shared[threadIdx.x << 5U & warps];
       detail::butterfly(reducer, states, ~0U, warps >> 5U);
     } else {
       const unsigned step = warps & -warps;
-      own = room[0];
+      own = shared[0];
       INGOT_NO_UNROLL
-      for (unsigned warp = step; warp <= warps; warp += step) own = reducer.combine(own, room[warp]);
+      for (unsigned warp = step; warp <= warps; warp += step) own = reducer.combine(own, shared[warp]);
     }
   }
 }

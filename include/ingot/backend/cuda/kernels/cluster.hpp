@@ -33,15 +33,15 @@ __device__ __forceinline__ void open_cluster([[maybe_unused]] unsigned& number, 
 template <class Reducer, class State>
 INGOT_OUT_OF_LINE State combine_cluster([[maybe_unused]] Reducer reducer, State own, [[maybe_unused]] unsigned round,
                                         [[maybe_unused]] int table, [[maybe_unused]] unsigned block,
-                                        [[maybe_unused]] unsigned blocks, [[maybe_unused]] unsigned slot,
-                                        [[maybe_unused]] unsigned slots, [[maybe_unused]] unsigned receiver) {
+                                        [[maybe_unused]] unsigned blocks, [[maybe_unused]] unsigned outer,
+                                        [[maybe_unused]] unsigned outers, [[maybe_unused]] unsigned receiver) {
 #if __CUDA_ARCH__ >= 900
   constexpr int count = (sizeof(State) + 3) / 4;
   const unsigned barrier = detail::shared_address(detail::shared_at<std::uint64_t>(0) + round % 2);
-  const unsigned* cells = detail::shared_at<unsigned>(table) + slot * blocks * count;
+  const unsigned* cells = detail::shared_at<unsigned>(table) + outer * blocks * count;
   __syncthreads();  // All have read the table of the round before, which may be refilled once this one is sent.
   if (threadIdx.x == 0) {
-    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier), "r"(slots * blocks * count * 4)
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier), "r"(outers * blocks * count * 4)
                  : "memory");
   }
   if (receiver < blocks) {

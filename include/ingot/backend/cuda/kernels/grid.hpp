@@ -13,11 +13,11 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A block's partial result for this thread's slot. The one after the last block's holds the team's.
+/// A block's partial result for this thread's outer vector. The one after the last block's holds the team's.
 template <class States>
 __device__ __forceinline__ States& partial(const team_arguments& team, unsigned number, int offset, unsigned block) {
   const unsigned set = number * (team.layout.blocks + 1) + block;
-  const index_t cell = (set << team.layout.slot_bits) + team.slot();
+  const index_t cell = (set << team.layout.outer_bits) + team.outer();
   return *reinterpret_cast<States*>(team.partials + cell * team.partial_bytes + offset);
 }
 
@@ -37,16 +37,16 @@ INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, unsigned nu
   detail::reset(reducer, states);
   // The whole grid may be waiting, so several loads are in flight at once.
   constexpr unsigned batch = sizeof(States) <= 32 ? 4 : 2;
-  const unsigned lanes = 1U << team.layout.lane_bits;
+  const unsigned members = 1U << team.layout.member_bits;
   INGOT_NO_UNROLL
-  for (unsigned block = team.lane(); block < blocks; block += batch * lanes) {
+  for (unsigned block = team.member(); block < blocks; block += batch * members) {
     States next[batch];
     INGOT_UNROLL
     for (unsigned j = 0; j < batch; ++j)
-      next[j] = detail::partial<States>(team, number, offset, smallest(block + j * lanes, blocks - 1));
+      next[j] = detail::partial<States>(team, number, offset, smallest(block + j * members, blocks - 1));
     INGOT_UNROLL
     for (unsigned j = 0; j < batch; ++j) {
-      if (block + j * lanes >= blocks) break;
+      if (block + j * members >= blocks) break;
       INGOT_UNROLL
       for (int k = 0; k < States::lanes; ++k)
         states.value[0][k] = reducer.combine(states.value[0][k], next[j].value[0][k]);
@@ -55,9 +55,9 @@ INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, unsigned nu
   int turn = 0;
   __syncwarp();
   detail::combine_block<false>(team, turn, reducer, states);
-  if (team.layout.how == exchange::barrier && team.lane() == 0)
+  if (team.layout.how == exchange::barrier && team.member() == 0)
     detail::partial<States>(team, number, offset, blocks) = states;
-  __syncthreads();  // The rooms are free again, whichever has the next turn.
+  __syncthreads();  // The buffers are free again, whichever has the next turn.
   return states;
 }
 
@@ -83,13 +83,14 @@ __device__ __forceinline__ void open_barrier(const team_arguments& team, unsigne
   atomicAdd(detail::opened_barriers(team, number), 1U);
 }
 
-/// What a ticket tells a block to do: one trip of one of a team's blocks, or all its trips if it has no scans.
+/// What a ticket tells a block to do: one iteration of one of a team's blocks, or all its iterations if it has no
+/// scans.
 struct alignas(16) block_turn {
   static constexpr int clearing = -1;
 
   unsigned number;
   int phase;
-  unsigned trip, block;
+  unsigned iteration, block;
 };
 static_assert(sizeof(block_turn) <= barriers_bytes);
 

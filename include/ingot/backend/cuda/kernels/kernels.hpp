@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
                   const __grid_constant__ team_arguments teams) {
   using code = program_code<Program>;
   if constexpr (!code::in_rounds) detail::fetch_ahead(teams.ahead, blockIdx.x + index_t{teams.ahead.distance});
-  detail::wait_for_earlier_kernels<Style::resident && !code::in_rounds>();
+  detail::wait_for_earlier_kernels<Style::persistent && !code::in_rounds>();
   gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans),
            code::has_phases, code::in_rounds>
       team(teams);

@@ -1,4 +1,4 @@
-// A thread's part in a map: one pack. It is told its number, so the host can run it too.
+// A thread's part in a map: one vector. It is told its number, so the host can run it too.
 #pragma once
 
 #include "../../../eval/stages.hpp"
@@ -20,7 +20,7 @@ INGOT_INLINE void wait_for_earlier_kernels() {
 #endif
 }
 
-/// Finds a thread's pack in its block's tile, and returns how many of its lanes are valid.
+/// Finds a thread's vector in its block's tile, and returns how many of its lanes are valid.
 template <class Style, int Rank>
 INGOT_INLINE int place_in_tile(const walk<Rank>& numbering, const tile_layout& tile, unsigned block, unsigned thread,
                                index_t* coordinate) {
@@ -56,17 +56,17 @@ INGOT_INLINE void run_map_thread(const Code& program, const map_arguments& argum
   constexpr int rank = Code::outer_rank;
   position<Style, rank> at;
   int region = 0;
-  if (!Style::packed && rank > 1 && arguments.tiles.width != 0) {
+  if (!Style::vectorised && rank > 1 && arguments.tiles.width != 0) {
     if constexpr (rank > 1)
       at.lane_count = detail::place_in_tile<Style>(program.outer(), arguments.tiles, block, thread, at.coordinate);
     if (at.lane_count <= 0) return;
   } else {
     using counter = typename Style::counter;
-    const unsigned round = arguments.parts.narrow_quotient(block);
+    const unsigned round = arguments.parts.quotient32(block);
     const unsigned moved =
         round + (block - round * static_cast<unsigned>(arguments.parts.divisor)) * arguments.blocks_a_part;
     counter number = counter{moved} * map_threads + thread;
-    if constexpr (!Style::narrow && Code::regions > 1) {
+    if constexpr (!Style::index32 && Code::regions > 1) {
       INGOT_NO_UNROLL
       while (region + 1 < Code::regions && number >= program.outer(region).total)
         number -= program.outer(region++).total;
@@ -78,7 +78,7 @@ INGOT_INLINE void run_map_thread(const Code& program, const map_arguments& argum
   }
 
   detail::wait_for_earlier_kernels<true>();
-  if constexpr (Style::packed) {
+  if constexpr (Style::vectorised) {
     if (at.coordinate[0] >= program.outer().last.edge) {
       position<typename Style::template one_row<1, 0, promise::specialised>, rank> one;
       one.template extend<rank>(at);

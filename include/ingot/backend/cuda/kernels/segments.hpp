@@ -110,9 +110,9 @@ __global__ void __launch_bounds__(segment_threads)
     return;
   }
 
-  const int walker = thread >> width_bits, slot = thread & (width - 1);
+  const int walker = thread >> width_bits, across = thread & (width - 1);
   const auto groups = static_cast<unsigned>(plan.groups);
-  const index_t part = blockIdx.x / groups, column = index_t{blockIdx.x % groups} * width + slot;
+  const index_t part = blockIdx.x / groups, column = index_t{blockIdx.x % groups} * width + across;
   const bool live = column < results.columns;  // The other threads only keep in step.
   const auto place = values.column_at(live ? column : 0);
   const index_t head_segment = plan.starts[plan.first_tile(part)].segment;
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(segment_threads)
     for (int item = begin; item < end; ++item) {
       const int row = item - segment;
       if (segment == segments || row < ends[segment]) {
-        if (live) detail::accumulate_one(reducer, open, staged[row * width + slot]);
+        if (live) detail::accumulate_one(reducer, open, staged[row * width + across]);
         continue;
       }
       if (segment == first) {

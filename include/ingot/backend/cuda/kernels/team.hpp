@@ -6,18 +6,18 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// The team of a resident kernel is one block or one cluster. Only a kernel that sweeps twice has `Clusters`.
+/// The team of a persistent kernel is one block or one cluster. Only a kernel that sweeps twice has `Clusters`.
 template <class Style, bool HasLoops, bool Clusters, bool Phases, bool OneBlock>
 class gpu_team {
-  static constexpr bool has_phases = Style::scans || (Phases && !Style::resident && !OneBlock);
+  static constexpr bool has_phases = Style::scans || (Phases && !Style::persistent && !OneBlock);
 
  public:
   __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)
       : arguments_(arguments),
         layout_(arguments.layout),
         blocks_(OneBlock ? 1 : static_cast<unsigned>(layout_.blocks)) {
-    if (blocks_ == 1 || (Style::resident && !Clusters)) return;
-    if (Clusters && (Style::resident || layout_.how == exchange::cluster)) {
+    if (blocks_ == 1 || (Style::persistent && !Clusters)) return;
+    if (Clusters && (Style::persistent || layout_.how == exchange::cluster)) {
       detail::open_cluster(number_, block_);
     } else if (has_phases && (Style::scans || layout_.how == exchange::barrier)) {
       const block_turn own = detail::take_turn<Style::scans>(arguments_);
@@ -39,31 +39,33 @@ class gpu_team {
 
   /// Whether the stage belongs to an earlier phase, so that only its results are wanted.
   __device__ __forceinline__ bool skips() const { return has_phases && behind_ > 0; }
-  __device__ __forceinline__ bool takes_one_trip() const { return blocks_ > 1; }
-  __device__ __forceinline__ index_t first_trip() const { return takes_one_trip() ? detail::own_turn().trip : 0; }
-
-  __device__ __forceinline__ index_t outer_number() const {
-    return (index_t{number_} << layout_.slot_bits) + arguments_.slot();
+  __device__ __forceinline__ bool takes_one_iteration() const { return blocks_ > 1; }
+  __device__ __forceinline__ index_t first_iteration() const {
+    return takes_one_iteration() ? detail::own_turn().iteration : 0;
   }
 
-  __device__ __forceinline__ unsigned lane() const { return (block_ << layout_.lane_bits) + arguments_.lane(); }
-  __device__ __forceinline__ unsigned lanes() const { return blocks_ << layout_.lane_bits; }
+  __device__ __forceinline__ index_t outer_number() const {
+    return (index_t{number_} << layout_.outer_bits) + arguments_.outer();
+  }
+
+  __device__ __forceinline__ unsigned member() const { return (block_ << layout_.member_bits) + arguments_.member(); }
+  __device__ __forceinline__ unsigned members() const { return blocks_ << layout_.member_bits; }
   __device__ __forceinline__ int helper() const {
     return HasLoops ? static_cast<int>(threadIdx.x) & (helpers() - 1) : 0;
   }
   __device__ __forceinline__ int helpers() const { return HasLoops ? 1 << layout_.helper_bits : 1; }
-  /// The lanes of one slot sit together, since their runs continue each other.
+  /// The members of one outer vector sit together, since their runs continue each other.
   __device__ __forceinline__ transpose_place cells() const {
     if (arguments_.transpose_buffer == 0) return {};
     constexpr unsigned bytes = cell_bytes(Style::scans);
-    const int slot_bits = Style::scans ? 0 : smallest(layout_.slot_bits, 5);
-    const unsigned cell = (threadIdx.x << (5 - slot_bits) | threadIdx.x % 32 >> slot_bits) % 32;
+    const int outer_bits = Style::scans ? 0 : smallest(layout_.outer_bits, 5);
+    const unsigned cell = (threadIdx.x << (5 - outer_bits) | threadIdx.x % 32 >> outer_bits) % 32;
     const unsigned warp = arguments_.transpose_buffer + (threadIdx.x & ~31U) * bytes;
     return {static_cast<int>(warp + cell * bytes), static_cast<int>(warp)};
   }
   __device__ __forceinline__ bool leads() const { return block_ == 0 && leads_block(); }
 
-  /// One of a lane's helpers stores, once all of them have read.
+  /// One of a member's helpers stores, once all of them have read.
   __device__ __forceinline__ bool writes() const {
     if (helpers() > 1) __syncwarp(fellow_helpers());
     return helper() == 0;
@@ -76,16 +78,16 @@ class gpu_team {
 
   /// Warps that lie side by side in memory write parts of the same sectors, which must meet in the cache.
   __device__ __forceinline__ void keep_step() const {
-    if (layout_.slot_shift == 0 && layout_.slot_bits > 5) __syncthreads();
+    if (layout_.outer_shift == 0 && layout_.outer_bits > 5) __syncthreads();
   }
 
   /// Returns the state before the thread's own piece, and moves `carried` past those of its block.
   template <class Scanner, class State>
   __device__ __forceinline__ State scan(const Scanner& scanner, const State& own, State& carried, scan_id id) const {
-    const prefix<State> lanes = detail::scan_block(arguments_, arguments_.across_warps, room_, scanner, own);
-    if (blocks_ > 1) carried = detail::look_back(arguments_, room_, scanner, lanes.total, id);
-    const State before = scanner.combine(carried, lanes.before);
-    carried = scanner.combine(carried, lanes.total);
+    const prefix<State> members = detail::scan_block(arguments_, arguments_.across_warps, turn_, scanner, own);
+    if (blocks_ > 1) carried = detail::look_back(arguments_, turn_, scanner, members.total, id);
+    const State before = scanner.combine(carried, members.before);
+    carried = scanner.combine(carried, members.total);
     return before;
   }
 
@@ -95,10 +97,10 @@ class gpu_team {
     __syncwarp();
     stage.for_each_reduction([&](const auto& reducer, auto& states, const task_control&) {
       if (!skips())
-        detail::combine_block<Style::lane_level == 1 || Style::scans>(arguments_, room_, reducer, states, blocks_ > 1);
+        detail::combine_block<Style::lane_level == 1 || Style::scans>(arguments_, turn_, reducer, states, blocks_ > 1);
     });
     if (blocks_ == 1) return true;
-    if constexpr (!Style::resident) {
+    if constexpr (!Style::persistent) {
       if (!Clusters || layout_.how != exchange::cluster) return combine_in_grid(stage);
     }
     if constexpr (Clusters) combine_in_cluster(stage);
@@ -112,14 +114,14 @@ class gpu_team {
       INGOT_UNROLL
       for (auto& own : states.value[0]) {
         const int table =
-            barriers_bytes + 2 * arguments_.room_bytes + static_cast<int>(round_ % 2) * arguments_.table_bytes;
-        own = detail::combine_cluster(reducer, own, round_++, table, block_, blocks_, arguments_.slot(),
-                                      1U << layout_.slot_bits, helper() == 0 ? arguments_.lane() : blocks_);
+            barriers_bytes + 2 * arguments_.buffer_bytes + static_cast<int>(round_ % 2) * arguments_.table_bytes;
+        own = detail::combine_cluster(reducer, own, round_++, table, block_, blocks_, arguments_.outer(),
+                                      1U << layout_.outer_bits, helper() == 0 ? arguments_.member() : blocks_);
       }
     });
   }
 
-  __device__ __forceinline__ bool leads_block() const { return arguments_.lane() == 0 && helper() == 0; }
+  __device__ __forceinline__ bool leads_block() const { return arguments_.member() == 0 && helper() == 0; }
   __device__ __forceinline__ unsigned fellow_helpers() const {
     return ~0U >> (32 - helpers()) << (threadIdx.x % 32 - helper());
   }
@@ -127,15 +129,15 @@ class gpu_team {
   /// Leaves the block's partial results, and says whether it is the last of its phase to do so.
   template <class Stage>
   __device__ __forceinline__ bool hand_in(Stage& stage) {
-    const bool last_trip = !Style::scans || (first_trip() + 1) * blocks_ + block_ >= layout_.turns;
+    const bool last_iteration = !Style::scans || (first_iteration() + 1) * blocks_ + block_ >= layout_.turns;
     stage.for_each_reduction([&]([[maybe_unused]] const auto& reducer, auto& states, const task_control& control) {
       if (!leads_block()) return;
       if constexpr (Style::scans)
         states.value[0][0] =
-            detail::relay_partial(arguments_, control.partials, reducer, states.value[0][0], last_trip);
-      if (last_trip) detail::leave_partial(arguments_, number_, control.partials, block_, states);
+            detail::relay_partial(arguments_, control.partials, reducer, states.value[0][0], last_iteration);
+      if (last_iteration) detail::leave_partial(arguments_, number_, control.partials, block_, states);
     });
-    return last_trip && detail::arrive_last(arguments_, number_, blocks_);
+    return last_iteration && detail::arrive_last(arguments_, number_, blocks_);
   }
 
   template <class Stage>
@@ -163,7 +165,7 @@ class gpu_team {
   unsigned block_ = 0;
   unsigned round_ = 0;
   int behind_ = 0;  // The earlier phases whose results it has yet to take.
-  mutable int room_ = 0;
+  mutable int turn_ = 0;
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -7,8 +7,8 @@ namespace ingot::inline INGOT_ABI::detail {
 
 struct team_arguments {
   team_layout layout;
-  unsigned in_warp, across_warps;                 // The bits of a thread's index that number its lane.
-  int room_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
+  unsigned in_warp, across_warps;                   // The bits of a thread's index that number its member.
+  int buffer_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
   int partial_bytes, scans;
   unsigned teams, word_step, message_words;  // As in `launch_config`.
   char* partials;
@@ -18,11 +18,11 @@ struct team_arguments {
   round_plan rounds;
 
 #ifdef __CUDACC__
-  __device__ __forceinline__ unsigned lane() const {
-    return (threadIdx.x & (in_warp | across_warps)) >> layout.lane_shift;
+  __device__ __forceinline__ unsigned member() const {
+    return (threadIdx.x & (in_warp | across_warps)) >> layout.member_shift;
   }
-  __device__ __forceinline__ unsigned slot() const {
-    return threadIdx.x >> layout.slot_shift & low_bits(layout.slot_bits);
+  __device__ __forceinline__ unsigned outer() const {
+    return threadIdx.x >> layout.outer_shift & low_bits(layout.outer_bits);
   }
 #endif
 };

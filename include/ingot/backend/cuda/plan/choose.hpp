@@ -14,11 +14,11 @@ inline kernel_family allowed_kernels(const kernel_set& set, binding& matched, co
   const program_view* refused = nullptr;
   for (int k = 0; k < kernel_kinds; ++k) {
     const auto v = static_cast<kernel_kind>(k);
-    if (!family.has(v) || (!is_specialised(v) && !(v == map_packed && family.copies))) continue;
+    if (!family.has(v) || (!is_specialised(v) && !(v == map_vectorised && family.copies))) continue;
     const bool fits = set.programs[v] != refused && match(matched, set.programs[v], tables, root) &&
                       (matched.complete || !is_specialised(v));
     if (!fits) refused = set.programs[v];
-    if (!fits || (is_resident(v) && !matched.resides)) family.members[v].lanes = 0;
+    if (!fits || (is_persistent(v) && !matched.persists)) family.members[v].lanes = 0;
   }
   return family;
 }
@@ -30,7 +30,7 @@ INGOT_COMPACT inline launch_plan choose_kernel(const launch_plan& blank, const s
   for (target.kernels = all.usual.entries != nullptr ? &all.usual : &all.rolled;; target.kernels = &all.rolled) {
     const kernel_family family = allowed_kernels(*target.kernels, matched, tables, blank.root);
     launch_plan plan = target.kernels->fit(blank, tables, family, target, scratch, gpu_tuning);
-    INGOT_ASSERT(family.has(plan.kernel) || plan.kernel == inner_packed);  // That is how rounds are refused.
+    INGOT_ASSERT(family.has(plan.kernel) || plan.kernel == inner_vectorised);  // That is how rounds are refused.
     if (match(matched, target.kernels->programs[plan.kernel], tables, plan.root)) return plan;
   }
 }

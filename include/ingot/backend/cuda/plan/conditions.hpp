@@ -6,22 +6,22 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-inline constexpr index_t narrow_limit = std::numeric_limits<int>::max();
+inline constexpr index_t index32_limit = std::numeric_limits<int>::max();
 
 /// Whether the steps that an operand takes over a level fit an `int`, with `rows` those between a thread's rows too.
-inline bool takes_narrow_steps(const operand_entry& operand, const arrangement& space, bool rows) {
+inline bool steps_fit_int(const operand_entry& operand, const arrangement& space, bool rows) {
   for (int k = 0; k < space.rank; ++k) {
     index_t apart = k == space.lanes.axis ? largest(space.lanes.spacing, space.lanes.scale) : 1;
     if (rows && k == space.rows.axis) apart = space.extent[k];  // Sizing the teams may yet move them apart.
-    if (magnitude(operand.stride[space.variable[k]]) * apart > narrow_limit) return false;
+    if (magnitude(operand.stride[space.variable[k]]) * apart > index32_limit) return false;
   }
   return true;
 }
 
-/// Whether the plan's kernel, which is packed or specialised, may count in 32 bits, a gather's coordinates too.
-INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch_plan& plan) {
+/// Whether the plan's kernel, which is vectorised or specialised, may count in 32 bits, a gather's coordinates too.
+INGOT_COMPACT inline bool fits_index32(const statement_tables& tables, const launch_plan& plan) {
   const auto fits = [](const arrangement& space) {
-    return space.total() <= narrow_limit && space.size <= narrow_limit * space.lanes.scale;
+    return space.total() <= index32_limit && space.size <= index32_limit * space.lanes.scale;
   };
   if (tables.wide || !fits(plan.outer)) return false;
   for (const pass_plan& pass : plan.passes) {
@@ -29,18 +29,18 @@ INGOT_COMPACT inline bool is_narrow(const statement_tables& tables, const launch
   }
   for (const scope_entry& scope : tables.scopes) {
     for (int v = scope.first_own; v < scope.rank && scope.what == scope_entry::kind::gather; ++v) {
-      if (scope.extent[v] > narrow_limit) return false;
+      if (scope.extent[v] > index32_limit) return false;
     }
   }
   for (const operand_entry& operand : tables.operands) {
-    if (operand.span.end - operand.span.begin <= narrow_limit / 16 && !operand.gathered) continue;
-    if (!operand.in_memory() && tables.gathers && operand.span.end >= narrow_limit) return false;
+    if (operand.span.end - operand.span.begin <= index32_limit / 16 && !operand.gathered) continue;
+    if (!operand.in_memory() && tables.gathers && operand.span.end >= index32_limit) return false;
     if (!operand.in_memory() || !operand.used) continue;
-    if (has_bit(operand.levels, 0) && !takes_narrow_steps(operand, plan.outer, false)) return false;
-    if (operand.swept() && !takes_narrow_steps(operand, plan.passes[operand.pass].inner, is_specialised(plan.kernel)))
+    if (has_bit(operand.levels, 0) && !steps_fit_int(operand, plan.outer, false)) return false;
+    if (operand.swept() && !steps_fit_int(operand, plan.passes[operand.pass].inner, is_specialised(plan.kernel)))
       return false;
     for (int v = tables.outer_rank + tables.inner_rank; v < operand.rank; ++v) {
-      if (magnitude(operand.stride[v]) > narrow_limit) return false;
+      if (magnitude(operand.stride[v]) > index32_limit) return false;
     }
   }
   return true;
@@ -74,7 +74,7 @@ inline bool can_specialise_loops(const statement_tables& tables, const launch_pl
         (pair_level == 0 || moves(plan.outer, plan.outer.lanes.axis)))
       return false;
   }
-  return is_narrow(tables, plan);
+  return fits_index32(tables, plan);
 }
 
 /// Whether the operands that vary over the inner variables have components just where the types know them to.
@@ -101,14 +101,14 @@ inline bool may_lay_lanes(const statement_tables& tables, const arrangement& out
 }
 
 /// Lanes along another axis then share a gather's coordinates, and leave its neighbours to neighbouring threads.
-inline bool scatters_along_packs(const statement_tables& tables, const arrangement& outer) {
+inline bool scatters_along_vectors(const statement_tables& tables, const arrangement& outer) {
   for (const operand_entry& operand : tables.operands) {
     if (operand.in_memory() && has_bit(operand.scattered, outer.variable[0])) return true;
   }
   return false;
 }
 
-/// A gather's packs that are out of step with memory are single accesses, each of which waits for the one before.
+/// A gather's vectors that are out of step with memory are single accesses, each of which waits for the one before.
 inline bool gathers_unaligned(const statement_tables& tables, const arrangement& outer) {
   for (const operand_entry& operand : tables.operands) {
     if (operand.gathered && operand.element_bytes >= 4 && operand.stride[outer.variable[0]] != 0 &&
@@ -118,7 +118,7 @@ inline bool gathers_unaligned(const statement_tables& tables, const arrangement&
   return false;
 }
 
-inline bool broadcasts_along_packs(const statement_tables& tables, const arrangement& outer) {
+inline bool broadcasts_along_vectors(const statement_tables& tables, const arrangement& outer) {
   for (const operand_entry& operand : tables.operands) {
     if (operand.in_memory() && !operand.gathered && moves_with(operand, outer_level) &&
         operand.stride[outer.variable[0]] == 0)
@@ -127,7 +127,7 @@ inline bool broadcasts_along_packs(const statement_tables& tables, const arrange
   return false;
 }
 
-/// Whether an operand that every team reads is broadcast along the inner packs.
+/// Whether an operand that every team reads is broadcast along the inner vectors.
 inline bool broadcasts_common_row(const statement_tables& tables, const launch_plan& plan) {
   for (const operand_entry& operand : tables.operands) {
     if (!operand.swept() || operand.gathered || has_bit(operand.levels, 0)) continue;
@@ -138,7 +138,7 @@ inline bool broadcasts_common_row(const statement_tables& tables, const launch_p
 }
 
 /// Whether each stage is one pass over the same positions. With `ends`, the last may be over one alone.
-inline bool can_reside(const launch_plan& plan, bool ends) {
+inline bool can_persist(const launch_plan& plan, bool ends) {
   const arrangement& first = plan.passes[0].inner;
   for (int p = 0; p < plan.passes.size(); ++p) {
     const pass_plan& pass = plan.passes[p];

@@ -20,9 +20,9 @@ struct kernel_family {
   bool loops = false;
   int state_bytes = 0;      // Of the widest reduction that a team computes.
   bool components = false;  // They are the lanes of the specialised kernel.
-  bool common_row = false;  // Peeled rows would be out of step with it, so the resident kernel takes none.
+  bool common_row = false;  // Peeled rows would be out of step with it, so the persistent kernel takes none.
   bool copies =
-      false;  // The general packed map has them, and so no room for operands that are broadcast along its packs.
+      false;  // The general vectorised map has them, and so no room for operands that are broadcast along its vectors.
   bool sweeps_twice = false;  // Otherwise its kernels have no code for clusters.
   int pair_level = -1;        // As in `program_totals`, for the specialised kernel.
   int scans = 0;
@@ -30,12 +30,12 @@ struct kernel_family {
   bool has_phases = false;  // Otherwise its kernels have no code for barriers.
   member members[kernel_kinds];
 
-  /// They cost too much to combine for a cluster whose threads take one trip.
+  /// They cost too much to combine for a cluster whose threads take one iteration.
   bool wide_states() const { return state_bytes > 8; }
   constexpr bool has(kernel_kind v) const { return members[v].lanes > 0; }
 };
 
-/// Shared memory holds two barriers, two rooms and two tables. Each pair takes turns, so that one wait serves both to
+/// Shared memory holds two barriers, two buffers and two tables. Each pair takes turns, so that one wait serves both to
 /// fill this one and to free the other.
 inline constexpr int barriers_bytes = 16;
 
@@ -78,16 +78,16 @@ struct tuning {
   int line_bytes;
   int tiled_reuse, tiled_outer, tiled_inner;
   int short_inner, brief_row, brief_crossed, brief_column;
-  int peeled_packs, abreast_row;
-  int packed_slots, cached_slots, crossed_slots, transposing_slots, transposing_blocks;
-  int lone_trips, least_row_lanes;
-  int waves, long_trips, balanced_trips, kept_trips, kept_strided_trips, kept_wide_trips, kept_column_rows,
-      trips_to_split;
+  int peeled_vectors, abreast_row;
+  int vectorised_outers, cached_outers, crossed_outers, transposing_outers, transposing_blocks;
+  int lone_iterations, least_row_members;
+  int waves, long_iterations, balanced_iterations, kept_iterations, kept_strided_iterations, kept_wide_iterations,
+      kept_column_rows, iterations_to_split;
   int small_pass;
-  int values_per_helper, loop_lanes, brief_loop;
+  int values_per_helper, loop_members, brief_loop;
   int solo_threads;
-  int least_rounds, most_rounds, summing_trips, round_bytes;
-  int split_slots, scanning_percent, ungrouped_totals, direct_bytes, most_trips_ahead, cleared_words;
+  int least_rounds, most_rounds, summing_iterations, round_bytes;
+  int split_outers, scanning_percent, ungrouped_totals, direct_bytes, most_iterations_ahead, cleared_words;
   int tile_width, stencil_width, brick_width, brick_operands;
   int reused_bytes, ahead_bytes, fetched_bytes;
 };

@@ -12,7 +12,7 @@ namespace ingot::inline INGOT_ABI::detail {
 inline constexpr int most_shared_bytes = 48 << 10;
 
 /// What most blocks with reductions take.
-inline int shared_bytes_of_rooms(int threads, const kernel_family& family) {
+inline int shared_bytes_of_buffers(int threads, const kernel_family& family) {
   return family.staged ? smallest(barriers_bytes + 2 * threads * family.state_bytes, most_shared_bytes) : 0;
 }
 
@@ -22,13 +22,13 @@ inline launch_shape shape_of(const launch_plan& plan, const kernel_family& famil
   const team_layout& team = plan.team;
   const bool cluster = team.how == exchange::cluster;
   launch_shape out{plan.shape.grid, team.threads(), cluster ? team.blocks : 1};
-  if (team.lane_mask() > 31) out.room_bytes = out.threads * family.state_bytes;
-  if (cluster) out.table_bytes = (team.blocks << team.slot_bits) * ((family.state_bytes + 3) & ~3);
-  const int pair_bytes = out.room_bytes + out.table_bytes;
+  if (team.member_mask() > 31) out.buffer_bytes = out.threads * family.state_bytes;
+  if (cluster) out.table_bytes = (team.blocks << team.outer_bits) * ((family.state_bytes + 3) & ~3);
+  const int pair_bytes = out.buffer_bytes + out.table_bytes;
   const int cells_start = (barriers_bytes + 2 * pair_bytes + 15) & ~15;
   const bool scans = plan.kernel == line_scan;
   const int cells_end = cells_start + out.threads * cell_bytes(scans);
-  if (plan.transposing && (scans || packs_inner(plan.kernel)) && cells_end <= most_shared_bytes)
+  if (plan.transposing && (scans || vectorises_inner(plan.kernel)) && cells_end <= most_shared_bytes)
     out.transpose_buffer = cells_start;
   out.shared_bytes = out.transpose_buffer != 0                          ? cells_end
                      : pair_bytes != 0 || team.how == exchange::barrier ? cells_start
@@ -78,15 +78,15 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
                                               scratch_limits scratch, const tuning& preferred) {
   tuning tune = preferred;
   const int resident =
-      target.resident_blocks(line_scan, tune.block_threads, shared_bytes_of_rooms(tune.block_threads, family));
+      target.resident_blocks(line_scan, tune.block_threads, shared_bytes_of_buffers(tune.block_threads, family));
   const kernel_limits limits{resident * target.multiprocessors, false, scratch.counters, scratch.partial_bytes};
   for (;; tune.block_threads /= 2) {
     launch_plan plan = blank;
     lay_lines(plan, tables, family.members[line_scan].rows, tune);
     place_partials(plan, tables, 1);
     size_scan_teams(plan, tables, family, limits, tune);
-    plan.trips_ahead = trips_ahead(plan, tables, family.members[line_scan].rows,
-                                   index_t{limits.resident_blocks} * tune.block_threads, tune);
+    plan.iterations_ahead = iterations_ahead(plan, tables, family.members[line_scan].rows,
+                                             index_t{limits.resident_blocks} * tune.block_threads, tune);
     plan.shape = shape_of(plan, family);
     if (fits(plan, family)) return plan;
   }
@@ -111,8 +111,8 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
       limits.clusters = false;
       continue;
     }
-    const int rooms = shared_bytes_of_rooms(usual_threads, family);
-    limits.resident_blocks = target.resident_blocks(plan.kernel, usual_threads, rooms) * target.multiprocessors;
+    const int buffers = shared_bytes_of_buffers(usual_threads, family);
+    limits.resident_blocks = target.resident_blocks(plan.kernel, usual_threads, buffers) * target.multiprocessors;
     plan_teams(plan, tables, family, limits, tune);
 
     plan.shape = shape_of(plan, family);

@@ -1,4 +1,4 @@
-// The planner for statements with no reduction: which kernel, and along which axis its packs lie.
+// The planner for statements with no reduction: which kernel, and along which axis its vectors lie.
 #pragma once
 
 #include "conditions.hpp"
@@ -36,7 +36,7 @@ inline bool find_crossing(const statement_tables& tables, arrangement& space) {
   return false;
 }
 
-/// Numbers tiles instead of packs. If there is room a warp is 16 by 2, or 8 by 4 for wide elements, so that it
+/// Numbers tiles instead of vectors. If there is room a warp is 16 by 2, or 8 by 4 for wide elements, so that it
 /// writes whole sectors and touches few cache lines either way.
 inline void lay_tiles(launch_plan& plan, const statement_tables& tables, int lanes, const tuning& tune) {
   arrangement& space = plan.outer;
@@ -112,19 +112,19 @@ inline bool try_lane_bit(launch_plan& plan, const statement_tables& tables, kern
   return false;
 }
 
-/// Takes a packed kernel, if the layout allows one that the statement has.
-inline bool try_packed_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family) {
-  const bool may_specialise = family.has(map_packed_specialised);
-  const int lanes = family.members[may_specialise ? map_packed_specialised : map_packed].lanes;
-  if (lanes == 0 || !can_pack(tables, plan.outer, outer_level, lanes)) return false;
-  if (family.members[map_strided_specialised].lane_bit != 0 && scatters_along_packs(tables, plan.outer)) return false;
+/// Takes a vectorised kernel, if the layout allows one that the statement has.
+inline bool try_vectorised_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family) {
+  const bool may_specialise = family.has(map_vectorised_specialised);
+  const int lanes = family.members[may_specialise ? map_vectorised_specialised : map_vectorised].lanes;
+  if (lanes == 0 || !can_vectorise(tables, plan.outer, outer_level, lanes)) return false;
+  if (family.members[map_strided_specialised].lane_bit != 0 && scatters_along_vectors(tables, plan.outer)) return false;
   if (family.has(map_strided_specialised) && gathers_unaligned(tables, plan.outer)) return false;
-  const bool broadcasts = (may_specialise || family.copies) && broadcasts_along_packs(tables, plan.outer);
+  const bool broadcasts = (may_specialise || family.copies) && broadcasts_along_vectors(tables, plan.outer);
   if (broadcasts && family.copies) return false;
-  plan.kernel = may_specialise && !broadcasts ? map_packed_specialised : map_packed;
+  plan.kernel = may_specialise && !broadcasts ? map_vectorised_specialised : map_vectorised;
   lay_adjacent(plan.outer, lanes, 0);
   return family.has(plan.kernel) && may_lay_lanes(tables, plan.outer, 0, family.members[plan.kernel].lane_bit) &&
-         is_narrow(tables, plan);
+         fits_index32(tables, plan);
 }
 
 inline bool try_specialised_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
@@ -132,7 +132,7 @@ inline bool try_specialised_map(launch_plan& plan, const statement_tables& table
   plan.kernel = map_strided_specialised;
   if (!family.has(plan.kernel)) return false;
   lay_strided(plan, tables, family.members[plan.kernel].lanes, tune);
-  return try_lane_bit(plan, tables, family.members[plan.kernel]) && is_narrow(tables, plan);
+  return try_lane_bit(plan, tables, family.members[plan.kernel]) && fits_index32(tables, plan);
 }
 
 INGOT_COMPACT inline void lay_regions(launch_plan& plan, int lanes, const tuning& tune) {
@@ -149,7 +149,7 @@ INGOT_COMPACT inline void lay_regions(launch_plan& plan, int lanes, const tuning
 INGOT_COMPACT inline void plan_map(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                    const tuning& tune) {
   if (plan.has_regions()) return lay_regions(plan, family.members[map_strided].lanes, tune);
-  if (!try_packed_map(plan, tables, family) && !try_specialised_map(plan, tables, family, tune)) {
+  if (!try_vectorised_map(plan, tables, family) && !try_specialised_map(plan, tables, family, tune)) {
     plan.kernel = map_strided;
     plan.tiles = {};
     lay_strided(plan, tables, family.members[map_strided].lanes, tune);

@@ -1,4 +1,4 @@
-// Packs for rows that are unaligned or of odd length: they start where each row is aligned, and leave its ends over.
+// Vectors for rows that are unaligned or of odd length: they start where each row is aligned, and leave its ends over.
 #pragma once
 
 #include "../../../schedule/launch_plan.hpp"
@@ -6,19 +6,20 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Whether two operands' rows are equally many elements past the start of a pack, at every outer index.
+/// Whether two operands' rows are equally many elements past the start of a vector, at every outer index.
 inline bool in_phase(const statement_tables& tables, const operand_entry& a, const operand_entry& b, int lanes) {
   index_t gaps = a.base / a.element_bytes - b.base / b.element_bytes;
   for (int v = 0; v < tables.outer_rank; ++v) gaps |= a.stride[v] / a.element_bytes - b.stride[v] / b.element_bytes;
   return gaps % lanes == 0;
 }
 
-/// The operand whose alignment the packs would follow, or -1 if the rows are short or not runs of memory. Destinations
-/// must agree. Without one it is the largest operand. What is read out of phase is read an element at a time.
+/// The operand whose alignment the vectors would follow, or -1 if the rows are short or not runs of memory.
+/// Destinations must agree. Without one it is the largest operand. What is read out of phase is read an element at a
+/// time.
 inline int find_aligning_operand(const statement_tables& tables, const launch_plan& plan, int lanes,
                                  const tuning& tune) {
   for (const pass_plan& pass : plan.passes) {
-    if (pass.has_rows() && (pass.inner.rank != 1 || pass.inner.size < index_t{tune.peeled_packs} * lanes)) return -1;
+    if (pass.has_rows() && (pass.inner.rank != 1 || pass.inner.size < index_t{tune.peeled_vectors} * lanes)) return -1;
   }
   const auto extent_of = [](const operand_entry& operand) { return operand.span.end - operand.span.begin; };
   int found = -1;
@@ -36,7 +37,7 @@ inline int find_aligning_operand(const statement_tables& tables, const launch_pl
   return found;
 }
 
-/// Numbers the whole packs that every row has.
+/// Numbers the whole vectors that every row has.
 inline void lay_peeled(arrangement& space, const statement_tables& tables, const operand_entry& aligning, int lanes) {
   index_t drift = 0;
   for (int v = 0; v < tables.outer_rank; ++v) drift |= aligning.stride[v] / aligning.element_bytes % lanes;

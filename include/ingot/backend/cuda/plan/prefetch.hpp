@@ -53,7 +53,7 @@ INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const 
     return out;
   if (plan.team.how == exchange::barrier) return out;  // Tickets, not numbers, say what its blocks read.
   // These store a line in pieces, which the cache must keep until they meet.
-  if (plan.kernel == inner_packed_resident && plan.team.lane_bits < 2) return out;
+  if (plan.kernel == inner_vectorised_persistent && plan.team.member_bits < 2) return out;
 
   index_t bytes_a_block = 0;
   for (const operand_entry& operand : tables.operands) {

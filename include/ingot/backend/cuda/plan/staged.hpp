@@ -55,17 +55,17 @@ inline int axis_of_results(const arrangement& outer, const statement_tables& tab
   return 0;
 }
 
-inline bool packs_fill(const statement_tables& tables, const arrangement& space, int pass, int lanes) {
-  return lanes > 0 && can_pack(tables, space, pass, lanes) && space.extent[0] % lanes == 0;
+inline bool vectors_fill(const statement_tables& tables, const arrangement& space, int pass, int lanes) {
+  return lanes > 0 && can_vectorise(tables, space, pass, lanes) && space.extent[0] % lanes == 0;
 }
 
 /// Numbers the steps of every level for the chosen kernel. A thread's inner steps are a multiple of `threads` apart, so
-/// that each trip of a team is full.
+/// that each iteration of a team is full.
 INGOT_COMPACT inline void lay_levels(launch_plan& plan, const statement_tables& tables, kernel_family::member kernel,
                                      index_t threads) {
-  const bool inner = packs_inner(plan.kernel);
+  const bool inner = vectorises_inner(plan.kernel);
   lay_singly(plan.outer);
-  if (plan.kernel == outer_packed) {
+  if (plan.kernel == outer_vectorised) {
     lay_adjacent(plan.outer, kernel.lanes, 0);
   } else if (!inner && !plan.components) {
     if (const int axis = axis_of_results(plan.outer, tables);
@@ -80,13 +80,13 @@ INGOT_COMPACT inline void lay_levels(launch_plan& plan, const statement_tables& 
     lay_singly(space);
     if (!pass.spans) continue;
     const bool transposing = plan.transposing && inner;
-    if (inner && is_packed(plan.kernel) && space.size == 1) {
+    if (inner && is_vectorised(plan.kernel) && space.size == 1) {
       space.left_over = 1;
       continue;
     }
     if (plan.aligning_operand >= 0) {
       lay_peeled(space, tables, tables.operands[plan.aligning_operand], kernel.lanes);
-    } else if (inner && (is_packed(plan.kernel) || transposing)) {
+    } else if (inner && (is_vectorised(plan.kernel) || transposing)) {
       lay_adjacent(space, kernel.lanes, 0);
     }
     if (transposing) continue;
@@ -96,7 +96,7 @@ INGOT_COMPACT inline void lay_levels(launch_plan& plan, const statement_tables& 
       continue;
     }
 
-    const bool by_lanes = inner && !is_packed(plan.kernel);
+    const bool by_lanes = inner && !is_vectorised(plan.kernel);
     const int count = by_lanes ? kernel.lanes : kernel.rows;
     (by_lanes ? space.lanes : space.rows) =
         lay_spread(space, count, roomy_axis(space, count), space.rank == 1 ? threads : 1);
@@ -118,8 +118,8 @@ INGOT_COMPACT inline unsigned dense_along(const launch_plan& plan, const stateme
 }
 
 /// The neighbouring outer indices in a block whose warps lie across them.
-inline int crossed_slots(const launch_plan& plan, const tuning& tune) {
-  return plan.transposing ? tune.transposing_slots : tune.crossed_slots;
+inline int crossed_outers(const launch_plan& plan, const tuning& tune) {
+  return plan.transposing ? tune.transposing_outers : tune.crossed_outers;
 }
 
 /// The number of values that each loop folds, if that is one brief length, or else 0.
@@ -150,48 +150,48 @@ INGOT_COMPACT inline void choose_loop_kernel(launch_plan& plan, const statement_
   if (can_specialise_loops(tables, tried, family.pair_level, tune)) plan = tried;
 }
 
-/// Changes to a kernel that keeps its terms in registers, if one trip of a block or a cluster covers the inner
+/// Changes to a kernel that keeps its terms in registers, if one iteration of a block or a cluster covers the inner
 /// variables.
-INGOT_COMPACT inline bool try_resident(launch_plan& plan, const statement_tables& tables, kernel_kind wanted,
-                                       const kernel_family& family, int most_blocks, const tuning& tune) {
+INGOT_COMPACT inline bool try_persistent(launch_plan& plan, const statement_tables& tables, kernel_kind wanted,
+                                         const kernel_family& family, int most_blocks, const tuning& tune) {
   const kernel_family::member kernel = family.members[wanted];
   const arrangement& inner = plan.passes[0].inner;
   const kernel_kind general = std::exchange(plan.kernel, wanted);
-  const index_t lanes = kernel.threads / (plan.slots_first ? crossed_slots(plan, tune) : 1) * index_t{most_blocks};
-  if (kernel.lanes != 0 && inner.size <= (lanes * kernel.rows + 2) * kernel.lanes &&
-      can_reside(plan, is_packed(wanted) && !family.common_row) &&
-      !(is_packed(wanted) && family.common_row &&
+  const index_t members = kernel.threads / (plan.outer_first ? crossed_outers(plan, tune) : 1) * index_t{most_blocks};
+  if (kernel.lanes != 0 && inner.size <= (members * kernel.rows + 2) * kernel.lanes &&
+      can_persist(plan, is_vectorised(wanted) && !family.common_row) &&
+      !(is_vectorised(wanted) && family.common_row &&
         (plan.aligning_operand >= 0 || broadcasts_common_row(tables, plan)))) {
     lay_levels(plan, tables, kernel, 1);
-    if (inner.total() <= lanes && is_narrow(tables, plan)) return true;
+    if (inner.total() <= members && fits_index32(tables, plan)) return true;
   }
   plan.kernel = general;
   return false;
 }
 
-/// Takes the packed kernel along the level that the threads follow, if the layout allows.
-INGOT_COMPACT inline bool try_packed(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
-                                     const tuning& tune) {
-  plan.kernel = plan.slots_first ? outer_packed : inner_packed;
-  // A quick build has only the resident one of the inner packed kernels.
+/// Takes the vectorised kernel along the level that the threads follow, if the layout allows.
+INGOT_COMPACT inline bool try_vectorised(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
+                                         const tuning& tune) {
+  plan.kernel = plan.outer_first ? outer_vectorised : inner_vectorised;
+  // A quick build has only the persistent one of the inner vectorised kernels.
   const kernel_family::member kernel =
-      family.members[plan.slots_first || family.has(inner_packed) ? plan.kernel : inner_packed_resident];
+      family.members[plan.outer_first || family.has(inner_vectorised) ? plan.kernel : inner_vectorised_persistent];
   const int lanes = kernel.lanes;
-  if (!plan.slots_first && plan.passes[longest_pass(plan)].inner.size == 1) return false;
-  bool packs = plan.slots_first ? packs_fill(tables, plan.outer, outer_level, lanes) : lanes > 0;
-  for (int p = 0; p < plan.passes.size() && !plan.slots_first; ++p)
-    packs = packs && (!plan.passes[p].has_rows() || packs_fill(tables, plan.passes[p].inner, p, lanes));
-  if (!packs && !plan.slots_first && lanes > 1)
+  if (!plan.outer_first && plan.passes[longest_pass(plan)].inner.size == 1) return false;
+  bool vectors = plan.outer_first ? vectors_fill(tables, plan.outer, outer_level, lanes) : lanes > 0;
+  for (int p = 0; p < plan.passes.size() && !plan.outer_first; ++p)
+    vectors = vectors && (!plan.passes[p].has_rows() || vectors_fill(tables, plan.passes[p].inner, p, lanes));
+  if (!vectors && !plan.outer_first && lanes > 1)
     plan.aligning_operand = find_aligning_operand(tables, plan, lanes, tune);
-  if (packs || plan.aligning_operand >= 0) {
+  if (vectors || plan.aligning_operand >= 0) {
     lay_levels(plan, tables, kernel, 1);
-    if (is_narrow(tables, plan)) return true;
+    if (fits_index32(tables, plan)) return true;
   }
   plan.aligning_operand = -1;
   return false;
 }
 
-/// Puts neighbouring threads, and if it can their packs, along the level that is denser in memory.
+/// Puts neighbouring threads, and if it can their vectors, along the level that is denser in memory.
 INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statement_tables& tables,
                                                const kernel_family& family, bool clusters, const tuning& tune) {
   const int longest = longest_pass(plan);
@@ -204,28 +204,29 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
   const unsigned along_inner = dense_along(plan, tables, false);
   plan.crossed = along_inner != 0 && dense_along(plan, tables, true) != 0;
   plan.transposing = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write);
-  plan.slots_first = plan.outer.rank > 0 && (inner.size < tune.short_inner || plan.crossed ||
+  plan.outer_first = plan.outer.rank > 0 && (inner.size < tune.short_inner || plan.crossed ||
                                              step_cost(tables, plan.outer.variable[0], tune, swept) <
                                                  step_cost(tables, inner.variable[0], tune, swept));
 
   plan.aligning_operand = -1;
-  if (!try_packed(plan, tables, family, tune)) plan.kernel = inner_strided;
+  if (!try_vectorised(plan, tables, family, tune)) plan.kernel = inner_strided;
 
   const bool many = plan.outer.size >= tune.short_inner;
   if (family.loops) {
     if (many && family.has(outer_loops)) choose_loop_kernel(plan, tables, family, tune);
-  } else if (plan.kernel != outer_packed || (inner.size < tune.short_inner && plan.passes.size() > 2)) {
-    const int most = plan.kernel == inner_packed ? family.members[inner_packed].lanes
-                     : plan.crossed              ? tune.brief_crossed
-                     : plan.slots_first          ? tune.brief_column
-                                                 : tune.brief_row;
+  } else if (plan.kernel != outer_vectorised || (inner.size < tune.short_inner && plan.passes.size() > 2)) {
+    const int most = plan.kernel == inner_vectorised ? family.members[inner_vectorised].lanes
+                     : plan.crossed                  ? tune.brief_crossed
+                     : plan.outer_first              ? tune.brief_column
+                                                     : tune.brief_row;
     const bool brief = many && inner.size <= most;
     plan.abreast = brief && plan.passes.size() > 2 && (plan.transposing || inner.size <= tune.abreast_row);
-    const kernel_kind resident = brief                         ? outer_resident
-                                 : plan.kernel == inner_packed ? inner_packed_resident
-                                                               : inner_strided_resident;
+    const kernel_kind persistent = brief                             ? outer_persistent
+                                   : plan.kernel == inner_vectorised ? inner_vectorised_persistent
+                                                                     : inner_strided_persistent;
     const int most_blocks = !clusters || family.wide_states() ? 1 : plan.transposing ? 2 : tune.cluster_blocks;
-    if ((brief || plan.kernel != outer_packed) && try_resident(plan, tables, resident, family, most_blocks, tune))
+    if ((brief || plan.kernel != outer_vectorised) &&
+        try_persistent(plan, tables, persistent, family, most_blocks, tune))
       return;
     plan.abreast = false;
   }

@@ -1,4 +1,4 @@
-// Which kernels a statement has, the packs of each, and the program that each runs.
+// Which kernels a statement has, the vectors of each, and the program that each runs.
 #pragma once
 
 #include "../../../compile/statement.hpp"
@@ -10,8 +10,8 @@ namespace ingot::inline INGOT_ABI::detail {
 /// A statement has all its kernels, or the general one and the likeliest, or the general one alone.
 enum class build : std::uint8_t { full, quick, general };
 
-/// A general pack holds two loads for each operand, and with more of those gains nothing on the strided kernel.
-inline constexpr int most_packed_operands = 32;
+/// A general vector holds two loads for each operand, and with more of those gains nothing on the strided kernel.
+inline constexpr int most_vectorised_operands = 32;
 
 struct kernel_styles {
   statement_facts facts;
@@ -27,7 +27,7 @@ struct kernel_styles {
 
   /// 16 bytes of the narrowest element, but no more than 32 of the widest. For a size that is no power of two, its
   /// lowest bit counts as the narrowest and its highest as the widest: four elements of 12 bytes are three accesses.
-  constexpr int packed_lanes(int level) const {
+  constexpr int vectorised_lanes(int level) const {
     if (total.any_loop || total.widest(level) == 0) return 0;
     const int most = !staged || level == 1 ? 16 : total.widest_state > 16 ? 4 : 8;
     return smallest(16 / total.narrowest(level), largest(32 / total.widest(level), staged ? 0 : 1), most);
@@ -39,18 +39,18 @@ struct kernel_styles {
     if (is_map(v) == staged) return false;
     // A scheme has many sections to compile, whose slices are seldom all aligned, and whose long ones wait for
     // arithmetic.
-    const bool map_packs = !facts.is_section || (!facts.displaces && !copies);
-    const bool packs = facts.in_rounds || !has_bit(facts.dense_levels, packs_inner(v) ? 0 : 1);
+    const bool map_vectors = !facts.is_section || (!facts.displaces && !copies);
+    const bool vectors = facts.in_rounds || !has_bit(facts.dense_levels, vectorises_inner(v) ? 0 : 1);
     const bool across = facts.outer_rank > 0, flat = !total.any_loop;
     switch (v) {
-      case map_packed: return map_packs && (copies || total.operands <= most_packed_operands);
+      case map_vectorised: return map_vectors && (copies || total.operands <= most_vectorised_operands);
       case map_strided_specialised: return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
-      case map_packed_specialised: return map_packs && !total.gathers && (total.operands > 12 || facts.shares);
-      case inner_packed: return flat && packs;
-      case inner_strided_resident: return flat && facts.last_pass > 0;
-      case inner_packed_resident: return flat && packs && facts.last_pass > 0;
-      case outer_packed: return across && flat && packs;
-      case outer_resident: return across && flat;
+      case map_vectorised_specialised: return map_vectors && !total.gathers && (total.operands > 12 || facts.shares);
+      case inner_vectorised: return flat && vectors;
+      case inner_strided_persistent: return flat && facts.last_pass > 0;
+      case inner_vectorised_persistent: return flat && vectors && facts.last_pass > 0;
+      case outer_vectorised: return across && flat && vectors;
+      case outer_persistent: return across && flat;
       case outer_tiled: return across && flat && facts.reuses && facts.last_pass == 0 && !facts.stores_inner;
       case outer_loops:
       case all_pairs: return across && !flat;
@@ -65,7 +65,7 @@ struct kernel_styles {
   }
   constexpr int lane_bit(kernel_kind v) const {
     if (staged) return lane_level(v);
-    return is_packed(v) ? facts.packed_bit : is_specialised(v) ? facts.strided_bit : 0;
+    return is_vectorised(v) ? facts.vectorised_bit : is_specialised(v) ? facts.strided_bit : 0;
   }
 
   constexpr int lanes(kernel_kind v) const {
@@ -73,12 +73,12 @@ struct kernel_styles {
     if (facts.scans) return 1;
     if (v == outer_tiled) return 4;
     if (v == map_strided_specialised && total.widest(0) <= 4 && is_light && !(copies && small)) return 8;
-    if (is_packed(v)) return packed_lanes(packs_inner(v) ? 1 : 0);
+    if (is_vectorised(v)) return vectorised_lanes(vectorises_inner(v) ? 1 : 0);
     if (lane_level(v) == component_level) return facts.components;
     if (const int widest = largest(total.widest(0), total.widest(1)); widest > 16)
       return staged || widest == 32 ? 2 : 1;
-    if (packs_inner(v) && !total.any_loop && total.first_sweeps <= 2)
-      return total.widest(1) == 1 || total.widest(1) == 2 || (is_resident(v) && total.widest(1) == 4) ? 16 : 8;
+    if (vectorises_inner(v) && !total.any_loop && total.first_sweeps <= 2)
+      return total.widest(1) == 1 || total.widest(1) == 2 || (is_persistent(v) && total.widest(1) == 4) ? 16 : 8;
     return !staged && total.widest(0) <= 2 && total.operations < 16 && total.widest(0) > 0 ? 8 : 4;
   }
 
@@ -88,13 +88,13 @@ struct kernel_styles {
       if (total.any_loop || total.operands > 8 || total.widest(1) > 8) return 4;
       return total.widest(1) <= 4 && total.operands <= 4 && total.operations <= 4 ? 16 : 8;
     }
-    if (!staged || (packs_inner(v) && !is_packed(v))) return 1;
+    if (!staged || (vectorises_inner(v) && !is_vectorised(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
     if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
-    if (is_resident(v)) return lanes(v) > (total.row_terms > 2 ? 4 : 8) ? 2 : 4;
+    if (is_persistent(v)) return lanes(v) > (total.row_terms > 2 ? 4 : 8) ? 2 : 4;
     if (facts.in_rounds && facts.last_pass == 0 && lanes(v) <= 4 && total.operands <= 6) return 4;
     // Wide states are combined once for all the rows, which repays the registers.
-    if (v == outer_packed && total.widest_state > 16 && total.first_sweeps <= 2 && total.widest(1) == 4) return 8;
+    if (v == outer_vectorised && total.widest_state > 16 && total.first_sweeps <= 2 && total.widest(1) == 4) return 8;
     const bool few = lanes(v) > (facts.last_pass > 0 ? 4 : 8) || lanes(v) * total.widest(1) > 16;
     return few || total.first_sweeps > 2 ? 2 : 4;
   }
@@ -105,21 +105,21 @@ struct kernel_styles {
                       total.widest_state <= 8;
     return !staged || facts.scans || v == outer_tiled
                ? gpu_tuning.block_threads
-               : gpu_tuning.wide_block_threads * (v == inner_packed_resident && lean ? 2 : 1);
+               : gpu_tuning.wide_block_threads * (v == inner_vectorised_persistent && lean ? 2 : 1);
   }
 
   /// With no least number of blocks, the assembler saves registers at any price: it spills a few words, and waits for
   /// some loads before it starts others. One block leaves it free, and two allow 64 registers, which a light formula
   /// fits.
   constexpr int least_blocks(kernel_kind v) const {
-    if (!staged) return is_light && (v == map_strided_specialised || (v == map_packed && facts.shares)) ? 4 : 0;
+    if (!staged) return is_light && (v == map_strided_specialised || (v == map_vectorised && facts.shares)) ? 4 : 0;
     if (facts.scans) return is_light && total.operands <= 4 ? 3 : 0;
     if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
-    if (is_light && v == inner_packed_resident) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
-    if (is_light && !total.any_loop && total.widest_state <= 16 && !is_resident(v)) return 2;
-    if (facts.in_rounds || v == outer_packed || (v == inner_packed && total.common_row && facts.last_pass > 0))
+    if (is_light && v == inner_vectorised_persistent) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
+    if (is_light && !total.any_loop && total.widest_state <= 16 && !is_persistent(v)) return 2;
+    if (facts.in_rounds || v == outer_vectorised || (v == inner_vectorised && total.common_row && facts.last_pass > 0))
       return 1;
-    return !is_resident(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
+    return !is_persistent(v) && total.operations <= 6 && total.widest_state <= 8 && !total.any_loop ? 2 : 0;
   }
 
   constexpr kernel_kind general() const { return facts.scans ? line_scan : staged ? inner_strided : map_strided; }
@@ -128,9 +128,9 @@ struct kernel_styles {
   constexpr kernel_kind likeliest() const {
     const auto first = [&](kernel_kind better, kernel_kind other) { return lanes(better) > 0 ? better : other; };
     if (total.any_loop) return outer_loops;
-    if (staged) return first(inner_packed_resident, first(inner_packed, outer_packed));
-    const kernel_kind packed = first(map_packed_specialised, map_packed);
-    return facts.all_dense ? packed : first(map_strided_specialised, packed);
+    if (staged) return first(inner_vectorised_persistent, first(inner_vectorised, outer_vectorised));
+    const kernel_kind vectorised = first(map_vectorised_specialised, map_vectorised);
+    return facts.all_dense ? vectorised : first(map_strided_specialised, vectorised);
   }
 
   constexpr kernel_family family(build wanted) const {
@@ -166,7 +166,7 @@ struct kernel_styles {
 /// of a small formula, or to the rolled one of a long formula.
 constexpr sharing bet_of(kernel_kind v, bool small, bool copies) {
   if (!small) return is_specialised(v) || !is_map(v) ? sharing::merged : sharing::copies;
-  if (copies && (v == map_packed || v == map_strided_specialised)) return sharing::copies;
+  if (copies && (v == map_vectorised || v == map_strided_specialised)) return sharing::copies;
   // A stencil's terms are mostly of one structure.
   return is_specialised(v) && v != map_strided_specialised ? sharing::merged : sharing::by_use;
 }
@@ -179,7 +179,7 @@ struct usual_kernels {
   /// A map has copies of its terms if it is long, or if they take far fewer loads than the code at each use.
   static constexpr bool copies = [] {
     constexpr int loads = shaping::facts.total.operands;
-    if constexpr (small && !Statement::facts.staged && Statement::facts.shares && loads > most_packed_operands) {
+    if constexpr (small && !Statement::facts.staged && Statement::facts.shares && loads > most_vectorised_operands) {
       constexpr auto copied = program_of<Statement, sharing::copies>::facts;
       return copied.fits && 2 * loads > 3 * copied.total.operands;
     } else {
@@ -203,8 +203,8 @@ struct usual_kernels {
   static constexpr bool is_compiled() {
     constexpr bool rolled_instead =
         !small && V == map_strided &&
-        (Build != build::full || (Statement::facts.written_size > 300 && family.has(map_packed)));
-    constexpr bool takes_rounds = V == inner_packed || V == inner_packed_resident;
+        (Build != build::full || (Statement::facts.written_size > 300 && family.has(map_vectorised)));
+    constexpr bool takes_rounds = V == inner_vectorised || V == inner_vectorised_persistent;
     if constexpr (family.has(V) && !rolled_instead && (takes_rounds || !Statement::facts.in_rounds)) {
       return program<V>::facts.fits;
     } else {
@@ -229,11 +229,11 @@ struct rolled_kernels {
   }
 };
 
-/// A packed map with copies of its terms takes no operand that is broadcast along its packs.
+/// A vectorised map with copies of its terms takes no operand that is broadcast along its vectors.
 template <class Kernels, kernel_kind V>
 using style_of =
     style<Kernels::family.members[V].rows, Kernels::family.members[V].lanes, Kernels::family.members[V].lane_level,
-          traits_of(V).promised | (V == map_packed && Kernels::family.copies ? promise::specialised : 0),
+          traits_of(V).promised | (V == map_vectorised && Kernels::family.copies ? promise::specialised : 0),
           Kernels::family.members[V].lane_bit>;
 
 struct statement_kernels {

@@ -54,70 +54,71 @@ struct workload {
   }
 };
 
-/// Gives each warp several slots and several lanes.
-inline void mix_warps(launch_plan& plan, int slot_bits) {
-  plan.slots_first = plan.team.lane_bits > 3 || (plan.transposing && packs_inner(plan.kernel));
-  if (plan.slots_first) plan.team.slot_bits = largest(slot_bits, 5 - plan.team.lane_bits - plan.team.helper_bits);
+/// Gives each warp several outer vectors and several members.
+inline void mix_warps(launch_plan& plan, int outer_bits) {
+  plan.outer_first = plan.team.member_bits > 3 || (plan.transposing && vectorises_inner(plan.kernel));
+  if (plan.outer_first) plan.team.outer_bits = largest(outer_bits, 5 - plan.team.member_bits - plan.team.helper_bits);
 }
 
-/// The trips that a thread may take over what its team reads again.
-inline int kept_trips(const launch_plan& plan, kernel_family::member kernel, const tuning& tune) {
-  return plan.kernel == outer_packed ? tune.kept_column_rows / kernel.rows : tune.kept_trips;
+/// The iterations that a thread may take over what its team reads again.
+inline int kept_iterations(const launch_plan& plan, kernel_family::member kernel, const tuning& tune) {
+  return plan.kernel == outer_vectorised ? tune.kept_column_rows / kernel.rows : tune.kept_iterations;
 }
 
-/// Divides a block among slots and lanes.
+/// Divides a block among outer vectors and members.
 inline void shape_block(launch_plan& plan, const workload& work, kernel_family::member kernel,
                         const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
   const index_t outer = plan.outer.total();
   const int free_bits = bits_for(tune.block_threads) - team.helper_bits;
-  // Along the outer variables, enough neighbouring slots to use whole cache lines.
-  const int wanted_slots = plan.crossed                                     ? crossed_slots(plan, tune)
-                           : !is_packed(plan.kernel)                        ? 32 >> team.helper_bits
-                           : work.sweeps_again && outer > tune.packed_slots ? tune.cached_slots
-                                                                            : tune.packed_slots;
-  const int least_slot_bits =
-      plan.slots_first || plan.crossed ? smallest(bits_for(outer), bits_for(wanted_slots), free_bits) : 0;
+  // Along the outer variables, enough neighbouring outer vectors to use whole cache lines.
+  const int wanted_outers = plan.crossed                                          ? crossed_outers(plan, tune)
+                            : !is_vectorised(plan.kernel)                         ? 32 >> team.helper_bits
+                            : work.sweeps_again && outer > tune.vectorised_outers ? tune.cached_outers
+                                                                                  : tune.vectorised_outers;
+  const int least_outer_bits =
+      plan.outer_first || plan.crossed ? smallest(bits_for(outer), bits_for(wanted_outers), free_bits) : 0;
   const bool full = outer >= index_t{limits.resident_blocks} * tune.block_threads && !plan.crossed;
-  const bool alone = plan.slots_first && !packs_inner(plan.kernel) && work.steps <= (full ? tune.lone_trips : 2);
-  team.lane_bits = alone ? 0 : smallest(bits_for(work.steps), free_bits - least_slot_bits);
+  const bool alone =
+      plan.outer_first && !vectorises_inner(plan.kernel) && work.steps <= (full ? tune.lone_iterations : 2);
+  team.member_bits = alone ? 0 : smallest(bits_for(work.steps), free_bits - least_outer_bits);
 
-  // Fewer lanes have less to combine, as long as the GPU stays full, a warp's accesses stay together, and what a team
+  // Fewer members have less to combine, as long as the GPU stays full, a warp's accesses stay together, and what a team
   // reads again stays in the cache.
   const index_t plenty = index_t{tune.waves} * limits.resident_blocks * tune.block_threads >> team.helper_bits;
-  const int least_lanes = work.loop > 1                                      ? tune.loop_lanes
-                          : plan.crossed                                     ? 32
-                          : plan.kernel == outer_packed && work.sweeps_again ? 32 / kernel.lanes
-                          : plan.slots_first                                 ? 1
-                          : is_packed(plan.kernel)                           ? 8
-                                                                             : 16;
-  const int most_trips = work.sweeps_again ? kept_trips(plan, kernel, tune) : tune.long_trips;
-  const bool any_trips = !work.sweeps_again && (plan.slots_first || work.loop > 1);
-  while (team.lane_bits > bits_for(least_lanes) && outer >= plenty >> (team.lane_bits - 1) &&
-         (any_trips || divide_up(work.steps, index_t{1} << (team.lane_bits - 1)) <= most_trips)) {
-    --team.lane_bits;
+  const int least_members = work.loop > 1                                          ? tune.loop_members
+                            : plan.crossed                                         ? 32
+                            : plan.kernel == outer_vectorised && work.sweeps_again ? 32 / kernel.lanes
+                            : plan.outer_first                                     ? 1
+                            : is_vectorised(plan.kernel)                           ? 8
+                                                                                   : 16;
+  const int most_iterations = work.sweeps_again ? kept_iterations(plan, kernel, tune) : tune.long_iterations;
+  const bool any_iterations = !work.sweeps_again && (plan.outer_first || work.loop > 1);
+  while (team.member_bits > bits_for(least_members) && outer >= plenty >> (team.member_bits - 1) &&
+         (any_iterations || divide_up(work.steps, index_t{1} << (team.member_bits - 1)) <= most_iterations)) {
+    --team.member_bits;
   }
-  while (outer >> (free_bits - team.lane_bits) >= std::numeric_limits<int>::max() / tune.cluster_blocks &&
-         team.lane_bits > 0)
-    --team.lane_bits;
+  while (outer >> (free_bits - team.member_bits) >= std::numeric_limits<int>::max() / tune.cluster_blocks &&
+         team.member_bits > 0)
+    --team.member_bits;
 
   // Small blocks, where full ones would leave most multiprocessors without any.
-  team.slot_bits = free_bits - team.lane_bits;
-  while (team.slot_bits > least_slot_bits && team.threads() > 32 &&
-         outer >> team.slot_bits < limits.resident_blocks / 4)
-    --team.slot_bits;
+  team.outer_bits = free_bits - team.member_bits;
+  while (team.outer_bits > least_outer_bits && team.threads() > 32 &&
+         outer >> team.outer_bits < limits.resident_blocks / 4)
+    --team.outer_bits;
 
-  if (plan.crossed && !alone) mix_warps(plan, least_slot_bits);
+  if (plan.crossed && !alone) mix_warps(plan, least_outer_bits);
 }
 
 /// Gives a team more blocks, if that fills the GPU or keeps what it reads again in the cache.
 inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::member kernel, bool wide_states,
                        const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
-  const index_t teams = divide_up(plan.outer.total(), index_t{1} << team.slot_bits);
-  const index_t trips = divide_up(work.steps, index_t{1} << team.lane_bits);
-  const index_t to_fill = smallest(trips, limits.resident_blocks / teams);
-  const bool worth_splitting = trips > tune.trips_to_split / work.loop && teams <= limits.counters;
+  const index_t teams = divide_up(plan.outer.total(), index_t{1} << team.outer_bits);
+  const index_t iterations = divide_up(work.steps, index_t{1} << team.member_bits);
+  const index_t to_fill = smallest(iterations, limits.resident_blocks / teams);
+  const bool worth_splitting = iterations > tune.iterations_to_split / work.loop && teams <= limits.counters;
   const auto set = [&](exchange how, index_t blocks) {
     team.blocks = static_cast<int>(blocks);
     team.how = blocks > 1 && work.combines ? how : exchange::none;
@@ -125,11 +126,11 @@ inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::m
 
   if (!work.sweeps_again) {
     const index_t to_balance =
-        smallest(trips / tune.long_trips, divide_up(index_t{tune.waves} * limits.resident_blocks, teams));
+        smallest(iterations / tune.long_iterations, divide_up(index_t{tune.waves} * limits.resident_blocks, teams));
     // Several waves of blocks even out the multiprocessors, if each block still has enough to do.
     const index_t in_waves = index_t{tune.waves} * limits.resident_blocks / teams;
-    const bool even = !plan.slots_first && in_waves * tune.balanced_trips <= trips &&
-                      (teams * (in_waves + 1) * plan.partial_bytes << team.slot_bits) <= limits.partial_bytes;
+    const bool even = !plan.outer_first && in_waves * tune.balanced_iterations <= iterations &&
+                      (teams * (in_waves + 1) * plan.partial_bytes << team.outer_bits) <= limits.partial_bytes;
     if (worth_splitting)
       set(exchange::ticket, largest<index_t>(1, to_fill <= 1 ? to_balance : even ? in_waves : to_fill));
   } else if (worth_splitting && limits.allows_barriers(teams) &&
@@ -139,48 +140,49 @@ inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::m
     set(exchange::barrier, to_fill);
     team.phases = work.phases;
     team.turns = team.blocks;
-  } else if (trips > 1) {
+  } else if (iterations > 1) {
     // Where there are teams enough, each keeps more in its cache before it takes more threads.
-    const int kept = wide_states              ? tune.kept_wide_trips
-                     : is_packed(plan.kernel) ? kept_trips(plan, kernel, tune)
-                                              : tune.kept_strided_trips;
-    const index_t blocks = divide_up(trips, teams >= limits.resident_blocks ? kept : 1);
+    const int kept = wide_states                  ? tune.kept_wide_iterations
+                     : is_vectorised(plan.kernel) ? kept_iterations(plan, kernel, tune)
+                                                  : tune.kept_strided_iterations;
+    const index_t blocks = divide_up(iterations, teams >= limits.resident_blocks ? kept : 1);
     const bool widen = team.threads() == tune.block_threads && blocks > 1 &&
                        (blocks == 2 || blocks > tune.cluster_blocks || !limits.clusters);
     const int more_bits = widen ? bits_for(tune.wide_block_threads / tune.block_threads) : 0;
-    team.lane_bits += more_bits;
-    // One of a block's lanes tells each block of the cluster its result.
-    const index_t most = limits.clusters ? smallest(tune.cluster_blocks, 1 << team.lane_bits) : 1;
+    team.member_bits += more_bits;
+    // One of a block's members tells each block of the cluster its result.
+    const index_t most = limits.clusters ? smallest(tune.cluster_blocks, 1 << team.member_bits) : 1;
     set(exchange::cluster, smallest(most, divide_up(blocks, index_t{1} << more_bits)));
   }
   plan.shape.grid = teams * team.launched_blocks();
 }
 
-/// A lane for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can hold.
-inline void shape_resident_team(launch_plan& plan, const workload& work, kernel_family::member kernel,
-                                const kernel_limits& limits, const tuning& tune) {
+/// A member for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can
+/// hold.
+inline void shape_persistent_team(launch_plan& plan, const workload& work, kernel_family::member kernel,
+                                  const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
-  const int slot_bits =
-      plan.slots_first ? smallest(bits_for(crossed_slots(plan, tune)), bits_for(plan.outer.total())) : 0;
-  const index_t threads = work.steps << slot_bits, most_threads = kernel.threads;
+  const int outer_bits =
+      plan.outer_first ? smallest(bits_for(crossed_outers(plan, tune)), bits_for(plan.outer.total())) : 0;
+  const index_t threads = work.steps << outer_bits, most_threads = kernel.threads;
   const bool solo =
       !limits.clusters || threads <= tune.solo_threads || (threads <= most_threads && 4 * threads > 3 * most_threads);
-  team.lane_bits =
+  team.member_bits =
       solo ? bits_for(work.steps)
-           : largest(bits_for(tune.block_threads) - slot_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
-  if (plan.kernel == inner_packed_resident && plan.passes[0].inner.size > 2 * index_t{kernel.lanes})
-    team.lane_bits = largest(team.lane_bits, bits_for(tune.least_row_lanes));
-  team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.lane_bits));
+           : largest(bits_for(tune.block_threads) - outer_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
+  if (plan.kernel == inner_vectorised_persistent && plan.passes[0].inner.size > 2 * index_t{kernel.lanes})
+    team.member_bits = largest(team.member_bits, bits_for(tune.least_row_members));
+  team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.member_bits));
   team.how = team.blocks > 1 ? exchange::cluster : exchange::none;
   // Large blocks fetch ahead in large pieces, but few of them would leave multiprocessors without any.
-  const bool large = solo && is_packed(plan.kernel) && team.lane_bits >= 2 &&
+  const bool large = solo && is_vectorised(plan.kernel) && team.member_bits >= 2 &&
                      plan.outer.total() * work.steps > index_t{limits.resident_blocks} * tune.block_threads;
-  team.slot_bits = largest(0, bits_for(large ? tune.wide_block_threads : tune.block_threads) - team.lane_bits);
-  if (plan.slots_first) mix_warps(plan, slot_bits);
-  plan.shape.grid = divide_up(plan.outer.total(), index_t{1} << team.slot_bits) * team.blocks;
+  team.outer_bits = largest(0, bits_for(large ? tune.wide_block_threads : tune.block_threads) - team.member_bits);
+  if (plan.outer_first) mix_warps(plan, outer_bits);
+  plan.shape.grid = divide_up(plan.outer.total(), index_t{1} << team.outer_bits) * team.blocks;
 }
 
-/// Places each reduction's partial results, of which a slot has `lanes`.
+/// Places each reduction's partial results, of which an outer vector has `lanes`.
 inline void place_partials(launch_plan& plan, const statement_tables& tables, int lanes) {
   for (int s = 0; s < tables.scopes.size(); ++s) {
     const scope_entry& scope = tables.scopes[s];
@@ -194,21 +196,21 @@ inline void place_partials(launch_plan& plan, const statement_tables& tables, in
 INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                      const kernel_limits& limits, const tuning& tune) {
   const kernel_family::member kernel = family.members[plan.kernel];
-  place_partials(plan, tables, packs_inner(plan.kernel) ? 1 : kernel.lanes);
+  place_partials(plan, tables, vectorises_inner(plan.kernel) ? 1 : kernel.lanes);
 
   const workload work(tables, plan, tune);
   team_layout& team = plan.team;
   team.helper_bits = is_specialised(plan.kernel) ? 0 : choose_helper_bits(tables, tune);
-  if (is_resident(plan.kernel)) {
-    shape_resident_team(plan, work, kernel, limits, tune);
+  if (is_persistent(plan.kernel)) {
+    shape_persistent_team(plan, work, kernel, limits, tune);
   } else {
     shape_block(plan, work, kernel, limits, tune);
     add_blocks(plan, work, kernel, family.wide_states(), limits, tune);
     INGOT_ASSERT(team.how != exchange::barrier || family.has_phases);
   }
-  team.lane_shift = team.helper_bits + (plan.slots_first ? team.slot_bits : 0);
-  team.slot_shift = team.helper_bits + (plan.slots_first ? 0 : team.lane_bits);
-  if (plan.kernel != outer_tiled) lay_levels(plan, tables, kernel, index_t{team.blocks} << team.lane_bits);
+  team.member_shift = team.helper_bits + (plan.outer_first ? team.outer_bits : 0);
+  team.outer_shift = team.helper_bits + (plan.outer_first ? 0 : team.member_bits);
+  if (plan.kernel != outer_tiled) lay_levels(plan, tables, kernel, index_t{team.blocks} << team.member_bits);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -80,7 +80,7 @@ INGOT_COMPACT inline bool try_tiles(launch_plan& plan, const statement_tables& t
 
   launch_plan tiled = plan;
   tiled.kernel = outer_tiled;
-  tiled.slots_first = true;
+  tiled.outer_first = true;
   tiled.diagonal = best.diagonal;
   lay_adjacent(tiled.outer, kernel.lanes, best.lane_axis);
   if (best.lane_axis == 0 && !best.diagonal) {
@@ -91,7 +91,7 @@ INGOT_COMPACT inline bool try_tiles(launch_plan& plan, const statement_tables& t
   arrangement& inner = tiled.passes[0].inner;
   lay_adjacent(inner, kernel.rows, best.row_axis);
   std::swap(inner.lanes, inner.rows);
-  if (!is_narrow(tables, tiled)) return false;
+  if (!fits_index32(tables, tiled)) return false;
   plan = tiled;
   return true;
 }

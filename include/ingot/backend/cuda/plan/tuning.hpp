@@ -21,59 +21,61 @@ inline constexpr tuning gpu_tuning{
     // norms3, softmax_32, and the sweep at rows of up to 64. One thread for several outer indices has nothing to
     // combine, but scatters its accesses.
     .short_inner = 8,     // It takes fewer values than this in any layout,
-    .brief_row = 64,      // up to this many along memory if it cannot take packs,
+    .brief_row = 64,      // up to this many along memory if it cannot take vectors,
     .brief_crossed = 32,  // this many if other operands lie the other way,
     .brief_column = 16,   // and this many across memory.
 
     // sweep/*/offset, and sweep/softmax/*/transposed at short rows.
-    .peeled_packs = 8,  // From this many packs on, a row repays taking its ends singly.
-    .abreast_row = 16,  // A thread stores neighbours of a row this short at once, rather than leave them to its warp.
+    .peeled_vectors = 8,  // From this many vectors on, a row repays taking its ends singly.
+    .abreast_row = 16,    // A thread stores neighbours of a row this short at once, rather than leave them to its warp.
 
-    // column_mean, standardize and sweep/*/transposed. More outer packs in a block use whole cache lines, and leave
+    // column_mean, standardize and sweep/*/transposed. More outer vectors in a block use whole cache lines, and leave
     // fewer threads to each.
-    .packed_slots = 16,       // When it reads them once,
-    .cached_slots = 8,        // when they must stay in the cache,
-    .crossed_slots = 8,       // when other operands are dense along the inner variables,
-    .transposing_slots = 16,  // and when only the destination is.
-    .transposing_blocks = 4,  // A transposing team that could have more blocks than this gains by a barrier.
+    .vectorised_outers = 16,   // When it reads them once,
+    .cached_outers = 8,        // when they must stay in the cache,
+    .crossed_outers = 8,       // when other operands are dense along the inner variables,
+    .transposing_outers = 16,  // and when only the destination is.
+    .transposing_blocks = 4,   // A transposing team that could have more blocks than this gains by a barrier.
 
     // rmse, channel_stats, sweep/row_sum and sweep/column_sum. More threads and blocks fill the GPU, and have more to
     // combine.
-    .lone_trips = 5,       // On a full GPU, one thread takes this many steps sooner than a team would combine.
-    .least_row_lanes = 2,  // A thread alone would write half a sector at a time.
-    .waves = 4,            // A grid this many times what is resident ends with little idle time.
-    .long_trips = 4,       // After this many trips, the cost of combining no longer shows.
-    .balanced_trips = 16,  // After this many, neither does the cost of a block's partial results.
+    .lone_iterations = 5,       // On a full GPU, one thread takes this many steps sooner than a team would combine.
+    .least_row_members = 2,     // A thread alone would write half a sector at a time.
+    .waves = 4,                 // A grid this many times what is resident ends with little idle time.
+    .long_iterations = 4,       // After this many iterations, the cost of combining no longer shows.
+    .balanced_iterations = 16,  // After this many, neither does the cost of a block's partial results.
 
-    // layernorm, softmax_128k, sweep/softmax and the trial's channel_softmax. Fewer trips keep a row in the cache, and
+    // layernorm, softmax_128k, sweep/softmax and the trial's channel_softmax. Fewer iterations keep a row in the cache,
+    // and
     // take larger teams.
-    .kept_trips = 2,          // The L1 cache holds what the resident threads read in this many trips.
-    .kept_strided_trips = 4,  // A strided trip reads half as much.
-    .kept_wide_trips = 8,     // Wide states cost more to combine than a row costs to read from the L2 cache.
-    .kept_column_rows = 16,   // So do packs across the rows, whose every lane has a state.
-    .trips_to_split = 4,      // An exchange between blocks takes as long as this many trips.
-    .small_pass = 1024,       // One block finishes a pass of this size sooner than a barrier would let all.
+    .kept_iterations = 2,          // The L1 cache holds what the resident threads read in this many iterations.
+    .kept_strided_iterations = 4,  // A strided iteration reads half as much.
+    .kept_wide_iterations = 8,     // Wide states cost more to combine than a row costs to read from the L2 cache.
+    .kept_column_rows = 16,        // So do vectors across the rows, whose every lane has a state.
+    .iterations_to_split = 4,      // An exchange between blocks takes as long as this many iterations.
+    .small_pass = 1024,            // One block finishes a pass of this size sooner than a barrier would let all.
 
     // kmeans_assign and nbody; no benchmark has helpers.
     .values_per_helper = 8,  // The least share of a loop that repays a thread's shuffles.
-    .loop_lanes = 4,         // A warp over pairs is 4 by 8, to touch few cache lines on either side.
+    .loop_members = 4,       // A warp over pairs is 4 by 8, to touch few cache lines on either side.
     .brief_loop = 512,       // Up to here, runs added up in single precision round about as much as NumPy's blocks.
 
     // softmax_4k and sweep/softmax.
-    .solo_threads = 512,  // A larger resident team is a cluster of small blocks, which fit the GPU better but exchange.
+    .solo_threads =
+        512,  // A larger persistent team is a cluster of small blocks, which fit the GPU better but exchange.
 
     // The trial's both_products and layernorm_backward. More rounds have fewer partial sums to store and add up.
     .least_rounds = 4,        // With fewer, a second sweep from the L2 cache costs less.
     .most_rounds = 128,       // A partial sum is as long as NumPy's blocks, in the values' own precision.
-    .summing_trips = 4,       // More have less to combine in each round, and take more cells.
+    .summing_iterations = 4,  // More have less to combine in each round, and take more cells.
     .round_bytes = 10 << 20,  // A larger round, fetched ahead, would push the one before out of the L2 cache.
 
     // scan_sweep.
-    .split_slots = 32,        // The fewest lines side by side. More use whole cache lines, and have more to exchange.
-    .scanning_percent = 75,   // A trip has this share of the resident blocks. More have more totals to read.
+    .split_outers = 32,       // The fewest lines side by side. More use whole cache lines, and have more to exchange.
+    .scanning_percent = 75,   // An iteration has this share of the resident blocks. More have more totals to read.
     .ungrouped_totals = 256,  // A block reads more than this many in groups, which takes a second wait.
     .direct_bytes = 16,       // A thread stores a line of this size itself, and trades a longer one with its warp.
-    .most_trips_ahead = 4,    // A few threads take this many while memory answers. Many would fill the L2 cache.
+    .most_iterations_ahead = 4,  // A few threads take this many while memory answers. Many would fill the L2 cache.
     .cleared_words = 8,  // A thread clears this much of the messages. Less takes more blocks, which must all arrive.
 
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer

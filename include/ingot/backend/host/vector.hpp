@@ -1,4 +1,4 @@
-// The host's packs, which have hundreds of lanes, and their loads and stores.
+// The host's vectors, which have hundreds of lanes, and their loads and stores.
 #pragma once
 
 #include "../../eval/access.hpp"
@@ -48,15 +48,15 @@ INGOT_LANE_LOOP void copy_lanes(T* out, Lanes in, int count) {
 
 /// Up to `Width` lanes, of which a position says how many are in use. The others are never read.
 template <class T, int Width>
-class host_pack {
+class host_vector {
  public:
   using value_type = T;
   static constexpr int width = Width;
 
-  host_pack() {}  // NOLINT(modernize-use-equals-default): that would let `{}` clear the room.
-  host_pack(const host_pack&) = delete;
-  host_pack& operator=(const host_pack&) = delete;
-  ~host_pack() = default;
+  host_vector() {}  // NOLINT(modernize-use-equals-default): that would let `{}` clear the room.
+  host_vector(const host_vector&) = delete;
+  host_vector& operator=(const host_vector&) = delete;
+  ~host_vector() = default;
 
   /// Whether the first lane stands for all, so that what follows from it is computed once.
   bool uniform() const { return Width == 1 || uniform_; }
@@ -79,15 +79,15 @@ class host_pack {
     data_ = lanes;
   }
 
-  /// Takes the values of a pack that outlives their use.
-  template <class Pack>
-  void borrow(const Pack& other) {
+  /// Takes the values of a vector that outlives their use.
+  template <class Vector>
+  void borrow(const Vector& other) {
     if (Width == 1 || other.uniform()) return set(*other.data());
     refer(other.data(), other.in_array());
   }
 
-  template <class Pack>
-  void copy(const Pack& other, int count) {
+  template <class Vector>
+  void copy(const Vector& other, int count) {
     if (Width == 1 || other.uniform()) return set(*other.data());
     const auto from = detail::lanes_at(other.data());
     detail::copy_lanes(fresh(false), from, count);
@@ -124,11 +124,11 @@ INGOT_LANE_LOOP void load_lanes(compute_t<Element>* __restrict out, char* first,
   load(step);
 }
 
-/// Where it can, the pack only refers to the elements.
-template <class Element, class Pack>
-void load_pack(Pack& out, char* first, index_t step, int count) {
-  if (Pack::width == 1 || step == 0 || count == 1) return out.set(detail::load_one<Element>(first));
-  if constexpr (Pack::width > 1) {
+/// Where it can, the vector only refers to the elements.
+template <class Element, class Vector>
+void load_vector(Vector& out, char* first, index_t step, int count) {
+  if (Vector::width == 1 || step == 0 || count == 1) return out.set(detail::load_one<Element>(first));
+  if constexpr (Vector::width > 1) {
     using lane = compute_t<Element>;
     if constexpr (std::is_same_v<raw_t<Element>, given_t<lane>> && alignof(lane) <= alignof(Element)) {
       if (step == sizeof(Element)) return out.refer(reinterpret_cast<const lane*>(first), true);
@@ -142,9 +142,9 @@ INGOT_LANE_LOOP inline void count_lanes(index_t* out, index_t first, index_t ste
 }
 
 /// The values `first`, `first + step` and so on.
-template <class Pack>
-void count_pack(Pack& out, index_t first, index_t step, int count) {
-  if (Pack::width == 1 || step == 0 || count == 1) return out.set(first);
+template <class Vector>
+void count_vector(Vector& out, index_t first, index_t step, int count) {
+  if (Vector::width == 1 || step == 0 || count == 1) return out.set(first);
   count_lanes(out.fresh(false), first, step, count);
 }
 

@@ -29,7 +29,7 @@ struct operand_copy {
   return bytes;
 }
 
-/// The arrays that the `blocked` destinations overlap, or none if a detour is quicker than copying them. The copies
+/// The arrays that the `blocked` destinations overlap, or none if a temporary is quicker than copying them. The copies
 /// take the destinations' statements, so that no more are compiled.
 INGOT_COMPACT inline table<operand_copy, 2> operands_to_copy(const value_graph& values, const compiled_statement& code,
                                                              const statement_tables& tables,

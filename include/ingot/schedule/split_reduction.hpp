@@ -1,4 +1,4 @@
-// The parts of running a statement in its two-way form.
+// The parts of running a statement in its split reduction.
 #pragma once
 
 #include "build.hpp"

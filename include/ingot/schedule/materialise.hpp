@@ -5,8 +5,8 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-[[gnu::cold]] inline void evaluate_first(scheduler& state, const compiled_statement& code,
-                                         const reduction_request& wanted) {
+[[gnu::cold]] inline void materialise(scheduler& state, const compiled_statement& code,
+                                      const reduction_request& wanted) {
   if (state.find(wanted.value) != nullptr) return;
   const auto& first = code.evaluator_of(code.sites[wanted.site]);
   state.store(wanted.value, wanted.reason, [&](const destination& to) {
@@ -19,7 +19,7 @@ namespace ingot::inline INGOT_ABI::detail {
 }
 
 /// A sum has other bits when other threads add it up. So where the user's kernel needs one that also feeds a minimum or
-/// maximum that is evaluated first, both read it from memory.
+/// maximum that is materialised, both read it from memory.
 [[gnu::cold]] inline void evaluate_common_sums(scheduler& state, const compiled_statement& code,
                                                const statement_tables& user, int extreme) {
   table<bool, 64> inside;
@@ -31,7 +31,7 @@ namespace ingot::inline INGOT_ABI::detail {
     const scope_entry* common = user.scopes.begin();
     while (common != user.scopes.end() && !(common->value == value && common->needed && step.rounds)) ++common;
     if (common != user.scopes.end() && value != extreme) {
-      evaluate_first(state, code, {user.nodes[common->node].site, value, because::same_bits});
+      materialise(state, code, {user.nodes[common->node].site, value, because::same_bits});
     } else if (step.kind != step_kind::segments) {
       for (int k = 0; k < step.arity; ++k) inside[state.values->arg(value, k)] = true;
     }

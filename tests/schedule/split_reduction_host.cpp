@@ -44,7 +44,7 @@ TEST_CASE("a matrix times vectors from both sides is one sweep") {
     seen.check(memory, expect, 0, outputs(memory[rows], memory[columns]), sum(v * memory[p], axis<1>),
                sum(v * memory[r](_, newaxis), axis<0>));
   });
-  CHECK(kernels == std::set<std::pair<int, bool>>{{inner_packed, false}, {inner_packed, true}});
+  CHECK(kernels == std::set<std::pair<int, bool>>{{inner_vectorised, false}, {inner_vectorised, true}});
 }
 
 TEST_CASE("columns are summed beside a row's stages and stores, in place too") {
@@ -76,9 +76,9 @@ TEST_CASE("columns are summed beside a row's stages and stores, in place too") {
     seen.check(memory, expect, 1e-6, outputs(memory[sums], memory[out], memory[means]), sum(gap, axis<0>), gap,
                average);
   });
-  CHECK(kernels.contains({inner_packed_resident, false}));
-  CHECK(kernels.contains({inner_packed_resident, true}));
-  CHECK(kernels.contains({inner_packed, false}));
+  CHECK(kernels.contains({inner_vectorised_persistent, false}));
+  CHECK(kernels.contains({inner_vectorised_persistent, true}));
+  CHECK(kernels.contains({inner_vectorised, false}));
 }
 
 TEST_CASE("a sum over several leading axes of 2-byte values holds a row's sum") {
@@ -98,8 +98,8 @@ TEST_CASE("a sum over several leading axes of 2-byte values holds a row's sum") 
     const auto v = memory[x];
     seen.check(memory, expect, 8e-3, outputs(memory[out]), sum(v * sum(v, axis<2>, keepdims), axis<0, 1>));
   });
-  CHECK(kernels.contains({inner_packed_resident, false}));
-  CHECK(kernels.contains({inner_packed_resident, true}));
+  CHECK(kernels.contains({inner_vectorised_persistent, false}));
+  CHECK(kernels.contains({inner_vectorised_persistent, true}));
 }
 
 }  // namespace

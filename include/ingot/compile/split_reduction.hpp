@@ -1,4 +1,4 @@
-// The two-way form of a statement that reduces along rows and also sums down columns: one sweep along the rows, in
+// The split reduction of a statement that reduces along rows and also sums down columns: one sweep along the rows, in
 // which each team adds up the columns of those that it takes, and then a sum of the teams' partial sums.
 #pragma once
 
@@ -9,7 +9,7 @@ namespace ingot::inline INGOT_ABI::detail {
 
 /// What an output becomes in that form. Only a sum or a mean over leading axes changes.
 template <class Statement, int Output>
-struct two_way_output {
+struct split_reduction_output {
   static constexpr const auto& table = Statement::structure::table;
   static constexpr int node = table.under_terms(table.roots[Output]);
   template <int Node>
@@ -43,22 +43,22 @@ struct two_way_output {
 };
 
 /// The statement that reduces an output's partial sums as it would have reduced the values.
-template <class Statement, int Output, class Own = two_way_output<Statement, Output>,
+template <class Statement, int Output, class Own = split_reduction_output<Statement, Output>,
           class Step = typename Own::template step_of<Own::node>>
 using finishing_statement =
     statement_type<typename graph_then<Step, graph_of_step<leaf_step<typename Step::type, Step::facts.rank>>>::type, -1,
                    Statement::target::on_device, typename Own::own_store>;
 
 template <class Statement, class = indices_below<Statement::output_count>>
-struct two_way_of;
+struct split_reduction_of;
 template <class Statement, int... K>
-struct two_way_of<Statement, indices<K...>> {
+struct split_reduction_of<Statement, indices<K...>> {
   using sweep = statement_type<typename Statement::graph, summed_values, Statement::target::on_device,
-                               typename two_way_output<Statement, K>::store...>;
+                               typename split_reduction_output<Statement, K>::store...>;
 
   static constexpr bool exists() {
-    constexpr unsigned axes = (two_way_output<Statement, K>::summed_axes | ...);
-    if constexpr (axes == 0 || !((two_way_output<Statement, K>::inside.source_kept == axes) || ...)) {
+    constexpr unsigned axes = (split_reduction_output<Statement, K>::summed_axes | ...);
+    if constexpr (axes == 0 || !((split_reduction_output<Statement, K>::inside.source_kept == axes) || ...)) {
       return false;
     } else if constexpr (!sweep::facts.staged || sweep::facts.scans || sweep::sites.overflows ||
                          sweep::facts.outer_rank != std::popcount(axes) || first_reductions_of<sweep>.count != 0) {
@@ -67,8 +67,9 @@ struct two_way_of<Statement, indices<K...>> {
       for (const output_site& out : sweep::sites.outputs) {
         if (out.partial && !out.spans) return false;
       }
-      return ((two_way_output<Statement, K>::summed_axes == 0 ||
-               (two_way_output<Statement, K>::summed_axes == axes && sweep::sites.outputs[K].outer_axes == axes)) &&
+      return ((split_reduction_output<Statement, K>::summed_axes == 0 ||
+               (split_reduction_output<Statement, K>::summed_axes == axes &&
+                sweep::sites.outputs[K].outer_axes == axes)) &&
               ...) &&
              merged_program<sweep>::facts.fits && !merged_program<sweep>::facts.total.any_loop &&
              sure_program<sweep>::facts.fits;
@@ -76,14 +77,14 @@ struct two_way_of<Statement, indices<K...>> {
   }
 };
 
-/// Whether a statement has a two-way form.
+/// Whether a statement has a split reduction.
 template <class Statement>
-constexpr bool has_two_way() {
+constexpr bool has_split_reduction() {
   if constexpr (!Statement::is_whole || Statement::facts.tree_reductions == 0 || Statement::facts.reader ||
                 !Statement::structure::table.may_repeat) {
     return false;
   } else {
-    return two_way_of<Statement>::exists();
+    return split_reduction_of<Statement>::exists();
   }
 }
 

@@ -49,7 +49,7 @@ TEST_CASE("columns are summed beside a row's stages and stores, in place and in 
   }
 }
 
-TEST_CASE("a two-way statement whose outputs overlap is refused, and writes nothing") {
+TEST_CASE("a split reduction whose outputs overlap is refused, and writes nothing") {
   const auto a = integers<double>(256);
   const array<double, 1> r = eval(a(_, 1)), p = eval(a(2));
   array<double, 1> out = r;
