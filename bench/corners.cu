@@ -112,7 +112,8 @@ void corners_conjugate_gradients(benchmark::State& state) {
   const double* pb = b.data();
   const auto wrong = [=] __device__(index_t cell) {
     const index_t k = (cell / side + 1) * (side + 2) + cell % side + 1;
-    return !(first.x[k] > 0) || differs(first.r[k], pb[k] - first.laplacian(first.x, k), 1e3 * first.x[k]);
+    return first.x[k] == 0 ||
+           differs(first.r[k], pb[k] - first.laplacian(first.x, k), static_cast<double>(side * side));
   };
   measure(state, {0, [&] { solve.launch(); }, [&] { return sum_of(side * side, wrong); }, false});
 }

@@ -22,11 +22,12 @@ struct located_node : leaf_node<T, N, Space> {
   using leaf_node<T, N, Space>::leaf_node;
 };
 
-/// The `location` of an array or view, as a node of rank 0 that counts as reading all of it.
+/// The `location` of an array or view, as a node of rank 0 that counts as reading all of it. `width` may be
+/// `not_index32`.
 template <class X>
-auto location_of(const X& x) {
+auto location_of(const X& x, index_t width = 0) {
   return [&]<int... A>(indices<A...>) {
-    return detail::node_of(detail::gathered<0, 0>(shape<0>{}, 0,
+    return detail::node_of(detail::gathered<0, 0>(shape<0>{}, width,
                                                   located_node<value_of<X>, X::rank, space_of<X>>(internals::ref(x)),
                                                   scalar_node<index_t>(0 * A)...));
   }(indices_below<X::rank>{});

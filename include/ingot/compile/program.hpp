@@ -125,10 +125,11 @@ struct program_totals {
   int scans = 0;
   int widest_state = 0;
   int widest_slot = 1;
-  int first_sweeps = 0;  // The operands that stage 0 runs over.
-  int row_terms = 0;     // The named terms that vary over the inner variables.
-  bool opaque = false;   // It calls a function of the user's, which may need any number of registers.
-  int looped[4]{};       // The operands that loops read, by which of levels 0 and 1 they vary over.
+  int first_sweeps = 0;   // The operands that stage 0 runs over.
+  int row_terms = 0;      // The named terms that vary over the inner variables.
+  bool opaque = false;    // It calls a function of the user's, which may need any number of registers.
+  bool stencils = false;  // That function loads a cell's neighbours.
+  int looped[4]{};        // The operands that loops read, by which of levels 0 and 1 they vary over.
 
   /// In a formula over pairs, the types know one side to keep to its level. The other side, which they take to vary
   /// over both, will then keep to the other level: this one, or -1 if the types say nothing.

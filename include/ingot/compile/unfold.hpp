@@ -208,6 +208,7 @@ class unfolder {
       if (step.bytes != 0) made.operation_at = reserve(block, step.bytes, step.alignment);
       ++out_.total.operations;
       out_.total.opaque = out_.total.opaque || step.facts->opaque;
+      out_.total.stencils = out_.total.stencils || (step.facts->radius >= 0 && step.facts->arity > 1);
       // The product of two arrays is often a square, whose vectors are then loaded once.
       if (!step.facts->product || own.arity != 2) return;
       instruction& second = out_.instructions[out_.args[made.first_arg + 1]];

@@ -50,8 +50,8 @@ class rank_group {
   }
 
   /// Runs what may throw on one rank alone, before any bytes move to or from a device. If it throws on any rank, or
-  /// the ranks' `call`s differ, the others throw `communication_error`.
-  void together(const char* operation, const std::string& call, int place, callback<> prepare) {
+  /// the ranks' `call`s differ, the others throw `communication_error`. NCCL may tell them later, unless it `waits`.
+  void together(const char* operation, const std::string& call, int place, callback<> prepare, bool waits = false) {
     if (size == 1) return prepare();
     check_usable(operation);
     try {
@@ -61,8 +61,11 @@ class rank_group {
       quietly([&] { refuse(operation); });
       throw;
     }
-    agree(operation, call);
+    agree(operation, call, waits);
   }
+
+  /// The same for work outside the streams, such as on a file. It returns only once every rank has done its part.
+  void in_lockstep(const char* operation, callback<> step) { together(operation, operation, device(), step, true); }
 
   /// Two ranks list the parcels between them in the same order.
   void trade(const char* operation, const std::vector<parcel>& parcels) {
@@ -82,7 +85,7 @@ class rank_group {
  private:
   virtual void check_usable(const char* operation) = 0;
   virtual void admit(const char* operation, int place) = 0;
-  virtual void agree(const char* operation, const std::string& call) = 0;
+  virtual void agree(const char* operation, const std::string& call, bool waits) = 0;
   virtual void refuse(const char* operation) = 0;
   virtual void carry(const char* operation, const std::vector<parcel>& parcels) = 0;
 };
@@ -127,7 +130,9 @@ class group_over final : public rank_group {
   }
 
   void check_usable(const char* operation) override { transport_.check_usable(operation); }
-  void agree(const char* operation, const std::string& call) override { transport_.agree(operation, call); }
+  void agree(const char* operation, const std::string& call, bool waits) override {
+    transport_.agree(operation, call, waits);
+  }
   void refuse(const char* operation) override { transport_.refuse(operation); }
 
   void admit(const char* operation, int place) override {

@@ -26,7 +26,7 @@ basic_distributed_array<T, N, Space> load_rows(const communicator<Transport>& wo
   const std::string context = "load_npy: " + path.string();
   std::unique_ptr<input_file> file;
   std::unique_ptr<npy_source<T, N, input_file>> source;
-  group->together("load_npy", "load_npy", group->device(), [&] {
+  group->in_lockstep("load_npy", [&] {
     file = std::make_unique<input_file>(context, path);
     source = std::make_unique<npy_source<T, N, input_file>>(context, *file);
     if (source->header.fortran_order && N > 1)
@@ -34,7 +34,7 @@ basic_distributed_array<T, N, Space> load_rows(const communicator<Transport>& wo
   });
   basic_distributed_array<T, N, Space> made(world, source->extents);
   const auto own = made.local();
-  group->together("load_npy", "load_npy", group->device(), [&] {
+  group->in_lockstep("load_npy", [&] {
     const strided<T, N>& rows = internals::ref(own);
     file->skip(
         static_cast<std::uint64_t>(made.local_range().start * (rows.extents.elements() == 0 ? 0 : rows.strides[0])) *
@@ -70,13 +70,13 @@ template <expression E>
 void save_npy(const std::filesystem::path& path, E&& e) {
   using T = detail::value_of<E>;
   using array = detail::array_in<T, detail::rank_of<E>, detail::space_of<E>>;
-  const array& all = std::forward<E>(e);  // Anything else is evaluated first.
+  const array& all = std::forward<E>(e);  // Anything else is materialised.
   detail::rank_group& group = *detail::shard_of("save_npy", all).group;
   const std::string context = "save_npy: " + path.string();
   const auto extents = all.shape();
   const std::string header =
       detail::format_npy_header({detail::npy_type_of<T>, false, false, {extents.begin(), extents.end()}});
-  const auto together = [&](detail::callback<> step) { group.together("save_npy", "save_npy", all.device(), step); };
+  const auto together = [&](detail::callback<> step) { group.in_lockstep("save_npy", step); };
 
   std::unique_ptr<detail::replacing_file> file;
   together([&] {

@@ -144,6 +144,20 @@ struct constant_code {
   }
 };
 
+INGOT_INLINE int as_index32(index_t coordinate) { return static_cast<int>(coordinate); }
+template <class T>
+  requires std::is_class_v<T>
+INGOT_INLINE const T& as_index32(const T& other) {
+  return other;
+}
+
+template <class Op, class... Args>
+concept has_index32 = requires(const Op& op, const Args&... args) { op.index32(detail::as_index32(args)...); };
+
+/// Whether a function that is given a vector of these loads elements itself.
+template <class Vector>
+inline constexpr bool holds_readers = requires(Vector own) { own.at(0, 0).radius(); };
+
 /// One value of an operation that may not run everywhere, or of a function of a gather's index, whose `index32` form is
 /// for kernels in which that fits an `int`.
 template <class Vector, class Op, class Position, class... Args>
@@ -164,8 +178,8 @@ INGOT_INLINE void map_value(Vector& out, int row, int lane, const Op& op, [[mayb
     } else {
       own = at.valid(row, 0) ? out.value[row][0] : out.value[0][lane];
     }
-  } else if constexpr (Position::style::index32 && requires { op.index32(0); }) {
-    own = op.index32(static_cast<int>(args)...);
+  } else if constexpr (Position::style::index32 && has_index32<Op, Args...>) {
+    own = op.index32(detail::as_index32(args)...);
   } else {
     own = op(args...);
   }
@@ -176,6 +190,16 @@ template <class Vector, class Op, class Position, class... Vectors>
 INGOT_INLINE Vector map_vector([[maybe_unused]] const Op& op, [[maybe_unused]] const Position& at,
                                const Vectors&... args) {
   Vector out{};
+  using style = typename Position::style;
+  // Under a condition each, one value's loads would wait for those of the one before.
+  if constexpr ((holds_readers<Vectors> || ...) && style::index32 && !style::tiled && !requires { at.inside; }) {
+    if (at.valid(Vector::rows - 1, Vector::lanes - 1)) {
+      INGOT_UNROLL
+      for (int k = 0; k < Vector::rows * Vector::lanes; ++k)
+        out.value[k / Vector::lanes][k % Vector::lanes] = op(args.at(k / Vector::lanes, k % Vector::lanes)...);
+      return out;
+    }
+  }
   INGOT_UNROLL
   for (int row = 0; row < Vector::rows; ++row) {
     if constexpr (requires { requires Op::costly; } && Vector::lanes > 1 &&
@@ -198,7 +222,8 @@ INGOT_INLINE Vector map_vector([[maybe_unused]] const Op& op, [[maybe_unused]] c
       for (int lane = 0; lane < Vector::lanes; ++lane)
         out.value[row][lane] = shortcut<Op>::carefully(static_cast<type>(args.at(row, lane))...);
     } else if constexpr (
-        requires { Op::when_idle; } || requires { Op::only_valid_lanes; } || requires { op.index32(0); }) {
+        requires { Op::when_idle; } || requires { Op::only_valid_lanes; } ||
+        has_index32<Op, decltype(args.at(0, 0))...>) {
       INGOT_UNROLL
       for (int lane = 0; lane < Vector::lanes; ++lane) detail::map_value(out, row, lane, op, at, args.at(row, lane)...);
     } else {

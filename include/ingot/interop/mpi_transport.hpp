@@ -131,7 +131,7 @@ class mpi_transport {
   template <class T, class Compiler>
   void admit_reduction(reduce_op) const {}
 
-  void agree(const char* operation, const std::string& call) const {
+  void agree(const char* operation, const std::string& call, bool /*waits*/ = true) const {
     const ballot own = ballot::for_call(call);
     if (const std::string why = objection(call, own, total_of(operation, own), size); !why.empty())
       fail<communication_error>(why);

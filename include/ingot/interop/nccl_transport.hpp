@@ -86,8 +86,8 @@ class nccl_transport {
       fail<device_error>("all_reduce: without nvcc, a min or max of floats cannot be captured; move it to a .cu file");
   }
 
-  void agree(const char* operation, const std::string& call) const {
-    watch_->agree(operation, call, submission(device).capturing());
+  void agree(const char* operation, const std::string& call, bool waits = false) const {
+    watch_->agree(operation, call, waits || submission(device).capturing());
   }
   void refuse(const char* operation) const { watch_->refuse(operation, rank); }
 

@@ -79,12 +79,12 @@ class nccl_watch : public std::enable_shared_from_this<nccl_watch> {
     report(operation);
   }
 
-  /// Throws if the ranks' calls differ. Only a call that is new waits for the answer, since NCCL might otherwise block
-  /// to connect to a rank that will not come. One that is captured waits too, and its graph holds no ballot.
-  void agree(const char* operation, const std::string& call, bool capturing) {
+  /// Throws if the ranks' calls differ. A call that is new waits for the answer, since NCCL might otherwise block
+  /// to connect to a rank that will not come. Any other does so only if it `waits`, as a captured one must.
+  void agree(const char* operation, const std::string& call, bool waits) {
     if (ranks_ == 1) return;
     ballot own = ballot::for_call(call);
-    own.ahead = !capturing && agreed_.contains(own.fingerprint) ? 1 : 0;
+    own.ahead = !waits && agreed_.contains(own.fingerprint) ? 1 : 0;
     cast(operation, call, own);
     if (own.ahead != 0) return;
     if (const std::string why = await_ballots(operation); !why.empty()) fail<communication_error>(why);

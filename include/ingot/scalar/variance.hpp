@@ -70,8 +70,9 @@ struct variance_reducer {
   INGOT_INLINE real finish(const state& s) const {
     const real excess = s.distances * (s.distances / std::fmax(detail::count_as<real>(s.count), real{1}));
     const auto result = static_cast<real>((s.squares - static_cast<double>(excess)) * inverse_freedom.value);
-    // Among finite values, only squares that overflow can cancel to NaN.
-    if (scalar::is_nan(s.squares) && scalar::is_finite(s.origin)) return scalar::highest<real>;
+    // Among finite values, only squares that overflow leave anything else.
+    if (!scalar::is_finite(s.squares - static_cast<double>(excess)) && scalar::is_finite(s.origin))
+      return scalar::highest<real>;
     return result < 0 ? 0 : result;
   }
   bool operator==(const variance_reducer&) const = default;

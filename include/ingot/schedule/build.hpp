@@ -74,6 +74,7 @@ INGOT_COMPACT inline void materialise_overlap(scheduler& state, const compiled_s
 
 [[gnu::cold]] inline void add_statement(scheduler& state, const compiled_statement& code, const int* values,
                                         const destination* to, const char* reason, bool shields) {
+  refuse_overlapping_outputs(code, to);
   const bool may_sweep = code.split_reduction != nullptr && to->origin == nullptr;
   if (may_sweep && code.split_reduction->add(state, *code.split_reduction, values, to)) return;
   statement_tables tables;
@@ -81,7 +82,6 @@ INGOT_COMPACT inline void materialise_overlap(scheduler& state, const compiled_s
     for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations)
       target.add_output(code.outputs[o], values[o], to + d);
   });
-  refuse_overlapping_outputs(tables);
   table<int, 8> taken;
   if (code.staged) take_out_reductions(code, tables, taken);
 

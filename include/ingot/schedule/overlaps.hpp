@@ -6,17 +6,34 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// Throws `value_error` if an element would be written twice.
-INGOT_COMPACT inline void refuse_overlapping_outputs(const statement_tables& tables) {
-  for (const operand_entry& a : tables.operands) {
-    if (a.role != operand_entry::use::write || a.span.empty()) continue;
-    if (overlaps_itself(tables.footprint_of(a))) {
-      fail<value_error>(
-          "assign: the destination overlaps itself, as a broadcast view does; write to a view of distinct elements");
-    }
-    for (const operand_entry* b = tables.operands.begin(); b != &a; ++b) {
-      if (b->role == operand_entry::use::write && a.span.meets(b->span) &&
-          may_overlap(tables.footprint_of(a), tables.footprint_of(*b), thorough_search)) {
-        fail<value_error>("assign: two outputs overlap each other; give each its own elements");
+INGOT_COMPACT inline void refuse_overlapping_outputs(const compiled_statement& code, const destination* to) {
+  struct written {
+    byte_range span;
+    index_t strides[max_rank];
+    int rank;
+  };
+  table<written, 8> all;
+  const auto print = [&](int d) {
+    return footprint{reinterpret_cast<index_t>(to[d].data), to[d].element_bytes, all[d].rank, to[d].extents,
+                     all[d].strides};
+  };
+  for (int o = 0; o < code.output_count; ++o) {
+    for (int k = 0; k < code.outputs[o].destinations; ++k) {
+      const int d = all.size(), rank = code.outputs[o].rank;
+      written& own = all.add() = {span_of(reinterpret_cast<index_t>(to[d].data), to[d].element_bytes, to[d].extents,
+                                          to[d].strides, rank, to[d].element_bytes),
+                                  {},
+                                  rank};
+      if (own.span.empty()) continue;
+      for (int a = 0; a < rank; ++a)
+        own.strides[a] = to[d].extents[a] == 1 ? 0 : to[d].strides[a] * to[d].element_bytes;
+      if (overlaps_itself(print(d))) {
+        fail<value_error>(
+            "assign: the destination overlaps itself, as a broadcast view does; write to a view of distinct elements");
+      }
+      for (int e = 0; e < d; ++e) {
+        if (own.span.meets(all[e].span) && may_overlap(print(d), print(e), thorough_search))
+          fail<value_error>("assign: two outputs overlap each other; give each its own elements");
       }
     }
   }

@@ -1,4 +1,4 @@
-// The parts of running a statement in its split reduction.
+// The parts of running a statement as a split reduction.
 #pragma once
 
 #include "build.hpp"
@@ -29,7 +29,6 @@ struct partial_sums {
 
 /// Whether a lowered sweep is one launch that needs nothing done first.
 [[gnu::cold]] inline bool runs_alone(const compiled_statement& code, statement_tables& tables) {
-  refuse_overlapping_outputs(tables);
   mark_needed(tables);
   table<int, 8> taken;
   take_out_reductions(code, tables, taken);

@@ -125,14 +125,28 @@ struct borders {
     }
   }
 
-  /// Records which offsets from a cell land on a constant.
+  /// The same where the axis is longer than `R`, and positions fit an `int`. A constant's place is the cell's own.
   template <int Axis, int R>
-  INGOT_INLINE void mark_constants(neighbourhood<T, N, R>& cells, [[maybe_unused]] index_t cell) const {
+  INGOT_INLINE int near_source(int cell, int offset) const {
+    const int position = cell + offset, extent = static_cast<int>(extents[Axis]);
+    if (Modes == border_modes::none) return position + R;
+    if (offset == 0 || (offset < 0 ? position >= 0 : position < extent)) return position;
+    const border mode = mode_at(Modes, Axis, offset < 0 ? 0 : 1);
+    if (mode == border::constant) return cell;
+    if (mode == border::edge) return offset < 0 ? 0 : extent - 1;
+    if (mode == border::wrap) return offset < 0 ? position + extent : position - extent;
+    const int repeats = mode == border::symmetric ? 1 : 0;
+    return offset < 0 ? -position - repeats : (extent - 1) - (position - extent + 1 - repeats);
+  }
+
+  /// Records which offsets from a cell land on a constant.
+  template <int Axis, int R, class Index>
+  INGOT_INLINE void mark_constants(neighbourhood<T, N, R>& cells, [[maybe_unused]] Index cell) const {
     if constexpr (Modes != border_modes::none) {
       INGOT_UNROLL
       for (int k = 1; k <= R; ++k) {
         if (mode_at(Modes, Axis, 0) == border::constant && cell < k) cells.lands[Axis][R - k] = landing::before;
-        if (mode_at(Modes, Axis, 1) == border::constant && cell + k >= extents[Axis])
+        if (mode_at(Modes, Axis, 1) == border::constant && cell >= static_cast<Index>(extents[Axis]) - k)
           cells.lands[Axis][R + k] = landing::after;
       }
       cells.constant[Axis][0] = constants[Axis][0].value;

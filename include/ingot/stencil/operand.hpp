@@ -14,6 +14,17 @@ namespace detail {
 /// Each offset of a formula is a copy of its code.
 inline constexpr int most_formula_offsets = 27;
 
+/// Of two factors that fit an `int`. On the GPU it is spelled out, so that it is one instruction with what it is added
+/// to.
+INGOT_INLINE index_t wide_product(int count, index_t step) {
+#ifdef __CUDA_ARCH__
+  asm("mul.wide.s32 %0, %1, %2;" : "=l"(step) : "r"(count), "r"(static_cast<int>(step)));
+  return step;
+#else
+  return count * step;
+#endif
+}
+
 template <class T, int N, int R, border_modes Modes>
 struct stencil_op {
   static constexpr bool deferred = true;
@@ -24,6 +35,11 @@ struct stencil_op {
   template <class... Coordinates>
   INGOT_INLINE stencil_reader<T, N, R> operator()(const location<N>& elements, Coordinates... cell) const {
     return stencil_reader<T, N, R>(cells_around(indices_below<N>{}, elements, cell...));
+  }
+
+  template <std::same_as<int>... Coordinates>
+  INGOT_INLINE stencil_reader<T, N, R> index32(const location<N>& elements, Coordinates... cell) const {
+    return (*this)(elements, cell...);
   }
 
   /// Of `count` cells of a row, those whose neighbours along it need no border, as backend/host/deferred.hpp asks.
@@ -62,10 +78,16 @@ struct stencil_op {
     return cells;
   }
 
-  template <int Axis>
-  INGOT_INLINE void measure(neighbourhood<T, N, R>& cells, index_t cell, index_t stride) const {
+  template <int Axis, class Index>
+  INGOT_INLINE void measure(neighbourhood<T, N, R>& cells, Index cell, index_t stride) const {
     INGOT_UNROLL
-    for (int k = -R; k <= R; ++k) cells.distance[Axis][R + k] = edges.template source<Axis, R>(cell, k) * stride;
+    for (int k = -R; k <= R; ++k) {
+      if constexpr (std::is_same_v<Index, int>) {
+        cells.distance[Axis][R + k] = detail::wide_product(edges.template near_source<Axis, R>(cell, k), stride);
+      } else {
+        cells.distance[Axis][R + k] = edges.template source<Axis, R>(cell, k) * stride;
+      }
+    }
     edges.template mark_constants<Axis>(cells, cell);
   }
 };
@@ -198,8 +220,10 @@ template <int R, class E, class T, int N, border_modes Modes, int... A>
 auto stencil_of(E&& e, const borders<T, N, Modes>& edges, indices<A...> axes) {
   const shape<N> cells = detail::cells_of<R, Modes>(e.shape());
   if constexpr (leaf_operand<E>) {
+    const bool thin = Modes != border_modes::none && ((edges.extents[A] <= R) || ...);
     return detail::apply_expression<stencil_reader<T, N, R>>("stencil", stencil_op<T, N, R, Modes>{edges, nullptr},
-                                                             detail::location_of(e), detail::coordinate<A>(cells)...);
+                                                             detail::location_of(e, thin ? not_index32 : 0),
+                                                             detail::coordinate<A>(cells)...);
   } else {
     return detail::window_of<R>(detail::with_borders<R>(std::forward<E>(e), edges, axes), cells,
                                 indices_below<window_size(N, R)>{});

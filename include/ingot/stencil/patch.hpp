@@ -65,57 +65,80 @@ struct patch {
 
   INGOT_INLINE element& own(int r, int c) { return cell[row_radius + r][radius + c]; }
 
-  /// Past a wall, a cell takes the value of the nearest, which nothing that is kept depends on.
-  INGOT_INLINE void load(const field_place& from, const grid_axis* axes, const int* halo, const index_t* first) {
-    const char* plane = from.origin + source<0>(from, axes, halo, first[0]) * from.stride[0];
-    index_t y = first[1], x = first[2];
-    if (from.aligned && has<1>(from, axes, y, rows) && has<2>(from, axes, x, columns)) {
-      const char* row = plane + (y * from.stride[1] + x * index_t{sizeof(element)});
-      INGOT_UNROLL
-      for (int r = 0; r < rows; ++r, row += r < rows ? from.stride[1] : 0) {
-        INGOT_UNROLL
-        for (int c = 0; c < columns; c += chunk) {
-          const raw all = address<const raw>(row, 0)[c / chunk];
-          INGOT_UNROLL
-          for (int k = 0; k < chunk; ++k) own(r, c + k) = detail::convert<element>(all.cell[k]);
-        }
-      }
-      return;
-    }
-    detail::hide(y), detail::hide(x);  // Or a sweep would keep all these offsets in registers.
-    index_t along[columns], down[rows];
-    offsets<2>(along, from, axes, halo, x);
-    offsets<1>(down, from, axes, halo, y);
-    INGOT_UNROLL
-    for (int k = 0; k < rows * columns; ++k) {
-      own(k / columns, k % columns) =
-          detail::read_cell<given>(address<const words_of<given>>(plane + down[k / columns], along[k % columns]));
-    }
+  /// Where a thread's cells lie in each plane of a field, in bytes. Past a wall they stand for some cells inside it,
+  /// which nothing that is kept depends on.
+  template <class Offset>
+  struct sources {
+    Offset down[rows], along[columns];
+    bool in_chunks;
+  };
+
+  template <class Offset>
+  static INGOT_INLINE sources<Offset> sources_in(const field_place& from, const grid_axis* axes, const int* halo,
+                                                 const index_t* first) {
+    const bool outside = !Rule::wraps(2) && (first[2] + columns <= 0 || first[2] >= axes[2].extent);
+    sources<Offset> made;
+    offsets<1>(made.down, from, axes, halo, first[1]);
+    offsets<2>(made.along, from, axes, halo, outside ? columns : first[2]);
+    made.in_chunks = from.aligned && made.along[0] % index_t{alignof(raw)} == 0 &&
+                     made.along[columns - 1] - made.along[0] == (columns - 1) * index_t{sizeof(element)};
+    return made;
   }
 
-  /// Stores the cells whose rows and columns are in two masks, and which the field has.
-  INGOT_INLINE void store(const field_place& to, const grid_axis* axes, const index_t* first, unsigned kept_rows,
-                          unsigned kept_columns) {
-    if (!has<0>(to, axes, first[0], 1)) return;
+  template <class Offset>
+  INGOT_INLINE void load(const field_place& from, const grid_axis* axes, const int* halo, index_t z,
+                         const sources<Offset>& at) {
+    const char* plane = plane_of(from, axes, halo, z);
+    if (!at.in_chunks) return load_singly(plane, at);
+    INGOT_UNROLL
+    for (int r = 0; r < rows; ++r) load_row(r, plane + (at.down[r] + at.along[0]));
+  }
+
+  /// The same for one plane, where most threads need not work out their sources.
+  INGOT_INLINE void load(const field_place& from, const grid_axis* axes, const int* halo, const index_t* first) {
+    const char* plane = plane_of(from, axes, halo, first[0]);
+    if (!from.aligned || !has<1>(from, axes, first[1], rows) || !has<2>(from, axes, first[2], columns))
+      return load_singly(plane, sources_in<index_t>(from, axes, halo, first));
+    const char* row = plane + (first[1] * from.stride[1] + first[2] * index_t{sizeof(element)});
+    INGOT_UNROLL
+    for (int r = 0; r < rows; ++r, row += r < rows ? from.stride[1] : 0) load_row(r, row);
+  }
+
+  /// Where in each plane of a field a thread's first cell belongs, and which of its rows and columns are stored.
+  template <class Offset>
+  struct target {
+    Offset corner;
+    unsigned rows, columns;
+  };
+
+  /// For the cells whose rows and columns are in two masks, and which the field has.
+  template <class Offset>
+  static INGOT_INLINE target<Offset> target_in(const field_place& to, const grid_axis* axes, const index_t* first,
+                                               unsigned kept_rows, unsigned kept_columns) {
     if constexpr (Rule::rank > 1)
       kept_rows &= bits_between(to.margin - first[1], axes[1].extent - to.margin - first[1], rows);
     kept_columns &= bits_between(to.margin - first[2], axes[2].extent - to.margin - first[2], columns);
-    const index_t corner = first[0] * to.stride[0] + first[1] * to.stride[1] + first[2] * to.stride[2];
+    return {static_cast<Offset>(first[1] * to.stride[1] + first[2] * to.stride[2]), kept_rows, kept_columns};
+  }
+
+  template <class Offset>
+  INGOT_INLINE void store(const field_place& to, const grid_axis* axes, index_t z, const target<Offset>& at) {
+    if (!has<0>(to, axes, z, 1)) return;
     INGOT_UNROLL
     for (int c = 0; c < columns; c += chunk) {
-      const unsigned kept = kept_columns >> c & low_bits(chunk);
-      index_t offset = corner + c * to.stride[2];
+      const unsigned kept = at.columns >> c & low_bits(chunk);
+      index_t offset = z * to.stride[0] + at.corner + c * to.stride[2];
       if (to.aligned && kept == low_bits(chunk)) {
         INGOT_UNROLL
         for (int r = 0; r < rows; ++r, offset += to.stride[1]) {
-          if (has_bit(kept_rows, r)) *address<packed>(to.origin, offset) = pack(r, c);
+          if (has_bit(at.rows, r)) *address<packed>(to.origin, offset) = pack(r, c);
         }
       } else if (kept != 0) {
         INGOT_UNROLL
         for (int r = 0; r < rows; ++r, offset += to.stride[1]) {
           INGOT_UNROLL
           for (int k = 0; k < chunk; ++k) {
-            if (has_bit(kept_rows, r) && has_bit(kept, k))
+            if (has_bit(at.rows, r) && has_bit(kept, k))
               detail::store_one<given>(to.origin + (offset + k * to.stride[2]), own(r, c + k));
           }
         }
@@ -166,6 +189,28 @@ struct patch {
   }
 
  private:
+  static INGOT_INLINE const char* plane_of(const field_place& from, const grid_axis* axes, const int* halo, index_t z) {
+    return from.origin + source<0>(from, axes, halo, z) * from.stride[0];
+  }
+
+  INGOT_INLINE void load_row(int r, const char* row) {
+    INGOT_UNROLL
+    for (int c = 0; c < columns; c += chunk) {
+      const raw all = address<const raw>(row, 0)[c / chunk];
+      INGOT_UNROLL
+      for (int k = 0; k < chunk; ++k) own(r, c + k) = detail::convert<element>(all.cell[k]);
+    }
+  }
+
+  template <class Offset>
+  INGOT_INLINE void load_singly(const char* plane, const sources<Offset>& at) {
+    INGOT_UNROLL
+    for (int k = 0; k < rows * columns; ++k) {
+      own(k / columns, k % columns) =
+          detail::read_cell<given>(address<const words_of<given>>(plane, at.down[k / columns] + at.along[k % columns]));
+    }
+  }
+
   INGOT_INLINE packed pack(int r, int c) {
     packed all;
     INGOT_UNROLL
@@ -201,13 +246,13 @@ struct patch {
   }
 
   /// In bytes, for the positions from `first` on.
-  template <int Axis, int Count>
-  static INGOT_INLINE void offsets(index_t (&bytes)[Count], const field_place& field, const grid_axis* axes,
+  template <int Axis, class Offset, int Count>
+  static INGOT_INLINE void offsets(Offset (&bytes)[Count], const field_place& field, const grid_axis* axes,
                                    const int* halo, index_t first) {
     index_t at = source<Axis>(field, axes, halo, first);
     INGOT_UNROLL
     for (int k = 0; k < Count; ++k) {
-      bytes[k] = at * field.stride[Axis];
+      bytes[k] = static_cast<Offset>(at * field.stride[Axis]);
       if constexpr (Rule::wraps(Axis)) {
         at = at + 1 == axes[Axis].extent ? 0 : at + 1;
       } else {

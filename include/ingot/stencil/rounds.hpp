@@ -49,6 +49,8 @@ class rule_run<Machine, Rule, indices<K...>> {
     const step_plan plan =
         step_planner(Rule::facts, Machine::tuning, extents, Machine::multiprocessors(work)).plan(steps);
     if (plan.refusal != nullptr) return plan.refusal;
+    if (shapes.all[plan.shape].levels != 0 && !has_small_planes(fields, extents))
+      return "the grid's planes are too large for a sweep";
     if (dry != nullptr) return describe(*dry, plan, extents, to), nullptr;
 
     for (int a = 0; a < 3; ++a) all.axes[a] = {extents[a], wrap_op::of(extents[a], plan.cover.halo[a])};
@@ -79,6 +81,15 @@ class rule_run<Machine, Rule, indices<K...>> {
   static grid_field spare_for(const index_t* extents, index_t bytes) {
     const index_t row = divide_up(extents[2], 4) * 4 * bytes;
     return {nullptr, 0, bytes, {extents[0], extents[1], extents[2]}, {row * extents[1], row, bytes}};
+  }
+
+  /// Whether offsets in the planes of the fields and of their second buffers fit an `int`.
+  static bool has_small_planes(const rule_fields<Rule>& fields, const index_t* extents) {
+    const auto fits = [&](const grid_field& own) {
+      return magnitude(own.strides[1]) * extents[1] + magnitude(own.strides[2]) * extents[2] <=
+             std::numeric_limits<int>::max();
+    };
+    return ((fits(fields.from[K]) && fits(spare_for(extents, fields.from[K].element_bytes))) && ...);
   }
 
   /// Fills in a field for the launches that go `out` from the fields' own memory, and those that come `back`.

@@ -74,7 +74,7 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
   /// Each step spoils one more ring of the tile, and what is left is stored.
   INGOT_INLINE void run_tile() {
     fields u[1];
-    load(u[0], first_);
+    (load_one<K>(u[0], +first_), ...);
     if (at_wall_) {
       repeat<true>(u);
     } else {
@@ -84,7 +84,7 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
     Block same = block_;
     detail::hide(same.number), detail::hide(same.thread);
     const tile_thread again(job_, same, shared_);
-    again.store(u[0], again.first_);
+    (again.template store_one<K>(u[0], again.first_[0], again.template target_of<K, index_t>()), ...);
   }
 
   /// Goes through some planes. Each step keeps the last few that it was given, and gives one to the next step.
@@ -92,18 +92,16 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
     fields recent[Shape::levels][planes]{}, fetched;
     const int halo = job_.cover.halo[0];
     const index_t begin = first_[0] + halo, end = smallest(begin + job_.cover.kept[0], job_.axes[0].extent);
-    index_t at[] = {first_[0], first_[1], first_[2]};
-    load(fetched, at);
+    record<course<K>...> courses{{course_of<K>()}...};
+    (fetch<K>(fetched, first_[0], detail::field_at<K>(courses)), ...);
     int turn = 0;
     INGOT_NO_UNROLL
     for (index_t z = first_[0]; z < end + halo; ++z) {
       fields given = fetched;
-      at[0] = z + 1;
-      load(fetched, at);
+      (fetch<K>(fetched, z + 1, detail::field_at<K>(courses)), ...);
       detail::hide(held_[1]), detail::hide(held_[2]);
       pass_down(recent, given, z, begin, end, turn);
-      at[0] = z - halo;
-      if (at[0] >= begin) store(given, at);
+      if (z - halo >= begin) (store_one<K>(given, z - halo, detail::field_at<K>(courses).to), ...);
     }
   }
 
@@ -132,20 +130,50 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
     return detail::field_at<Field>(job_.operands);
   }
 
-  INGOT_INLINE void load(fields& u, const index_t* first) const { (load_one<K>(detail::field_at<K>(u), first), ...); }
-  template <int Field, class Patch>
-  INGOT_INLINE void load_one([[maybe_unused]] Patch& own, [[maybe_unused]] const index_t* first) const {
+  /// `where` is a position, or a plane and the sources in it.
+  template <int Field, class... Where>
+  INGOT_INLINE void load_one(fields& u, [[maybe_unused]] const Where&... where) const {
+    [[maybe_unused]] auto& own = detail::field_at<Field>(u);
     if constexpr (operand<Field>::is_field) {
-      own.load(arguments_of<Field>().from, job_.axes, job_.cover.halo, first);
+      own.load(arguments_of<Field>().from, job_.axes, job_.cover.halo, where...);
     } else if constexpr (operand<Field>::in_memory) {
-      own.own(0, 0) = detail::read_cell<typename Patch::given>(arguments_of<Field>().from.origin);
+      own.own(0, 0) = detail::read_cell<typename operand<Field>::element>(arguments_of<Field>().from.origin);
     }
   }
 
-  INGOT_INLINE void store(fields& u, const index_t* first) const { (store_one<K>(detail::field_at<K>(u), first), ...); }
-  template <int Field, class Patch>
-  INGOT_INLINE void store_one([[maybe_unused]] Patch& own, [[maybe_unused]] const index_t* first) const {
-    if constexpr (Field < Rule::outputs) own.store(arguments_of<Field>().to, job_.axes, first, kept_[1], kept_[2]);
+  template <int Field, class Offset>
+  INGOT_INLINE auto target_of() const {
+    return patch_for<operand<Field>>::template target_in<Offset>(arguments_of<Field>().to, job_.axes, first_, kept_[1],
+                                                                 kept_[2]);
+  }
+
+  template <int Field, class Target>
+  INGOT_INLINE void store_one([[maybe_unused]] fields& u, [[maybe_unused]] index_t plane,
+                              [[maybe_unused]] const Target& at) const {
+    if constexpr (Field < Rule::outputs)
+      detail::field_at<Field>(u).store(arguments_of<Field>().to, job_.axes, plane, at);
+  }
+
+  /// What is the same in every plane of a sweep. The host has checked that offsets in a plane fit an `int`.
+  template <int Field>
+  struct course {
+    typename patch_for<operand<Field>>::template sources<int> from;
+    typename patch_for<operand<Field>>::template target<int> to;
+  };
+
+  template <int Field>
+  INGOT_INLINE course<Field> course_of() const {
+    return {patch_for<operand<Field>>::template sources_in<int>(arguments_of<Field>().from, job_.axes, job_.cover.halo,
+                                                                first_),
+            target_of<Field, int>()};
+  }
+
+  template <int Field>
+  INGOT_INLINE void fetch(fields& u, index_t plane, course<Field>& own) const {
+    // Otherwise each sum of two offsets, and each cell's test, would take registers of its own.
+    detail::hide(own.from.down[0]), detail::hide(own.from.down[rows - 1]);
+    detail::hide(own.to.corner), detail::hide(own.to.rows), detail::hide(own.to.columns);
+    load_one<Field>(u, plane, own.from);
   }
 
   template <int Field>
@@ -189,7 +217,8 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
       recent[level][planes - 1] = given;
       given = recent[level][reach];
       const index_t middle = z - (level + 1) * reach;
-      const bool held = level >= job_.steps || (held_along(0, middle, 1) & 1) != 0;
+      const bool in_ring = middle < Rule::ring || middle >= job_.axes[0].extent - Rule::ring;
+      const bool held = level >= job_.steps || (Rule::ring > 0 && has_walls(0) && in_ring);
       advance<true>(recent[level], given, {middle, held, middle >= begin && middle < end && !held});
     }
   }
@@ -295,7 +324,8 @@ class tile_thread<Rule, Shape, Block, OnDevice, indices<K...>> {
       index_fault* fault = plane.live && has_bit(live_[1], r) && has_bit(live_[2], c) ? job_.fault : nullptr;
       const auto result =
           job_.function.template call<typename Rule::result>(argument<K>(detail::field_at<K>(old), r, c, fault)...);
-      if (!Masked || !(plane.held || has_bit(held_[1], r) || has_bit(held_[2], c))) (put<K>(out, r, c, result), ...);
+      const unsigned held = plane.held || has_bit(held_[1], r) ? ~0U : held_[2];
+      if (!Masked || !has_bit(held, c)) (put<K>(out, r, c, result), ...);
     }
   }
 

@@ -39,7 +39,9 @@ INGOT_COMPACT inline bool fits_index32(const statement_tables& tables, const lau
     if (has_bit(operand.levels, 0) && !steps_fit_int(operand, plan.outer, false)) return false;
     if (operand.swept() && !steps_fit_int(operand, plan.passes[operand.pass].inner, is_specialised(plan.kernel)))
       return false;
-    for (int v = tables.outer_rank + tables.inner_rank; v < operand.rank; ++v) {
+    const int planned = tables.outer_rank + tables.inner_rank;
+    for (int v = operand.gathered ? smallest(planned, tables.scopes[operand.scope].first_own) : planned;
+         v < operand.rank; ++v) {
       if (magnitude(operand.stride[v]) > index32_limit) return false;
     }
   }

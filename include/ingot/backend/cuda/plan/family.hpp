@@ -28,6 +28,7 @@ struct kernel_family {
   int scans = 0;
   bool serial = false;
   bool has_phases = false;  // Otherwise its kernels have no code for barriers.
+  bool stencils = false;    // As in `program_totals`.
   member members[kernel_kinds];
 
   /// They cost too much to combine for a cluster whose threads take one iteration.

@@ -78,12 +78,13 @@ inline void interleave_blocks(launch_plan& plan, const statement_tables& tables,
   plan.shape.grid = divide_up(plan.shape.grid, plan.interleaved) * plan.interleaved;
 }
 
-INGOT_COMPACT inline void lay_strided(launch_plan& plan, const statement_tables& tables, int lanes,
+INGOT_COMPACT inline void lay_strided(launch_plan& plan, const statement_tables& tables, const kernel_family& family,
                                       const tuning& tune) {
   arrangement& space = plan.outer;
+  const int lanes = family.members[plan.kernel].lanes;
   if (space.rank > 1 && find_crossing(tables, space) && 2 * space.extent[1] >= lanes) {
     lay_tiles(plan, tables, lanes, tune);
-  } else if (space.rank > 2 && tables.operands.size() >= tune.brick_operands &&
+  } else if (space.rank > 2 && (family.stencils || tables.operands.size() >= tune.brick_operands) &&
              4 * space.extent[0] >= 7 * tune.brick_width && smallest(space.extent[1], space.extent[2]) >= 4 * lanes) {
     lay_bricks(plan, tables, lanes, tune);
   } else if (space.rank > 1 && space.extent[0] >= tune.stencil_width && space.extent[1] >= 4 * lanes) {
@@ -131,7 +132,7 @@ inline bool try_specialised_map(launch_plan& plan, const statement_tables& table
                                 const tuning& tune) {
   plan.kernel = map_strided_specialised;
   if (!family.has(plan.kernel)) return false;
-  lay_strided(plan, tables, family.members[plan.kernel].lanes, tune);
+  lay_strided(plan, tables, family, tune);
   return try_lane_bit(plan, tables, family.members[plan.kernel]) && fits_index32(tables, plan);
 }
 
@@ -152,7 +153,7 @@ INGOT_COMPACT inline void plan_map(launch_plan& plan, const statement_tables& ta
   if (!try_vectorised_map(plan, tables, family) && !try_specialised_map(plan, tables, family, tune)) {
     plan.kernel = map_strided;
     plan.tiles = {};
-    lay_strided(plan, tables, family.members[map_strided].lanes, tune);
+    lay_strided(plan, tables, family, tune);
   }
   plan.shape.grid = plan.tiles.width != 0 ? plan.outer.total() : divide_up(plan.outer.total(), tune.block_threads);
   if (plan.tiles.width == 0 && plan.shape.grid > tune.reused_bytes / (16 * tune.block_threads))

@@ -39,7 +39,8 @@ struct kernel_styles {
     if (is_map(v) == staged) return false;
     // A scheme has many sections to compile, whose slices are seldom all aligned, and whose long ones wait for
     // arithmetic.
-    const bool map_vectors = !facts.is_section || (!facts.displaces && !copies);
+    // A stencil's function loads single elements, so neighbouring threads must have neighbouring cells.
+    const bool map_vectors = (!facts.is_section || (!facts.displaces && !copies)) && !total.stencils;
     const bool vectors = facts.in_rounds || !has_bit(facts.dense_levels, vectorises_inner(v) ? 0 : 1);
     const bool across = facts.outer_rank > 0, flat = !total.any_loop;
     switch (v) {
@@ -65,6 +66,8 @@ struct kernel_styles {
   }
   constexpr int lane_bit(kernel_kind v) const {
     if (staged) return lane_level(v);
+    // A stencil's lanes lie along its first axis, as those of a brick do.
+    if (total.stencils && is_specialised(v)) return smallest(facts.strided_bit, first_variable_bit);
     return is_vectorised(v) ? facts.vectorised_bit : is_specialised(v) ? facts.strided_bit : 0;
   }
 
@@ -134,9 +137,19 @@ struct kernel_styles {
   }
 
   constexpr kernel_family family(build wanted) const {
-    kernel_family made{staged,           total.any_loop, total.widest_state,  has_components,
-                       total.common_row, copies,         facts.last_pass > 0, pair_level,
-                       total.scans,      facts.serial,   facts.has_phases(),  {}};
+    kernel_family made{staged,
+                       total.any_loop,
+                       total.widest_state,
+                       has_components,
+                       total.common_row,
+                       copies,
+                       facts.last_pass > 0,
+                       pair_level,
+                       total.scans,
+                       facts.serial,
+                       facts.has_phases(),
+                       total.stencils,
+                       {}};
     for (int k = 0; k < kernel_kinds; ++k) {
       const auto v = static_cast<kernel_kind>(k);
       made.members[v] = {
