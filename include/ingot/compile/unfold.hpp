@@ -182,6 +182,10 @@ class unfolder {
     if (own.is_fused()) return advance_reduction(v, own);
     if (own.kind == step_kind::view) {
       if (steps_[own.step].facts->shifts && !rolled() && own.tree_operations > 0) v.at.space = name_as_written(v);
+      // A term that lies along one inner variable here may lie along another elsewhere, as a window's offsets do.
+      if (!rolled() && own.tree_operations > 0 && (own.levels & 3U) == 2U && rank_at(own.roles.ranks, 1) > 1 &&
+          sites_[arg_of(own)].rank < own.rank)
+        v.at.space = name(v.site, v.at.space, -3);
       v.site = arg_of(own);
     } else if (v.next < own.arity) {
       context at = v.at;
@@ -238,7 +242,7 @@ class unfolder {
     }
   }
 
-  /// A stencil's differences are all of one structure, and cost less than finding them again.
+  /// A stencil's differences are all of one structure, so a bet on them would seldom hold.
   constexpr bool is_trifle(const site& term) const {
     const site& arg = sites_[arg_of(term)];
     return arg.tree_operations == 1 && arg.plain && steps_[arg.step].facts->quick;
@@ -256,7 +260,7 @@ class unfolder {
     if (v.next == 0) {
       const bool repeats = own.is_shared() && (by_use ? v.at.depth < 10 : own.written > 1);
       if (repeats) v.name = name(v.site, v.at.space, -1);
-      if (!repeats || own.core == step_kind::reduce || (v.at.space != 0 && is_trifle(own))) {
+      if (!repeats || own.core == step_kind::reduce || (!by_use && v.at.space != 0 && is_trifle(own))) {
         if (repeats && !by_use) v.at = owned_by(v.at, v.name);
         v.site = arg_of(own);
         return;

@@ -199,6 +199,9 @@ INGOT_INLINE Vector map_vector([[maybe_unused]] const Op& op, [[maybe_unused]] c
         out.value[k / Vector::lanes][k % Vector::lanes] = op(args.at(k / Vector::lanes, k % Vector::lanes)...);
       return out;
     }
+#ifdef __CUDA_ARCH__
+    asm volatile("" ::: "memory");  // Or the first value, which both ways have, would go before the branch.
+#endif
   }
   INGOT_UNROLL
   for (int row = 0; row < Vector::rows; ++row) {

@@ -49,15 +49,13 @@ INGOT_INLINE void load_words(Whole (&all)[Rows], const affine<Levels, Ranks>& fr
     INGOT_UNROLL
     for (int row = 0; row < Rows; ++row) all[row] = *detail::pointer_to<const Whole>(from.at(at, row, 0));
   } else {
-    // A loop keeps this a branch of its own. Predicated, it would make each load above wait for the one before.
-    // Invalid rows repeat row 0, as they do in every other operand.
+    // A loop that runs once keeps this a branch of its own. Predicated, it would make each load above wait for the one
+    // before.
     single ones[Rows]{};
     INGOT_NO_UNROLL
-    for (int row = 0; row == 0 || (from.row_step != 0 && row < at.row_count);
-         ++row, first = detail::offset_by(first, from.row_step)) {
-      const single one = *detail::pointer_to<const single>(first);
+    for (int left = detail::disguised(1); left != 0; --left) {
       INGOT_UNROLL
-      for (int later = 0; later < Rows; ++later) ones[later] = row == 0 || later == row ? one : ones[later];
+      for (int row = 0; row < Rows; ++row) ones[row] = *detail::pointer_to<const single>(from.at(at, row, 0));
     }
     INGOT_UNROLL
     for (std::size_t k = 0; k < Rows * count; ++k)

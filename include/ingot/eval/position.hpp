@@ -32,6 +32,8 @@ struct style {
   /// One row of another vector, in the same kernel.
   template <int OtherLanes, int Level, promises Kept>
   using one_row = style<1, OtherLanes, Level, Promises & Kept>;
+  template <int OtherRows>
+  using with_rows = style<OtherRows, Lanes, LaneLevel, Promises, LaneBit, LoopLength>;
   template <int Length>
   using with_loops_of = style<Rows, Lanes, LaneLevel, Promises, LaneBit, Length>;
 

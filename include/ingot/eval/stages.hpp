@@ -127,8 +127,8 @@ class stage<Code, Style, type_list<Tasks...>> {
     } else if constexpr (Style::tiled && Task::reduces) {
       const auto tile = detail::with_valid_rows(Task::body::evaluate(here, arguments_, team), here.at);
       if (here.at.row_valid(0))
-        detail::accumulate<Style::rows, 1>(Task::reducer(arguments_), detail::field_at<Task::id>(states_), tile,
-                                           here.at);
+        detail::accumulate<Frame::style::rows, 1>(Task::reducer(arguments_), detail::field_at<Task::id>(states_), tile,
+                                                  here.at);
     } else if constexpr (Task::reduces) {
       detail::accumulate<Frame::style::rows_for(2), Frame::style::lanes_for(2)>(
           Task::reducer(arguments_), detail::field_at<Task::id>(states_), Task::body::evaluate(here, arguments_, team),
@@ -328,10 +328,15 @@ INGOT_INLINE bool run_stage(const Code& program, const Outer& outer, bool has_wo
       detail::visit_pieces(program, tasks, pass, at, has_work, results, team);
     } else if constexpr (!own_style::tiled) {
       detail::visit_vectors<Stage, typename Style::counter>(program, tasks, pass, at, results, team);
-    } else if (program.passes().diagonal != 0) {
-      detail::visit_tiles<true>(program, tasks, at, results, team);
-    } else {
+    } else if (program.passes().diagonal == 0) {
       detail::visit_tiles<false>(program, tasks, at, results, team);
+    } else if (const remainder_steps& last = program.inner(0).last;
+               Style::rows > 4 && last.edge == 0 && last.few <= 4) {
+      // A window of three taps would leave most of a tile idle.
+      const auto shorter = detail::inner_position<typename Style::template with_rows<4>>(program, outer, team);
+      if constexpr (Style::rows > 4) detail::visit_tiles<true>(program, tasks, shorter, results, team);
+    } else {
+      detail::visit_tiles<true>(program, tasks, at, results, team);
     }
   }
 

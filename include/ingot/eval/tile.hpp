@@ -56,9 +56,6 @@ INGOT_INLINE void load_lanes(Tile& out, const Affine& from, const Position& at) 
       const int lane = k / Tile::rows, row = k % Tile::rows;
       detail::load_group<T, 4>(&lines[lane][row], from.at(at, 0, lane) + at.row_or_first(row) * sizeof(T));
     }
-  } else if constexpr (Lanes == 1 && !scans) {
-    INGOT_UNROLL
-    for (int row = 0; row < Tile::rows; ++row) lines[0][row] = detail::load_one<T>(from.at(at, row, 0));
   } else if (scans && is_number<T> && Affine::depth == 2 && adjacent && !aligned && at.cells.own != 0) {
     stored_t<raw_t<T>> run[Tile::rows]{};
     if constexpr (scans && is_number<T>) detail::load_transposed(at.cells, from.at(at, 0, 0), at.row_count, run);
@@ -88,15 +85,21 @@ INGOT_INLINE void load_lanes(Tile& out, const Affine& from, const Position& at) 
 template <class T, class Tile, class Affine, class Position>
 INGOT_INLINE void load_diagonals(Tile& out, const Affine& from, const Position& at) {
   static_assert(Tile::lanes == 4 && Tile::rows % 4 == 0);
-  compute_t<T> line[Tile::rows + 3];
+  compute_t<T> line[Tile::rows + 3]{};
   char* first = from.at(at, 0, 0);
-  if (detail::has_adjacent_rows<T>(from, at) &&
-      reinterpret_cast<std::uintptr_t>(first) % alignof(words<4 * sizeof(T)>) == 0 &&
-      at.row_count + at.lane_count == Tile::rows + Tile::lanes) {
+  const bool adjacent = detail::has_adjacent_rows<T>(from, at);
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  const int count = at.row_count + at.lane_count - 1;
+  if (adjacent && address % alignof(words<4 * sizeof(T)>) == 0 && count == Tile::rows + 3) {
     INGOT_UNROLL
     for (int k = 0; k < Tile::rows; k += 4) detail::load_group<T, 4>(line + k, first + k * index_t{sizeof(T)});
     detail::load_group<T, 2>(line + Tile::rows, first + Tile::rows * sizeof(T));
     line[Tile::rows + 2] = detail::load_one<T>(first, Tile::rows + 2);
+  } else if (adjacent && address % alignof(words<2 * sizeof(T)>) == 0 && count % 2 == 0) {  // An odd window.
+    INGOT_UNROLL
+    for (int k = 0; k < Tile::rows + 2; k += 2) {
+      if (k == 0 || k < count) detail::load_group<T, 2>(line + k, first + k * index_t{sizeof(T)});
+    }
   } else {
     INGOT_UNROLL
     for (int k = 0; k < Tile::rows + 3; ++k) line[k] = detail::load_one<T>(from.at(at, k, 0));

@@ -71,8 +71,8 @@ struct running_sum<double> {
     total = sum;
   }
   INGOT_INLINE void merge(const running_sum& other) {
+    error += other.error;  // First, so that the order of the two changes no bit.
     add(other.total);
-    error += other.error;
   }
   INGOT_INLINE double value() const { return scalar::is_finite(error) ? total + error : total; }
   INGOT_INLINE double over(double count, double) const { return value() / count; }
@@ -102,7 +102,7 @@ struct sum_reducer {
   using value_type = T;
   using state = running_sum<compute_t<T>>;
   static constexpr const char* name = "sum";
-  static constexpr bool sums = true;
+  static constexpr bool sums = true, commutes_exactly = true;
 
   INGOT_INLINE state identity() const { return {}; }
   template <class From, int C>

@@ -125,18 +125,17 @@ struct borders {
     }
   }
 
-  /// The same where the axis is longer than `R`, and positions fit an `int`. A constant's place is the cell's own.
-  template <int Axis, int R>
-  INGOT_INLINE int near_source(int cell, int offset) const {
-    const int position = cell + offset, extent = static_cast<int>(extents[Axis]);
-    if (Modes == border_modes::none) return position + R;
-    if (offset == 0 || (offset < 0 ? position >= 0 : position < extent)) return position;
+  /// How far that element is from the cell, where the axis is longer than the radius and fits an `int`. For a constant,
+  /// it is any.
+  template <int Axis>
+  INGOT_INLINE int shift(int cell, int offset) const {
+    const int last = static_cast<int>(extents[Axis]) - 1, inward = offset < 0 ? 1 : -1;
+    const int to_wall = offset < 0 ? cell : last - cell;
+    if (Modes == border_modes::none || offset == 0 || to_wall >= -inward * offset) return offset;
     const border mode = mode_at(Modes, Axis, offset < 0 ? 0 : 1);
-    if (mode == border::constant) return cell;
-    if (mode == border::edge) return offset < 0 ? 0 : extent - 1;
-    if (mode == border::wrap) return offset < 0 ? position + extent : position - extent;
-    const int repeats = mode == border::symmetric ? 1 : 0;
-    return offset < 0 ? -position - repeats : (extent - 1) - (position - extent + 1 - repeats);
+    if (mode == border::wrap) return offset + inward * (last + 1);
+    if (mode == border::edge || mode == border::constant) return -inward * to_wall;
+    return -offset - inward * (2 * to_wall + (mode == border::symmetric ? 1 : 0));
   }
 
   /// Records which offsets from a cell land on a constant.

@@ -14,17 +14,6 @@ namespace detail {
 /// Each offset of a formula is a copy of its code.
 inline constexpr int most_formula_offsets = 27;
 
-/// Of two factors that fit an `int`. On the GPU it is spelled out, so that it is one instruction with what it is added
-/// to.
-INGOT_INLINE index_t wide_product(int count, index_t step) {
-#ifdef __CUDA_ARCH__
-  asm("mul.wide.s32 %0, %1, %2;" : "=l"(step) : "r"(count), "r"(static_cast<int>(step)));
-  return step;
-#else
-  return count * step;
-#endif
-}
-
 template <class T, int N, int R, border_modes Modes>
 struct stencil_op {
   static constexpr bool deferred = true;
@@ -72,21 +61,24 @@ struct stencil_op {
   INGOT_INLINE neighbourhood<T, N, R> cells_around(indices<A...>, const location<N>& elements,
                                                    Coordinates... cell) const {
     neighbourhood<T, N, R> cells{};
-    cells.first = reinterpret_cast<const char*>(detail::pointer_to<const words_of<T>>(elements.first));
+    char* first = elements.first;
+    (measure<A>(cells, first, cell, elements.stride[A]), ...);
+    cells.first = reinterpret_cast<const char*>(detail::pointer_to<const words_of<T>>(first));
     cells.fault = fault;
-    (measure<A>(cells, cell, elements.stride[A]), ...);
     return cells;
   }
 
   template <int Axis, class Index>
-  INGOT_INLINE void measure(neighbourhood<T, N, R>& cells, Index cell, index_t stride) const {
-    INGOT_UNROLL
-    for (int k = -R; k <= R; ++k) {
-      if constexpr (std::is_same_v<Index, int>) {
-        cells.distance[Axis][R + k] = detail::wide_product(edges.template near_source<Axis, R>(cell, k), stride);
-      } else {
-        cells.distance[Axis][R + k] = edges.template source<Axis, R>(cell, k) * stride;
-      }
+  INGOT_INLINE void measure(neighbourhood<T, N, R>& cells, [[maybe_unused]] char*& first, Index cell,
+                            index_t stride) const {
+    if constexpr (std::is_same_v<Index, int>) {
+      first = detail::advanced<true>(first, cell + (Modes == border_modes::none ? R : 0), stride);
+      INGOT_UNROLL
+      for (int k = -R; k <= R; ++k)
+        cells.distance[Axis][R + k] = index_t{edges.template shift<Axis>(cell, k)} * static_cast<int>(stride);
+    } else {
+      INGOT_UNROLL
+      for (int k = -R; k <= R; ++k) cells.distance[Axis][R + k] = edges.template source<Axis, R>(cell, k) * stride;
     }
     edges.template mark_constants<Axis>(cells, cell);
   }

@@ -170,11 +170,9 @@ INGOT_COMPACT inline void lend_scratch(team_arguments& team, const launch_config
     map_arguments map = map_arguments::of(config);
     return enqueue(&map);
   }
-  const unsigned lanes = config.team.member_mask();
-  team_arguments team{config.team,
-                      lanes & 31U,
-                      lanes & ~31U,
-                      shape.buffer_bytes,
+  const unsigned members = config.team.member_mask();
+  team_arguments team{{members & 31U, members & ~31U, config.team.member_shift, shape.buffer_bytes},
+                      config.team,
                       shape.table_bytes,
                       shape.transpose_buffer,
                       config.partial_bytes,

@@ -10,12 +10,17 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+/// Whether two states combine to the same bits in either order, as one number does.
+template <class Reducer>
+inline constexpr bool commutes_exactly =
+    sizeof(typename Reducer::state) <= 8 || requires { requires Reducer::commutes_exactly; };
+
 /// Combines a thread's state with that of the thread `distance` away, so that both get the same bits.
 template <class Reducer, class State>
 __device__ __forceinline__ State combine_pair(const Reducer& reducer, const State& own, unsigned members,
                                               unsigned distance) {
   constexpr int count = (sizeof(State) + 3) / 4;
-  const bool first = sizeof(State) <= 8 || (threadIdx.x & distance) == 0;  // One number combines the same either way.
+  const bool first = commutes_exactly<Reducer> || (threadIdx.x & distance) == 0;
   unsigned word[2][count]{};
   std::memcpy(word[0], &own, sizeof(State));
   INGOT_UNROLL
@@ -40,8 +45,9 @@ __device__ __forceinline__ void butterfly(const Reducer& reducer, States& states
       for (auto& own : row) own = detail::combine_pair(reducer, own, members, distance);
     }
   };
+  constexpr bool brief = commutes_exactly<Reducer> && sizeof(States) <= (States::rows * States::lanes == 1 ? 16 : 8);
   // A test for each of the unrolled steps would take five predicates at once, on which ptxas 13.0 can give up.
-  if (sizeof(States) <= 8 && bits == 31) {
+  if (brief && bits == 31) {
     INGOT_UNROLL
     for (unsigned distance = 1; distance < 32; distance *= 2) exchange(distance);
   } else {
@@ -53,7 +59,7 @@ __device__ __forceinline__ void butterfly(const Reducer& reducer, States& states
 /// Leaves in each thread the result of its outer vector's members. With `Quick`, whole warps of members shuffle a
 /// second time. With `first_members`, only the first eight members need the result.
 template <bool Quick, class Reducer, class States>
-__device__ __forceinline__ void combine_block(const team_arguments& team, int& turn, const Reducer& reducer,
+__device__ __forceinline__ void combine_block(const block_members& team, int& turn, const Reducer& reducer,
                                               States& states, bool first_members = false) {
   detail::butterfly(reducer, states, ~0U, team.in_warp);
   const unsigned warps = team.across_warps;
@@ -64,7 +70,7 @@ __device__ __forceinline__ void combine_block(const team_arguments& team, int& t
     auto* shared = detail::shared_at<typename Reducer::state>(barriers_bytes + turn);
     shared[threadIdx.x] = own;
     __syncthreads();
-    if (first_members && (threadIdx.x & warps) >> team.layout.member_shift >= 8) continue;
+    if (first_members && (threadIdx.x & warps) >> team.member_shift >= 8) continue;
     shared += threadIdx.x & ~warps;
     if (Quick && team.in_warp == 31) {
       own = shared[threadIdx.x << 5U & warps];

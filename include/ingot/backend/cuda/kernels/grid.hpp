@@ -13,37 +13,41 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// A block's partial result for this thread's outer vector. The one after the last block's holds the team's.
+/// The blocks' partial results for this thread's outer vector. The one after the last block's holds the team's.
 template <class States>
-__device__ __forceinline__ States& partial(const team_arguments& team, unsigned number, int offset, unsigned block) {
-  const unsigned set = number * (team.layout.blocks + 1) + block;
-  const index_t cell = (set << team.layout.outer_bits) + team.outer();
-  return *reinterpret_cast<States*>(team.partials + cell * team.partial_bytes + offset);
-}
+class partial_results {
+ public:
+  __device__ __forceinline__ partial_results(const team_arguments& team, unsigned number, int offset)
+      : step_(static_cast<unsigned>(team.partial_bytes) << team.layout.outer_bits),
+        blocks_(static_cast<unsigned>(team.layout.blocks)),
+        first_(team.partials + index_t{number * (blocks_ + 1)} * step_ + (team.outer() * team.partial_bytes + offset)) {
+  }
 
-template <class States>
-INGOT_OUT_OF_LINE void leave_partial(const team_arguments& team, unsigned number, int offset, unsigned block,
-                                     States states) {
-  detail::partial<States>(team, number, offset, block) = states;
-}
+  __device__ __forceinline__ unsigned blocks() const { return blocks_; }
+  __device__ __forceinline__ States& operator[](unsigned block) const {
+    return *detail::pointer_to<States>(first_ + index_t{block} * step_);
+  }
 
-/// The team's result. The `last` block makes it, and at a barrier leaves it where later phases find it.
+ private:
+  unsigned step_, blocks_;
+  char* first_;
+};
+
+/// The team's result, which the last block makes. It takes no reference to the kernel's arguments, since reading
+/// through one would wait for memory while the whole GPU does.
 template <class States, class Reducer>
-INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, unsigned number, int offset, Reducer reducer,
-                                         bool last) {
-  const auto blocks = static_cast<unsigned>(team.layout.blocks);
-  if (!last) return detail::partial<States>(team, number, offset, blocks);
+INGOT_OUT_OF_LINE States gather_partials(partial_results<States> partials, block_members team, Reducer reducer) {
+  const unsigned blocks = partials.blocks();
   States states;
   detail::reset(reducer, states);
   // The whole grid may be waiting, so several loads are in flight at once.
   constexpr unsigned batch = sizeof(States) <= 32 ? 4 : 2;
-  const unsigned members = 1U << team.layout.member_bits;
+  const unsigned members = 1U << __popc(team.in_warp | team.across_warps);
   INGOT_NO_UNROLL
   for (unsigned block = team.member(); block < blocks; block += batch * members) {
     States next[batch];
     INGOT_UNROLL
-    for (unsigned j = 0; j < batch; ++j)
-      next[j] = detail::partial<States>(team, number, offset, smallest(block + j * members, blocks - 1));
+    for (unsigned j = 0; j < batch; ++j) next[j] = partials[smallest(block + j * members, blocks - 1)];
     INGOT_UNROLL
     for (unsigned j = 0; j < batch; ++j) {
       if (block + j * members >= blocks) break;
@@ -54,9 +58,7 @@ INGOT_OUT_OF_LINE States gather_partials(const team_arguments& team, unsigned nu
   }
   int turn = 0;
   __syncwarp();
-  detail::combine_block<false>(team, turn, reducer, states);
-  if (team.layout.how == exchange::barrier && team.member() == 0)
-    detail::partial<States>(team, number, offset, blocks) = states;
+  detail::combine_block<States::lanes == 1>(team, turn, reducer, states);
   __syncthreads();  // The buffers are free again, whichever has the next turn.
   return states;
 }
@@ -66,9 +68,12 @@ __device__ __forceinline__ bool arrive_last(const team_arguments& team, unsigned
   __syncthreads();
   bool last = false;
   if (threadIdx.x == 0) {
-    __threadfence();
-    last = atomicInc(team.counters + number, count - 1) == count - 1;  // It wraps to 0, ready for the next use.
-    if (last) __threadfence();
+    unsigned before;  // The counter wraps to 0, ready for the next use.
+    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(team.counters + number), "r"(count - 1)
+                 : "memory");
+    last = before == count - 1;
   }
   return __syncthreads_or(static_cast<int>(last)) != 0;
 }

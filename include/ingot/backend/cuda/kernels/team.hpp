@@ -130,25 +130,34 @@ class gpu_team {
   template <class Stage>
   __device__ __forceinline__ bool hand_in(Stage& stage) {
     const bool last_iteration = !Style::scans || (first_iteration() + 1) * blocks_ + block_ >= layout_.turns;
-    stage.for_each_reduction([&]([[maybe_unused]] const auto& reducer, auto& states, const task_control& control) {
-      if (!leads_block()) return;
-      if constexpr (Style::scans)
-        states.value[0][0] =
-            detail::relay_partial(arguments_, control.partials, reducer, states.value[0][0], last_iteration);
-      if (last_iteration) detail::leave_partial(arguments_, number_, control.partials, block_, states);
-    });
+    stage.for_each_reduction(
+        [&]<class States>([[maybe_unused]] const auto& reducer, States& states, const task_control& control) {
+          if (!leads_block()) return;
+          if constexpr (Style::scans)
+            states.value[0][0] =
+                detail::relay_partial(arguments_, control.partials, reducer, states.value[0][0], last_iteration);
+          if (last_iteration) partial_results<States>(arguments_, number_, control.partials)[block_] = states;
+        });
     return last_iteration && detail::arrive_last(arguments_, number_, blocks_);
+  }
+
+  /// Whether the blocks of a later phase carry on from this one.
+  __device__ __forceinline__ bool hands_over() const {
+    return has_phases && layout_.how == exchange::barrier && detail::own_turn().phase + 1 < layout_.phases;
   }
 
   template <class Stage>
   __device__ __forceinline__ bool combine_in_grid(Stage& stage) {
     if (!skips() && !hand_in(stage)) return false;
     stage.for_each_reduction([&]<class States>(const auto& reducer, States& states, const task_control& control) {
-      states = detail::gather_partials<States>(arguments_, number_, control.partials, reducer, !skips());
+      const partial_results<States> partials(arguments_, number_, control.partials);
+      states = skips() ? partials[partials.blocks()] : detail::gather_partials(partials, arguments_, reducer);
+      if (!skips() && hands_over() && arguments_.member() == 0) partials[partials.blocks()] = states;
     });
     if (skips()) {
       --behind_;
-    } else if (has_phases && layout_.how == exchange::barrier && detail::own_turn().phase + 1 < layout_.phases) {
+    } else if (hands_over()) {
+      __syncthreads();  // The team's results are written.
       detail::open_barrier(arguments_, number_);
       return false;
     } else {

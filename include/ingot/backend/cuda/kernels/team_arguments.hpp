@@ -5,10 +5,22 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-struct team_arguments {
+/// The threads of a block that share out the inner variables.
+struct block_members {
+  unsigned in_warp, across_warps;  // The bits of a thread's index that number its member,
+  int member_shift;                // and the lowest of them.
+  int buffer_bytes;                // As in `launch_shape`.
+
+#ifdef __CUDACC__
+  __device__ __forceinline__ unsigned member() const {
+    return (threadIdx.x & (in_warp | across_warps)) >> member_shift;
+  }
+#endif
+};
+
+struct team_arguments : block_members {
   team_layout layout;
-  unsigned in_warp, across_warps;                   // The bits of a thread's index that number its member.
-  int buffer_bytes, table_bytes, transpose_buffer;  // As in `launch_shape`.
+  int table_bytes, transpose_buffer;  // As in `launch_shape`.
   int partial_bytes, scans;
   unsigned teams, word_step, message_words;  // As in `launch_config`.
   char* partials;
@@ -18,9 +30,6 @@ struct team_arguments {
   round_plan rounds;
 
 #ifdef __CUDACC__
-  __device__ __forceinline__ unsigned member() const {
-    return (threadIdx.x & (in_warp | across_warps)) >> layout.member_shift;
-  }
   __device__ __forceinline__ unsigned outer() const {
     return threadIdx.x >> layout.outer_shift & low_bits(layout.outer_bits);
   }

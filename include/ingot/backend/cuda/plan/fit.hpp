@@ -67,7 +67,7 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
   plan.shape = shape_of(plan, family);
   if (plan.shape.grid > target.multiprocessors && target.has(plan.kernel) && target.is_hopper(plan.kernel)) {
     const index_t resident = target.resident_blocks(plan.kernel, tune.block_threads, 0);
-    plan.ahead = plan_prefetch(plan, tables, resident * target.multiprocessors, tune);
+    plan.ahead = plan_prefetch(plan, tables, resident * target.multiprocessors, tune, family.stencils);
   }
   return plan;
 }

@@ -14,10 +14,17 @@ inline bool fills_its_span(const statement_tables& tables, const operand_entry& 
   return used >= 0.9 * static_cast<double>(span);
 }
 
+/// Whether an operand is located rather than read, with an axis for each outer variable, as that of a stencil is.
+inline bool lies_under_cells(const statement_tables& tables, const operand_entry& operand) {
+  return operand.gathered && operand.used && operand.levels == 0 &&
+         operand.rank - tables.scopes[operand.scope].first_own == tables.outer_rank;
+}
+
 /// The bytes that an operand moves for a step of the slowest outer variable, away from any border.
 inline index_t slowest_step(const statement_tables& tables, const arrangement& outer, const operand_entry& operand) {
   const int variable = outer.variable[outer.rank - 1];
   const scope_entry& scope = tables.scopes[operand.scope];
+  if (lies_under_cells(tables, operand)) return operand.stride[scope.first_own + variable];
   index_t step = operand.stride[variable];
   for (int v = scope.first_own; operand.gathered && v < scope.rank; ++v)
     step += has_bit(scope.depends[v - scope.first_own], variable) ? operand.stride[v] : 0;
@@ -35,7 +42,9 @@ inline index_t part_step(const launch_plan& plan, const statement_tables& tables
   if (step * (outer.lanes.axis == slowest ? outer.lanes.scale : 1) > tune.ahead_bytes) return 0;
   const index_t swept = step * outer.extent[slowest];
   // What is scattered is read in no known order, and a part of a concatenation by only some of the blocks.
-  if (operand.gathered && ((operand.jump != 0 && !tables.scopes[operand.scope].in_order) || swept > span + span / 64))
+  if (operand.gathered &&
+      ((operand.jump != 0 && !tables.scopes[operand.scope].in_order && !lies_under_cells(tables, operand)) ||
+       swept > span + span / 64))
     return 0;
   if (swept >= span - span / 64) return spread ? step * outer.lanes.spacing : span;
   if (spread || !operand.swept()) return 0;
@@ -46,7 +55,7 @@ inline index_t part_step(const launch_plan& plan, const statement_tables& tables
 }
 
 INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const statement_tables& tables,
-                                                 index_t resident_blocks, const tuning& tune) {
+                                                 index_t resident_blocks, const tuning& tune, bool stencils = false) {
   prefetch_plan out;
   const arrangement& outer = plan.outer;
   if (outer.rank == 0 || plan.interleaved > 1 || plan.has_regions() || plan.shape.grid < 3 * resident_blocks)
@@ -57,7 +66,8 @@ INGOT_COMPACT inline prefetch_plan plan_prefetch(const launch_plan& plan, const 
 
   index_t bytes_a_block = 0;
   for (const operand_entry& operand : tables.operands) {
-    if (operand.role != operand_entry::use::read || !operand.in_memory() || !moves_with(operand, outer_level)) continue;
+    const bool moves = moves_with(operand, outer_level) || (stencils && lies_under_cells(tables, operand));
+    if (operand.role != operand_entry::use::read || !operand.in_memory() || !moves) continue;
     const byte_range span = operand.span;
     const index_t bytes = span.end - span.begin;
     const index_t step = slowest_step(tables, outer, operand);
