@@ -196,8 +196,12 @@ TEST_CASE("long terms keep their values under loops and gathers") {
     for (std::size_t d = 0; d < depth; ++d) total += root(qv, d) * root(rv, d) + root(qv, (d + depth - 1) % depth);
     expected[k / m] = std::max(expected[k / m], total);
   }
-  CHECK(mentions(explain(e), "kept in memory"));
+  CHECK(mentions(explain(e), on_device ? "than to store" : "kept in memory"));
   CHECK_CLOSE(values(e), expected, 1e-13);
+
+  const auto in_place = max(sum(near * far, axis<2>), axis<1>);
+  CHECK(mentions(explain(in_place), "kept in memory"));
+  CHECK_CLOSE(values(in_place), values(max(sum(eval(near) * eval(far), axis<2>), axis<1>)), 1e-13);
 }
 
 }  // namespace

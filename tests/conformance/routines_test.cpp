@@ -138,6 +138,7 @@ TEST_CASE("grids, repeats and stacks give NumPy's answers") {
   CHECK(longs{rows, columns, room.device()} == longs{3, 2, x.device()});
   CHECK(repeat(x, 2).shape() == shape{12});
   CHECK(tile(x, 2).shape() == shape{2, 6});
+  CHECK(tile(x, {x.extent(0)}).shape() == shape{2, 6});
   CHECK(hstack(x(0), x(0, 0)).shape() == shape{4});
   CHECK_THROWS_AS(tile(x, -1), value_error);
   CHECK_THROWS_AS(repeat(x, index_t{1} << 62), shape_error);

@@ -67,6 +67,30 @@ TEST_CASE("every way of writing outdates an expression, and nothing else does") 
 #endif
 }
 
+TEST_CASE("a live expression is refused while its array is swapped, and follows one that only moves") {
+  auto a = counting<float>(4), other = eval(2 * a);
+  const auto now = live(a + 1);
+  swap(a, other);
+  CHECK(is_outdated(now));
+  CHECK(is_outdated(live(2 * now)));
+  std::swap(a, other);
+  a += 1;
+  CHECK(values(now) == floats{2, 3, 4, 5});
+
+  auto moved = std::move(a);
+  moved = eval(other + 1);
+  CHECK(values(now) == floats{2, 4, 6, 8});
+  moved = counting<float>(5);
+  CHECK(is_outdated(now));
+
+  auto u = counting<float>(4), next = u;
+  const auto grow = [&] {
+    next = u + 1;
+    swap(u, next);
+  };
+  CHECK_THROWS_AS(while_loop(max(u) < 6, grow), value_error);
+}
+
 TEST_CASE("a write to other elements of the same array outdates nothing") {
   auto a = counting<float>(6, 4);
   const auto column = a(_, 1) + 1;

@@ -143,7 +143,7 @@ struct program_totals {
 };
 
 /// The size of a kernel's arguments, less what the skeletons add.
-inline constexpr int max_program_bytes = 32764 - 256;
+inline constexpr int max_skeleton_bytes = 320, max_program_bytes = 32764 - max_skeleton_bytes;
 
 /// The values that a thread of a rolled program can hold at once, and two more for each use of a term that is written
 /// out past the first few.

@@ -165,7 +165,7 @@ class deferred_node final : public deferred {
   void evaluate(collective_run& run, bool live) override {
     if (!live) return fill_(operand_, result_, run);
     Node current = operand_;
-    detail::make_live(current.values);
+    detail::make_live(current.values, bound_to::memory);
     fill_(current, result_, run);
   }
 

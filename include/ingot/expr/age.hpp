@@ -12,13 +12,16 @@ inline constexpr tick always_current = std::numeric_limits<tick>::max();
 /// `queued`, a capture learns what it reads.
 void check_age(const index_t* tape, bool queued);
 
-void make_words_live(index_t* words);
+/// Whether a live leaf is refused once its memory has left its variable, or is just that memory.
+enum class bound_to : std::uint8_t { variable, memory };
 
-/// Makes a formula's leaves always current.
-void make_live(boxed_tape& formula);
+void make_words_live(index_t* words, bound_to what);
+
+/// Makes a formula's leaves current after any write.
+void make_live(boxed_tape& formula, bound_to what);
 template <int Words, int Keepers>
-void make_live(tape<Words, Keepers>& formula) {
-  make_words_live(formula.words);
+void make_live(tape<Words, Keepers>& formula, bound_to what) {
+  make_words_live(formula.words, what);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "../core/table.hpp"
+#include "../runtime/seats.hpp"
 #include "../runtime/watch.hpp"
 #include "age.hpp"
 
@@ -12,6 +13,21 @@ namespace ingot::inline INGOT_ABI::detail {
 // NOLINTBEGIN(performance-no-int-to-ptr, misc-no-recursion)
 inline buffer* memory_of_leaf(const index_t* payload) { return reinterpret_cast<buffer*>(payload[0]); }
 inline int age_word(const step_facts& leaf) { return leaf.words - 1; }
+
+/// The age of a leaf that follows a variable is this plus the address of its seat, and so later than any write.
+inline constexpr tick first_seated = tick{1} << 62, last_seated = first_seated + (first_seated >> 1);
+
+inline tick seated_age(buffer& memory) {
+  const std::lock_guard lock(ordering().mutex);
+  variable_seat& seat = *seat_of(memory);
+  seat.is_watched = true;
+  return first_seated + reinterpret_cast<tick>(&seat);
+}
+
+inline bool has_left_its_seat(const buffer& memory, tick age) {
+  return age >= first_seated && age <= last_seated &&
+         (reinterpret_cast<tick>(memory.seat.get()) != age - first_seated || memory.seat->memory != &memory);
+}
 
 using box_list = table<const index_t*, 32>;
 
@@ -22,7 +38,7 @@ inline int find_box(const box_list& boxes, const index_t* box) {
   return place;
 }
 
-/// Whether anything has been written to the memory of a leaf since the formula took it.
+/// Whether anything has been written to the memory of a leaf since the formula took it, or it has left its seat.
 [[gnu::noinline]] inline bool has_written_memory(const index_t* at, box_list& seen) {
   for (int unread = 1; unread > 0; --unread) {
     const auto* step = reinterpret_cast<const step_facts*>(*at++);
@@ -34,7 +50,8 @@ inline int find_box(const box_list& boxes, const index_t* box) {
       continue;
     }
     if (step->kind == step_kind::leaf && at[0] != 0 &&
-        memory_of_leaf(at)->watch.any_at.load(std::memory_order_relaxed) > at[age_word(*step)])
+        (memory_of_leaf(at)->watch.any_at.load(std::memory_order_relaxed) > at[age_word(*step)] ||
+         has_left_its_seat(*memory_of_leaf(at), at[age_word(*step)])))
       return true;
     unread += step->arity;
     at += step->words;
@@ -91,7 +108,13 @@ class age_check {
 
   void check_leaf(const step_facts& step, const index_t* payload, const part& read) const {
     const tick made = payload[age_word(step)];
-    if (payload[0] == 0 || made == always_current) return;
+    if (payload[0] == 0) return;
+    if (has_left_its_seat(*memory_of_leaf(payload), made)) {
+      fail<value_error>(
+          "a live expression, or the flag of a while_loop, is used after one of its arrays was swapped or "
+          "given another shape; make the expression anew after that, or assign in place of swap");
+    }
+    if (made >= first_seated) return;
     element_set elements{payload[1], step.element_bytes};
     for (int a = 0; a < step.rank; ++a) {
       const slice_range range = read.along(step.rank - a, payload[2 + a]);
@@ -143,13 +166,13 @@ INGOT_BODY void check_age(const index_t* tape, bool queued) {
   if (box_list seen; capture != nullptr || has_written_memory(tape, seen)) age_check(capture).walk(tape, {});
 }
 
-/// Copies of the boxes of a formula, whose leaves are always current.
+/// Copies of the boxes of a formula, whose leaves are live.
 class live_boxes {
  public:
-  explicit live_boxes(const boxed_tape& original) : original_(original) {}
+  live_boxes(const boxed_tape& original, bound_to what) : original_(original), what_(what) {}
 
   /// Makes a formula's leaves current, and points it to copies of its boxes.
-  [[gnu::noinline]] static void renew(index_t* at, live_boxes* copies) {
+  [[gnu::noinline]] static void renew(index_t* at, live_boxes* copies, bound_to what) {
     for (int unread = 1; unread > 0; --unread) {
       const auto* step = reinterpret_cast<const step_facts*>(*at++);
       if (step == nullptr) {
@@ -158,33 +181,42 @@ class live_boxes {
         ++at;
         continue;
       }
-      if (step->kind == step_kind::leaf) at[age_word(*step)] = always_current;
+      if (step->kind == step_kind::leaf) renew_leaf(at[age_word(*step)], memory_of_leaf(at), what);
       unread += step->arity;
       at += step->words;
     }
   }
 
  private:
+  static void renew_leaf(tick& age, buffer* memory, bound_to what) {
+    if (what == bound_to::memory || memory == nullptr || age > last_seated) {
+      age = always_current;
+    } else if (age < first_seated) {
+      age = seated_age(*memory);
+    }
+  }
+
   const index_t* copy_of(const index_t* box) {
     if (const int place = find_box(originals_, box); place >= 0) return copies_[static_cast<std::size_t>(place)].data();
     std::vector<index_t> words(box, end_of_formula(box));
-    renew(words.data(), this);
+    renew(words.data(), this, what_);
     originals_.add() = box;
     return copies_.emplace_back(std::move(words)).data();
   }
 
   boxed_tape original_;  // It keeps what the words point to.
+  bound_to what_;
   box_list originals_;
   std::vector<std::vector<index_t>> copies_;
 };
 // NOLINTEND(performance-no-int-to-ptr, misc-no-recursion)
 
-INGOT_BODY void make_words_live(index_t* words) { live_boxes::renew(words, nullptr); }
+INGOT_BODY void make_words_live(index_t* words, bound_to what) { live_boxes::renew(words, nullptr, what); }
 
-INGOT_BODY void make_live(boxed_tape& formula) {
-  if (formula.words[0] != 0) return make_words_live(formula.words);
-  const auto copies = std::make_shared<live_boxes>(formula);
-  live_boxes::renew(formula.words, copies.get());
+INGOT_BODY void make_live(boxed_tape& formula, bound_to what) {
+  if (formula.words[0] != 0) return make_words_live(formula.words, what);
+  const auto copies = std::make_shared<live_boxes>(formula, what);
+  live_boxes::renew(formula.words, copies.get(), what);
   drop_keepers(formula.keepers, 1);
   new (formula.keepers) keeper(copies);
 }

@@ -329,11 +329,12 @@ auto lazy(E&& e) {
 }
 
 /// `e`, reading its operands as they are at each use, also inside larger expressions. Any other expression throws
-/// `value_error` if it is used after elements that it reads were written.
+/// `value_error` if it is used after elements that it reads were written. This one does so while one of its arrays is
+/// swapped, or once it has been given another shape.
 template <expression E>
 auto live(E&& e) {
   auto made = ingot::lazy(std::forward<E>(e));
-  detail::make_live(detail::internals::node(made).values);
+  detail::make_live(detail::internals::node(made).values, detail::bound_to::variable);
   return made;
 }
 

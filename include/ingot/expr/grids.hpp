@@ -152,8 +152,8 @@ template <expression E, std::size_t M, detail::absent... None>
 auto tile(const E& e, const index_t (&counts)[M], None...) {
   return ingot::tile(e, shape(std::to_array(counts)));
 }
-template <expression E, detail::absent... None>
-auto tile(const E& e, index_t count, None...) {
+template <expression E, std::integral Count, detail::absent... None>
+auto tile(const E& e, Count count, None...) {
   return ingot::tile(e, shape<1>(count));
 }
 

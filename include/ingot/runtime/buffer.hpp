@@ -43,11 +43,12 @@ struct buffer;
 struct distribution;
 struct fault_span;
 
-/// An array variable, as a graph knows it. It moves with the array, and a `swap` leaves it behind.
+/// An array variable, as a graph or a live expression knows it. It moves with the array, and a `swap` leaves it behind.
 struct variable_seat {
   explicit variable_seat(const buffer* held) : memory(held) {}
 
   std::atomic<const buffer*> memory;
+  std::atomic<bool> is_watched = false;  // A live expression has read its memory.
 };
 
 /// Memory that arrays, views, expressions and graphs share. A derived type gives it back.
@@ -67,7 +68,7 @@ struct buffer : std::enable_shared_from_this<buffer> {
   // The rest is guarded by the ordering mutex.
   history past;
   graph_users users;
-  std::shared_ptr<variable_seat> seat;              // Null until a capture meets it. Void unless it names this memory.
+  std::shared_ptr<variable_seat> seat;  // Null until a capture or `live` meets it. Void unless it names this memory.
   std::vector<std::shared_ptr<fault_span>> doubts;  // The work that wrote it, if that may have met a bad index.
 
   /// Whether it was allocated in the caller's own capture.

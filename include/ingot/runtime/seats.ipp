@@ -13,7 +13,9 @@ namespace ingot::inline INGOT_ABI::detail {
 
 [[gnu::noinline]] INGOT_BODY seat_pointer seat_on_leaving(buffer* memory) noexcept {
   recording* const capture = this_thread().capture;
-  if (memory == nullptr || (capture == nullptr && (!memory->seat || memory->seat.use_count() == 1))) return nullptr;
+  if (memory == nullptr) return nullptr;
+  const bool known = memory->seat && (memory->seat.use_count() > 1 || memory->seat->is_watched);
+  if (!known && capture == nullptr) return nullptr;
   const std::lock_guard lock(ordering().mutex);
   if (capture != nullptr) capture->note_departure(seat_of(*memory), *memory);
   return seat_of(*memory);

@@ -10,7 +10,9 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class X>
 auto live_copy(const X& x) {
   if constexpr (expression<X>) {
-    return ingot::live(x);
+    auto made = ingot::lazy(x);
+    detail::make_live(internals::node(made).values, bound_to::memory);  // Twins take the place of some.
+    return made;
   } else {
     return x;
   }

@@ -35,5 +35,6 @@ struct team_arguments : block_members {
   }
 #endif
 };
+static_assert(sizeof(team_arguments) <= max_skeleton_bytes);
 
 }  // namespace ingot::inline INGOT_ABI::detail
