@@ -31,8 +31,7 @@ struct team_layout {
   int outer_shift = 0, outer_bits = 0;
   int blocks = 1;
   exchange how = exchange::none;
-  static constexpr int total_sets = 5;  // That a scan's blocks write in turn.
-  int group_bits = 0;                   // The blocks of a scan hear of each other in groups of this size.
+  int group_bits = 0;  // The blocks of a scan hear of each other in groups of this size.
 
   // With barriers, a team is launched as `clearers` blocks that clear its messages, and `turns` blocks for each phase.
   int clearers = 0, phases = 1;
@@ -43,7 +42,7 @@ struct team_layout {
   index_t launched_blocks() const { return how == exchange::barrier ? clearers + phases * turns : blocks; }
   INGOT_FN int groups() const { return ((blocks - 1) >> group_bits) + 1; }
   /// Of one scan in one pass, as scan.hpp lays them out.
-  INGOT_FN int scan_messages() const { return blocks + total_sets * (blocks + groups()); }
+  INGOT_FN int scan_messages() const { return blocks + 3 * (blocks + groups()); }
 };
 
 /// The blocks of a map whose operands' fastest axes differ, or of a stencil. Each is `2^width_bits` threads wide along

@@ -121,13 +121,6 @@ class mailbox {
     return total;
   }
 
-  /// Waits until it has been sent in some iteration, or in a later one.
-  __device__ __forceinline__ void await(unsigned iteration, unsigned message) const {
-    const volatile std::uint64_t* from = at(message);
-    while (*from >> 32U <= iteration) {
-    }
-  }
-
   /// One clearer's share. The last of them opens the team's first barrier.
   __device__ __forceinline__ void clear(unsigned clearer) const {
     const auto clearers = static_cast<unsigned>(team_.layout.clearers),
@@ -155,10 +148,8 @@ class mailbox {
 /// iteration, and those of the earlier groups and of the earlier blocks of its group in this one. A group's last block
 /// first adds up the group. The readers are as in `scan_block`.
 ///
-/// A scan's messages are those states, and then five sets with a total for each block and each group. A block sends
-/// only once it has read two iterations earlier. The blocks before that had then sent, and so had read two further
-/// back, which covers every reader of the set that it overwrites. With three sets it would have to wait for the last
-/// iteration, and that wait would set the pace of the whole scan.
+/// A scan's messages are those states, and then three sets with a total for each block and each group. A block sends
+/// only once its iteration before has read, by when all have read the set that it overwrites.
 template <class Scanner, class State>
 __device__ __forceinline__ State read_totals(const team_arguments& team, unsigned warps, int& turn,
                                              const Scanner& scanner, State own, scan_id id, const block_turn& where) {
@@ -172,10 +163,8 @@ __device__ __forceinline__ State read_totals(const team_arguments& team, unsigne
   const unsigned later_blocks = end - block, later_groups = later_blocks + groups - 1 - group;
   const unsigned earlier_groups = later_groups + group, places = earlier_groups + block - first;
   const unsigned states = mail.of_scan(id);
-  const auto set_of = [&](unsigned number) {
-    return states + blocks + number % team_layout::total_sets * (blocks + groups);
-  };
-  if (iteration >= 2) mail.await(iteration - 2, states + block);
+  const auto set_of = [&](unsigned number) { return states + blocks + number % 3 * (blocks + groups); };
+  if (iteration != 0) mail.receive(iteration - 1, states + block, 0U);
   mail.send(iteration, set_of(iteration) + block, own);
 
   State since = own;
