@@ -73,7 +73,8 @@ TEST_CASE("cumsum is right along lines of any length and spacing") {
 TEST_CASE("a floating-point cumsum is accurate and repeats bit for bit") {
   const auto tenths = array<float, 1>::from(floats(250'000, 0.1F));
   const floats first = values(cumsum(tenths));
-  CHECK(first.back() == static_cast<float>(250'000 * double{0.1F}));
+  // A GPU's thread adds up to 16 floats as floats. NumPy's loop is off by 2e-3.
+  CHECK_CLOSE(doubles{first.back() / (250'000 * double{0.1F})}, {1.0}, on_device ? 1e-7 : 2e-8);
   for (int run = 1; run < (on_device ? 100 : 2); ++run) CHECK((values(cumsum(tenths)) == first));
 }
 

@@ -55,7 +55,8 @@ INGOT_INLINE void load_words(Whole (&all)[Rows], const affine<Levels, Ranks>& fr
     INGOT_NO_UNROLL
     for (int left = detail::disguised(1); left != 0; --left) {
       INGOT_UNROLL
-      for (int row = 0; row < Rows; ++row) ones[row] = *detail::pointer_to<const single>(from.at(at, row, 0));
+      for (int row = 0; row < Rows; ++row)
+        ones[row] = *detail::pointer_to<const single>(detail::offset_by(first, at.row_or_first(row) * from.row_step));
     }
     INGOT_UNROLL
     for (std::size_t k = 0; k < Rows * count; ++k)
