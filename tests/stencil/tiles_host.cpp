@@ -2,33 +2,13 @@
 #include <cuda/std/tuple>
 #include <random>
 
+#include "checksum.hpp"
 #include "emulated_machine.hpp"
 #include "support/arrays.hpp"
 
 using namespace test;
 
 namespace {
-
-/// A checksum of a cell's neighbours along the axes and the diagonals, in which each has a weight of its own.
-template <class T, int N, int R>
-unsigned stir(const stencil_reader<T, N, R>& u) {
-  unsigned sum = 1;
-  const auto add = [&](auto... offsets) { sum = sum * 31 + static_cast<unsigned>(u(offsets...)); };
-  for (int k = -R; k <= R; ++k) {
-    if constexpr (N == 1) add(k);
-    if constexpr (N == 2) add(k, 0), add(0, k), add(k, k), add(k, R - std::abs(k)), add(-k, k);
-    if constexpr (N == 3) add(k, 0, 0), add(0, k, 0), add(0, 0, k), add(k, k, -k), add(k, -k, 0), add(k, 0, k);
-  }
-  return sum;
-}
-unsigned stir(unsigned plain) { return plain; }
-
-template <class T>
-constexpr auto one_field = [](const auto&... operands) {
-  unsigned sum = 0;
-  ((sum = sum * 7 + stir(operands)), ...);
-  return static_cast<T>(sum);
-};
 
 class trials {
  public:
