@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from check_kernels import VECTORISED, PERSISTENT, SCANS, STYLE
+from check_kernels import PERSISTENT, SCANS, STYLE, VECTORISED
 
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
 MOST_FOR_EACH_VALUE = 0.5

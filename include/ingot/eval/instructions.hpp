@@ -148,7 +148,7 @@ INGOT_INLINE int as_index32(index_t coordinate) { return static_cast<int>(coordi
 template <class T>
   requires std::is_class_v<T>
 INGOT_INLINE const T& as_index32(const T& other) {
-  return other;
+  return other;  // NOLINT(bugprone-return-const-ref-from-parameter): it is only passed on.
 }
 
 template <class Op, class... Args>
