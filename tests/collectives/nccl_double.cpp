@@ -1,5 +1,5 @@
 // What one GPU and one version of NCCL cannot show, against doubles of NCCL and of the CUDA runtime.
-#include <ingot/nccl.hpp>
+#include <ingot/distributed.hpp>
 
 #include "fake_cuda/fake_cuda.hpp"
 #include "support/arrays.hpp"
@@ -69,6 +69,17 @@ ncclResult_t ncclAllReduce(const void* own, void* total, std::size_t, ncclDataTy
   comm->last_stream = stream;
   cudaLaunchHostFunc(stream, [](void*) {}, nullptr);
   return ncclSuccess;
+}
+// No case here moves rows.
+ncclResult_t ncclSend(const void*, std::size_t, ncclDataType_t, int, ncclComm_t, cudaStream_t) {
+  return ncclInvalidUsage;
+}
+ncclResult_t ncclRecv(void*, std::size_t, ncclDataType_t, int, ncclComm_t, cudaStream_t) { return ncclInvalidUsage; }
+ncclResult_t ncclAllGather(const void*, void*, std::size_t, ncclDataType_t, ncclComm_t, cudaStream_t) {
+  return ncclInvalidUsage;
+}
+ncclResult_t ncclBroadcast(const void*, void*, std::size_t, ncclDataType_t, int, ncclComm_t, cudaStream_t) {
+  return ncclInvalidUsage;
 }
 // Only a capture calls it, which nccl_ranks.cu tests.
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t, cudaStream_t, unsigned) { return cudaErrorNotSupported; }
@@ -197,6 +208,18 @@ TEST_CASE("a new call that differs is refused at once, and a repeated one fails 
   comm.peer_differs = true;
   world.all_reduce(x, x);
   CHECK(message_of<communication_error>([&] { return x(0).item(); }).find("differs") != std::string::npos);
+}
+
+TEST_CASE("the ranks agree on each new distributed array, even of a shape that they have made before") {
+  ncclComm comm;
+  const nccl_communicator world(&comm);
+  const auto make = [&] { return distributed_array<float, 2>(world, 0, 3); };
+  make();
+  comm.peer_differs = true;
+  CHECK(message_of<communication_error>(make).find("differs") != std::string::npos);
+  comm.peer_differs = false;
+  CHECK(make().shape() == shape{0, 3});
+  CHECK_NOTHROW(synchronize());
 }
 
 TEST_CASE("a ballot that an abort has filled with an earlier call's words fails the wait") {

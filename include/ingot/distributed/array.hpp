@@ -65,9 +65,12 @@ strided<T, N> allocate_shard(const std::shared_ptr<rank_group>& group, const sha
   const auto bytes = static_cast<index_t>(strided<T, N>::bytes_for(extents));
   forbid_capture_on(device, "making a distributed array");
   std::shared_ptr<shard> made;
-  group->together("distributed array", text("a distributed array of ", type_name<T>(), " ", extents), device, [&] {
+  const auto make = [&] {
     made = std::make_shared<shard>(group, extents[0], bytes / largest<index_t>(extents[0], 1), device);
-  });
+  };
+  // A rank that ran ahead would turn another's lack of memory, or wrong shape, into a failed communicator.
+  group->together("distributed array", text("a distributed array of ", type_name<T>(), " ", extents), device, make,
+                  /*waits=*/true);
   return strided<T, N>::over(std::move(made), extents);
 }
 
