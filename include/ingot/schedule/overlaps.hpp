@@ -1,6 +1,7 @@
 // Reads before writes: which destinations can be written in place, and which must go through a temporary.
 #pragma once
 
+#include "code.hpp"
 #include "passes.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
