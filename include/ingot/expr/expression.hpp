@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "age.hpp"
-#include "nodes.hpp"
+#include "compose.hpp"
 
 namespace ingot::inline INGOT_ABI {
 
