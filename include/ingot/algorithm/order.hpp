@@ -23,6 +23,9 @@ INGOT_INLINE bool sorts_before(A a, B b) {
     return detail::sorts_before(a.real(), b.real()) ||
            (!detail::sorts_before(b.real(), a.real()) && detail::sorts_before(a.imag(), b.imag()));
   } else {
+#ifndef __CUDA_ARCH__
+    if constexpr (std::is_floating_point_v<A>) return !(a >= b) & !scalar::is_nan(a);  // With no branch.
+#endif
     return scalar::less(a, b) || (scalar::is_nan(b) && !scalar::is_nan(a));
   }
 }

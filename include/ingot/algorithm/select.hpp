@@ -21,6 +21,11 @@ struct position_reader {
   INGOT_INLINE index_t operator()(index_t position) const { return position; }
 };
 
+template <class Reader>
+inline constexpr bool is_plain_reader = std::is_same_v<Reader, position_reader>;
+template <class T>
+inline constexpr bool is_plain_reader<pointer_reader<T>> = true;
+
 /// Stands in for the flags of an array's elements, when each follows from the element itself. CUB then loads it once.
 template <class Formula>
 struct flags_by_value {
@@ -63,7 +68,10 @@ strided<T, 1> select(const char* operation, job<Backend>& work, const Values& va
 #endif
   } else {
     for (index_t i = 0; i < count; ++i) {
-      if (detail::convert<bool>(flags(i))) out.data[kept++] = detail::convert<T>(values(i));
+      const bool keeps = detail::convert<bool>(flags(i));
+      // A value that is cheap and cannot fault is written anyway, which spares a branch that nothing predicts.
+      if (is_plain_reader<Values> || keeps) out.data[kept] = detail::convert<T>(values(i));
+      kept += keeps ? 1 : 0;
     }
   }
   out.extents[0] = kept;

@@ -1,12 +1,8 @@
 // Sorting, and searching what is sorted. NaN comes last, and complex numbers order by real part, then imaginary.
 #pragma once
 
-#include <algorithm>
-#include <numeric>
-
 #include "../core/search.hpp"
-#include "job.hpp"
-#include "order.hpp"
+#include "host_sort.hpp"
 #ifdef __CUDACC__
 #include "sort_kernels.hpp"
 #endif
@@ -23,15 +19,6 @@ struct descending_t {};
 inline constexpr descending_t descending{};
 
 namespace detail {
-
-/// The numbers below `count` in the stable order of a comparison.
-template <class Before>
-std::vector<index_t> stable_order(index_t count, const Before& before) {
-  std::vector<index_t> order(static_cast<std::size_t>(count));
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), before);
-  return order;
-}
 
 template <class T, class Reader>
 struct store_action {
@@ -96,21 +83,7 @@ auto sort_dense(job<Backend>& work, const T* in, const shape<N>& extents, int al
     }
 #endif
   } else {
-    for (index_t line = 0; line < layout.count(); ++line) {
-      const T* first = in + layout.position(line, 0);
-      index_t at = layout.position(line, 0);
-      const auto before = [&](index_t a, index_t b) {
-        return detail::sorts_before(first[(Falling ? b : a) * layout.inner], first[(Falling ? a : b) * layout.inner]);
-      };
-      for (const index_t from : detail::stable_order(layout.length, before)) {
-        if constexpr (Indices) {
-          out.data[at] = from;
-        } else {
-          out.data[at] = first[from * layout.inner];
-        }
-        at += layout.inner;
-      }
-    }
+    detail::sort_lines_on_host<Indices, Falling>(work, in, layout, out.data);
   }
   return out;
 }

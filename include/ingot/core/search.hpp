@@ -9,6 +9,7 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class Count, class Predicate>
 INGOT_INLINE Count partition_point(Count count, const Predicate& holds) {
   Count low = 0;
+#ifdef __CUDA_ARCH__
   for (Count high = count; low < high;) {
     const Count middle = low + (high - low) / 2;
     if (holds(middle)) {
@@ -17,6 +18,10 @@ INGOT_INLINE Count partition_point(Count count, const Predicate& holds) {
       high = middle;
     }
   }
+#else
+  // A processor would mispredict half the branches, and can overlap searches that have none.
+  for (Count left = count; left > 0; left /= 2) low += (left - left / 2) & -Count{holds(low + (left - 1) / 2)};
+#endif
   return low;
 }
 
