@@ -131,3 +131,16 @@ TEST_CASE("stencil and iterate refuse bad input") {
   const auto too_far = [&] { iterate(2, line, shifted(2)), values(line); };
   CHECK(message_of<index_error>(too_far).find("past the radius") != std::string::npos);
 }
+
+#ifndef __CUDACC__
+TEST_CASE("on the host, iterate takes no copy at each step, and a bad offset leaves the step before") {
+  const auto count_to_3 = [](const stencil_reader<int, 1>& c) { return c(c(0) == 3 ? 2 : 0) + 1; };
+  for (const index_t steps : {6, 7}) {
+    array<int, 1> u = zeros<int>(700);
+    const auto rule = elementwise(count_to_3, stencil(u, pad_mode::wrap));
+    CHECK(explain(steps, u, rule).kernels == 1);
+    CHECK_THROWS_AS(iterate(steps, u, rule), index_error);
+    CHECK((values(u) == ints(700, 3)));
+  }
+}
+#endif

@@ -61,7 +61,9 @@ class target {
 
   const strided<value_type, rank>& opened() const { return fresh_.owner ? fresh_ : *own_; }
 
-  bool is_new() const { return static_cast<bool>(fresh_.owner); }
+  bool is_expendable() const {
+    return fresh_.owner || requires { typename D::is_expendable; };
+  }
 
   void commit() {
     if constexpr (owning<D> && !std::is_const_v<D>) {
@@ -172,7 +174,7 @@ class assignment<Backend, type_list<D...>, X...> {
       if (elements.extents != first.extents)
         fail<shape_error>("assign: the outputs of one tuple must all have shape ", first.extents);
       *to = destination::of(elements);
-      (to++)->is_new = opened.is_new();
+      (to++)->expendable = opened.is_expendable();
     };
     ((K == 0 ? void() : void(detail::field_at<First + K>(targets).open(extents, device, dry)),
       add(detail::field_at<First + K>(targets))),

@@ -42,7 +42,7 @@ class signature : public references {
   void finish(const compiled_formula& code, const destination* to, int device) {
     code.for_each_destination(to, [&](const destination& own, int rank, int) {
       add_array(own.owner, reinterpret_cast<index_t>(own.data), own.extents, own.strides, rank);
-      if (device == host_device) add(index_t{own.is_new});
+      if (device == host_device) add(index_t{own.expendable});
       for (int a = 0; a < rank && own.origin != nullptr; ++a) add(own.origin[a]);
     });
     // Allocations never overlap, but the caller's memory may overlap anything.

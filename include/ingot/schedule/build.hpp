@@ -121,7 +121,7 @@ INGOT_COMPACT inline void add_section(scheduler& state, const compiled_section& 
     const index_t offset =
         to->data == nullptr ? 0 : own.extents[along] * place * to->strides[along] * to->element_bytes;
     parts.add() = {
-        to->owner, static_cast<char*>(to->data) + offset, own.extents, to->strides, to->element_bytes, to->is_new,
+        to->owner, static_cast<char*>(to->data) + offset, own.extents, to->strides, to->element_bytes, to->expendable,
         own.origin};
   }
   add_statement(state, code, same.begin(), parts.begin(), reason, shields);

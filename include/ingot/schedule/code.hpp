@@ -30,7 +30,7 @@ struct destination {
   const index_t* extents;
   const index_t* strides;
   int element_bytes;
-  bool is_new = false;  // Nobody can have read it, and nobody sees it if the statement throws.
+  bool expendable = false;  // Nobody sees it if the statement throws.
   const index_t* origin =
       nullptr;  // If it takes only a window of the value, where that starts. No scan runs across it.
 

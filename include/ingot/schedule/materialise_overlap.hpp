@@ -58,13 +58,13 @@ INGOT_COMPACT inline table<operand_copy, 2> operands_to_copy(const value_graph& 
   return all;
 }
 
-/// For each destination, whether it cannot be written in place. With `shields` no old one can, since the host must
-/// leave them as they were if an index is bad.
+/// For each destination, whether it cannot be written in place. With `shields` only an expendable one can, since the
+/// host must leave them as they were if an index is bad.
 inline table<bool, 8> blocked_destinations(const statement_tables& tables, const destination* to, bool shields) {
   table<bool, 8> blocked;
   for (const operand_entry& operand : tables.operands) {
     if (operand.role != operand_entry::use::write) continue;
-    const bool shielded = shields && !to[blocked.size()].is_new;
+    const bool shielded = shields && !to[blocked.size()].expendable;
     blocked.add() = shielded || needs_temporary(tables, operand);
   }
   return blocked;

@@ -30,6 +30,12 @@ auto view_like(Elements elements) {
   return internals::make<view>(typename view::node_type{std::move(elements)});
 }
 
+/// A destination that the host writes in place even if an index may be bad.
+template <class View>
+struct expendable_view : View {
+  using is_expendable = void;
+};
+
 template <class... X>
 inline constexpr bool is_distributed = common_space<typename source_traits<std::remove_cvref_t<X>>::space...>::shared;
 
@@ -53,6 +59,13 @@ class repetition<Backend, type_list<D...>, X...> {
  private:
   using sources = record<decltype(detail::live_copy(std::declval<const X&>()))...>;
 
+  static constexpr bool on_host = (std::is_same_v<space_of<D>, host_space> && ...);
+
+  template <class View>
+  static std::conditional_t<on_host, expendable_view<View>, View> written(const View& view) {
+    return {view};
+  }
+
   template <int... S, class... To>
   static void step(indices<S...>, dry_run* dry, const sources& from, To&&... to) {
     assignment<Backend, type_list<std::remove_reference_t<To>...>,
@@ -72,9 +85,10 @@ class repetition<Backend, type_list<D...>, X...> {
     twins second;
     (second.add_destination(internals::ref(destinations)), ...);
     second.cover(read);
-    // After a bad index on the host, the destinations must hold the step before. An array with no memory takes a shape.
-    const bool stays = (read.can_fault && (std::is_same_v<space_of<D>, host_space> && ...)) ||
-                       (!internals::ref(destinations).owner || ...);
+    // After a bad index on the host, the destinations must hold the step before, which only a twin can bring back.
+    const bool restores = on_host && (second.has_twin(internals::ref(destinations)) && ...);
+    // An array with no memory takes a shape.
+    const bool stays = (on_host && read.can_fault && !restores) || (!internals::ref(destinations).owner || ...);
     if (steps < 2 || stays || in_place.told.temporaries == 0 || !second.are_worthwhile()) {
       for (index_t k = 0; k < (dry != nullptr ? 1 : steps); ++k) step(all, dry, here, destinations...);
       return;
@@ -82,11 +96,23 @@ class repetition<Backend, type_list<D...>, X...> {
 
     second.make(dry);
     second.redirect(read);
-    const auto from_twins = [&] { step(all, dry, there, destinations...); };
+    const auto twin = [&]<class Own>(Own& own) { return detail::view_like<Own>(second.twin_of(internals::ref(own))); };
+    const auto from_twins = [&] {
+      if constexpr (on_host) {
+        try {
+          step(all, dry, there, written(detail::view_like<D>(internals::ref(destinations)))...);
+        } catch (...) {
+          if (restores && dry == nullptr) (ingot::assign(destinations, twin(destinations)), ...);
+          throw;
+        }
+      } else {
+        step(all, dry, there, destinations...);
+      }
+    };
     if (dry != nullptr) return from_twins();
     if (steps % 2 != 0) from_twins();
     for (index_t k = 0; k < steps / 2; ++k) {
-      step(all, nullptr, here, detail::view_like<D>(second.twin_of(internals::ref(destinations)))...);
+      step(all, nullptr, here, written(twin(destinations))...);
       from_twins();
     }
   }

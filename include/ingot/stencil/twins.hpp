@@ -97,6 +97,11 @@ class twins {
     }
   }
 
+  template <class T, int N>
+  bool has_twin(const strided<T, N>& elements) const {
+    return find(elements.span()) != nullptr;
+  }
+
   /// The same elements in their twin, if they have one.
   template <class T, int N>
   strided<T, N> twin_of(strided<T, N> elements) const {
