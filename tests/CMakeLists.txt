@@ -15,7 +15,9 @@ target_link_libraries(ingot_sanitized PUBLIC ingot::ingot)
 target_compile_definitions(ingot_sanitized PUBLIC INGOT_PREBUILT)
 set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
 # Checks as calls, and none for bad pointers, which AddressSanitizer catches too, halve the time to compile.
+# Traps spare each check a message, which would hold the long names of types, and be relocated as each case starts.
 target_compile_options(ingot_sanitized PUBLIC ${sanitize} -fno-sanitize=null,vptr,pointer-overflow
+                       -fsanitize-undefined-trap-on-error
                        $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 target_link_options(ingot_sanitized PUBLIC ${sanitize})
 ingot_warnings(ingot_sanitized)

@@ -11,11 +11,11 @@ file(CONFIGURE OUTPUT "${precompiled}" CONTENT "#include <ingot/ingot.hpp>\n")
 add_test(NAME "diagnostics: Ingot precompiles" COMMAND ${ingot_cxx} -x c++-header "${precompiled}" -o "${precompiled}.gch")
 set_tests_properties("diagnostics: Ingot precompiles" PROPERTIES FIXTURES_SETUP precompiled_ingot)
 
-# nvcc takes ten times as long, so the ordinary run holds only the mistakes in which its own limits matter, and the
-# integration run the commonest others.
-set(always_with_nvcc TOO_MANY_OPERATIONS NVCC_ONLY_UNMARKED_FUNCTOR)
+# nvcc takes ten times as long, so the ordinary run holds only one mistake with it, and the integration run
+# the commonest others.
+set(always_with_nvcc NVCC_ONLY_UNMARKED_FUNCTOR)
 set(also_with_nvcc NO_MISTAKE HIGHER_RANK AXIS_OUT_OF_RANGE HOST_WITH_DEVICE FLOAT_INTO_INT ARRAY_AS_CONDITION
-                   WRITE_TO_CONST TEMPORARY_INTO_NAMED_VIEW CXX_17)
+                   WRITE_TO_CONST TEMPORARY_INTO_NAMED_VIEW TOO_MANY_OPERATIONS CXX_17)
 
 foreach(mistake IN LISTS mistakes)
   set(check "${CMAKE_COMMAND}" "-Dsource=${source}" -Dmistake=${mistake} -P "${CMAKE_CURRENT_SOURCE_DIR}/check.cmake" --)
