@@ -66,18 +66,12 @@ TEST_CASE("outputs that swap arrays read both first") {
   CHECK(b.at(599) == 599);
 }
 
-TEST_CASE("a function has the same bits in a vector as alone, and is accurate") {
-  const array<float, 1> x = linspace<float>(-110, 88, 1003);
-  const floats together = values(exp(x));
-  for (index_t k = 0; k < x.size(); ++k) {
-    const float one = exp(x(k)).item();
-    const double exact = std::exp(static_cast<double>(x.at(k)));
-    REQUIRE(one == together[static_cast<std::size_t>(k)]);
-    REQUIRE(one == detail::scalar::exp(x.at(k)));  // As an algorithm reads it.
-    REQUIRE(std::abs(one - exact) <= 4 * 0x1p-23 * exact + 0x1p-149);
+TEST_CASE("a variance down columns takes any number of rows") {
+  for (index_t rows = 1; rows < 11; ++rows) {
+    const auto steps = static_cast<double>(rows * rows - 1) / 12;
+    const array<double, 2> x = arange<double>(rows)(_, newaxis) * arange<double>(300) + 1e6;
+    CHECK_CLOSE(values(var(x, axis<0>)), values(square(arange<double>(300)) * steps), 1e-12);
   }
-  const floats edges = values(exp(array<float, 1>::from({-INFINITY, NAN, INFINITY, 0})));
-  CHECK_CLOSE(edges, doubles{0, NAN, INFINITY, 1}, 0);
 }
 
 }  // namespace

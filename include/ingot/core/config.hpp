@@ -53,11 +53,8 @@
 // own, it also keeps a product from contracting with the sum that follows.
 #if defined(__clang__) || defined(__CUDA_ARCH__)
 #define INGOT_LANE_LOOP [[gnu::noinline]]
-#define INGOT_CALLS_LANE_LOOPS
 #else
 #define INGOT_LANE_LOOP __attribute__((noinline, optimize("tree-loop-vectorize", "vect-cost-model=dynamic")))
-// The code between such loops has nothing to put in vectors, and GCC 12 can crash when it tries.
-#define INGOT_CALLS_LANE_LOOPS __attribute__((optimize("no-tree-slp-vectorize")))
 #endif
 
 // Starts the definition, in an .ipp file, of a function that a header only declares. It stays inline in prebuilt.hpp,

@@ -44,9 +44,14 @@ INGOT_INLINE Base advanced(Base from, Count count, index_t step) {
     }
     asm("mov.b64 %0, {%1, %2};" : "=l"(from) : "r"(word[0]), "r"(word[1]));
     return from;
-  } else
-#endif
+  } else {
     return detail::offset_by(from, count * step);
+  }
+#else
+  index_t distance = count * step;
+  asm("" : "+r"(distance));  // With AVX-512, GCC 12 puts the products of an address in a vector, and then can crash.
+  return detail::offset_by(from, distance);
+#endif
 }
 
 /// It varies over the variables at `Levels`.

@@ -3,6 +3,7 @@
 
 #include "../core/divider.hpp"
 #include "../core/fault.hpp"
+#include "../core/ramp.hpp"
 #include "../scalar/arithmetic.hpp"
 #include "expression.hpp"
 
@@ -48,6 +49,7 @@ struct rotate_op {
     const int back = i - static_cast<int>(shift);
     return back < 0 ? back + static_cast<int>(extent) : back;
   }
+  ramp ramp_from(index_t i) const { return {extent - (*this)(i), 1}; }
   bool operator==(const rotate_op&) const = default;
 };
 
@@ -62,6 +64,10 @@ struct unravel_op {
   INGOT_INLINE int index32(int position) const {
     const unsigned steps = stride.quotient32(static_cast<unsigned>(position));
     return static_cast<int>(steps - extent.quotient32(steps) * static_cast<unsigned>(extent.divisor));
+  }
+  ramp ramp_from(index_t position) const {
+    if (stride.divisor == 1) return {extent.divisor - (*this)(position), 1};
+    return {(stride.quotient(position) + 1) * stride.divisor - position, 0};
   }
   bool operator==(const unravel_op&) const = default;
 };

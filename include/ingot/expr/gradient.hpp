@@ -16,6 +16,7 @@ struct neighbour_op {
 
   INGOT_INLINE index_t operator()(index_t i) const { return i == (By > 0 ? last : 0) ? i : i + By; }
   INGOT_INLINE int index32(int i) const { return i == (By > 0 ? static_cast<int>(last) : 0) ? i : i + By; }
+  ramp ramp_from(index_t i) const { return {(*this)(i) == i ? 1 : By > 0 ? last - i : ramp::endless, 1}; }
   bool operator==(const neighbour_op&) const = default;
 };
 

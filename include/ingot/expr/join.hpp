@@ -29,6 +29,7 @@ struct within_part_op {
     const unsigned within = static_cast<unsigned>(i) - static_cast<unsigned>(start);
     return within < static_cast<unsigned>(end - start) ? static_cast<int>(within & 0x7FFFFFFFU) : -1;
   }
+  ramp ramp_from(index_t i) const { return i < end ? ramp{(i < start ? start : end) - i, 1} : ramp{ramp::endless, 0}; }
   bool operator==(const within_part_op&) const = default;
 };
 

@@ -71,7 +71,7 @@ INGOT_DETAIL_BINARY(fmod, scalar::truncated_remainder(x, y), counts_bool, not_fo
 INGOT_DETAIL_BINARY(minimum, scalar::extreme<false>(x, y), keeps_type)
 INGOT_DETAIL_BINARY(maximum, scalar::extreme<true>(x, y), keeps_type)
 /// The angle from -pi to pi whose tangent is `x / y`, in the quadrant that their signs give. Not for complex numbers.
-INGOT_DETAIL_BINARY(atan2, std::atan2(x, y), gives_inexact, not_for_complex)
+INGOT_DETAIL_BINARY(atan2, real_math::atan2(x, y), gives_inexact, not_for_complex)
 /// `sqrt(x * x + y * y)`, without overflow in the squares. Not for complex numbers.
 INGOT_DETAIL_BINARY(hypot, scalar::hypot(x, y), gives_inexact, not_for_complex)
 /// The magnitude of `x` with the sign of `y`. Not for complex numbers.

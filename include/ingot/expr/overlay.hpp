@@ -28,6 +28,12 @@ struct within_slice_op {
     const bool picked = place < static_cast<unsigned>(count) && place * static_cast<unsigned>(step.divisor) == distance;
     return picked ? static_cast<int>(place & 0x7FFFFFFFU) : -1;
   }
+  ramp ramp_from(index_t i) const {
+    const index_t span = (count - 1) * step.divisor, least = sign > 0 ? start : start - span;
+    if (i < least) return {least - i, 0};
+    if (i > least + span) return {ramp::endless, 0};
+    return {step.divisor == 1 ? least + count - i : 1, sign};
+  }
   bool operator==(const within_slice_op&) const = default;
 };
 

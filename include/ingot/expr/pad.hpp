@@ -87,6 +87,10 @@ struct clamp_op {
 
   INGOT_INLINE index_t operator()(index_t i) const { return clamped(i - before, last); }
   INGOT_INLINE int index32(int i) const { return clamped(i - static_cast<int>(before), static_cast<int>(last)); }
+  ramp ramp_from(index_t i) const {
+    if (i < before) return {before - i, 0};
+    return i < before + last ? ramp{before + last + 1 - i, 1} : ramp{ramp::endless, 0};
+  }
   bool operator==(const clamp_op&) const = default;
 
  private:
@@ -121,6 +125,10 @@ struct mirror_op {
     const unsigned image = static_cast<unsigned>(turn) - place;
     return static_cast<int>(place < image ? place : image);
   }
+  ramp ramp_from(index_t i) const {
+    const index_t place = (*this)(i), step = (*this)(i + 1) - place;
+    return {1 + (step > 0 ? turn / 2 - place : step < 0 ? place : 0), step};
+  }
   bool operator==(const mirror_op&) const = default;
 };
 
@@ -146,6 +154,7 @@ struct wrap_op {
     const unsigned raised = place < place + extent ? place : place + extent;
     return static_cast<int>(raised < place - extent ? raised : place - extent);
   }
+  ramp ramp_from(index_t i) const { return {period.divisor - (*this)(i), 1}; }
   bool operator==(const wrap_op&) const = default;
 };
 

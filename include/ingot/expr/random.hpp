@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../core/divider.hpp"
+#include "../scalar/vector_math.hpp"
 #include "draw_counter.hpp"
 #include "generators.hpp"
 
@@ -91,16 +92,24 @@ struct uniform_op : random_draw {
 /// Box and Muller's transform. The radius takes 64 bits, so that even in float the tails reach past 9 deviations.
 template <class T>
 struct normal_op : random_draw {
-  INGOT_INLINE compute_t<T> operator()(index_t i) const {
-    using real = compute_t<T>;
+  using real = compute_t<T>;
+
+  static INGOT_INLINE real fraction(const philox_block& bits) {
+    return static_cast<real>(bits.pair(0) | 1U) * static_cast<real>(0x1p-64);
+  }
+  static double angle(const philox_block& bits) {
+    return 2 * 3.14159265358979323846 * static_cast<double>(detail::unit_interval<real>(bits, 2));
+  }
+
+  INGOT_INLINE real operator()(index_t i) const {
     const philox_block bits = block(i);
-    const real radius = std::sqrt(-2 * std::log(static_cast<real>(bits.pair(0) | 1U) * static_cast<real>(0x1p-64)));
-    const real half_turns = 2 * detail::unit_interval<real>(bits, 2);
+    const real radius = std::sqrt(-2 * real_math::log(fraction(bits)));
 #ifdef __CUDA_ARCH__
+    const real half_turns = 2 * detail::unit_interval<real>(bits, 2);
     const real cosine = std::is_same_v<real, float> ? ::cospif(static_cast<float>(half_turns))
                                                     : static_cast<real>(::cospi(static_cast<double>(half_turns)));
 #else
-    const auto cosine = static_cast<real>(std::cos(3.14159265358979323846 * static_cast<double>(half_turns)));
+    const auto cosine = static_cast<real>(real_math::cos(angle(bits)));
 #endif
     return cast_op<T>{}(scalar::multiply_alone(radius, cosine));
   }
@@ -111,8 +120,8 @@ template <class T>
 struct integers_op : random_draw {
   std::uint64_t low, largest_offset;
 
-  INGOT_INLINE T operator()(index_t i) const {
-    const philox_block bits = block(i);
+  INGOT_INLINE T operator()(index_t i) const { return scaled(block(i)); }
+  INGOT_INLINE T scaled(const philox_block& bits) const {
     const std::uint64_t count = largest_offset + 1;
     if (count == 0) return static_cast<T>(bits.pair(0));
     const std::uint64_t fraction = bits.pair(0) * count;

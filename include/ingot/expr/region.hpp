@@ -16,6 +16,10 @@ struct within_range_op {
     const auto own = static_cast<unsigned>(i);
     return own - static_cast<unsigned>(start) < static_cast<unsigned>(count) ? static_cast<int>(own & 0x7FFFFFFFU) : -1;
   }
+  ramp ramp_from(index_t i) const {
+    if (i < start) return {start - i, 0};
+    return i < start + count ? ramp{start + count - i, 1} : ramp{ramp::endless, 0};
+  }
   bool operator==(const within_range_op&) const = default;
 };
 

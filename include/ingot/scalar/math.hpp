@@ -96,7 +96,7 @@ INGOT_INLINE T power(T x, T y) {
     return complex_math<T>::power(x, y);
   } else {
     // NumPy squares exactly, and a square is by far the commonest power.
-    return y == T{2} ? x * x : std::pow(x, y);
+    return y == T{2} ? x * x : real_math::pow(x, y);
   }
 }
 

@@ -34,20 +34,29 @@ namespace ingot::inline INGOT_ABI::detail::vectors {
 INGOT_DETAIL_VECTORS(INGOT_DETAIL_TYPES, )
 #undef INGOT_DETAIL_TYPES
 
-/// Applies a routine to `count` values. The spare lanes of the last vector repeat its first.
-template <class Vector, class T, class Routine>
-inline void apply(Routine routine, T* out, const T* in, int count) {
-  constexpr int lanes = sizeof(Vector) / sizeof(T);
+/// A vector of at most `count` values. Its spare lanes repeat the first.
+template <class Vector, class T>
+inline Vector loaded(const T* in, int count) {
   Vector x;
-  for (; count >= lanes; count -= lanes, in += lanes, out += lanes) {
+  if (count * sizeof(T) >= sizeof(x)) {
     std::memcpy(&x, in, sizeof(x));
-    x = routine(x);
+  } else {
+    x = in[0] - Vector{};
+    for (int k = 1; k < count; ++k) x[k] = in[k];
+  }
+  return x;
+}
+
+/// Applies a routine to `count` values of each operand.
+template <class Vector, class T, class Routine, class... Operands>
+inline void apply(Routine routine, T* out, int count, Operands... in) {
+  constexpr int lanes = sizeof(Vector) / sizeof(T);
+  for (; count >= lanes; count -= lanes, out += lanes, ((in += lanes), ...)) {
+    const Vector x = routine(vectors::loaded<Vector>(in, lanes)...);
     std::memcpy(out, &x, sizeof(x));
   }
   if (count == 0) return;
-  x = in[0] - Vector{};
-  for (int k = 1; k < count; ++k) x[k] = in[k];
-  x = routine(x);
+  const Vector x = routine(vectors::loaded<Vector>(in, count)...);
   for (int k = 0; k < count; ++k) out[k] = x[k];
 }
 
@@ -87,63 +96,90 @@ INGOT_DETAIL_INSTRUCTION(sqrt, "sqrt", "")
 inline of_floats rsqrt_floats(of_floats x) { return 1 / sqrt_floats(x); }
 inline of_doubles rsqrt_doubles(of_doubles x) { return 1 / sqrt_doubles(x); }
 
-#define INGOT_DETAIL_OVER_LANES(name)                             \
-  template <class T>                                              \
-  [[gnu::noinline]] void name(T* out, const T* in, int count) {   \
-    if constexpr (std::is_same_v<T, float>) {                     \
-      vectors::apply<of_floats>(name##_floats, out, in, count);   \
-    } else {                                                      \
-      vectors::apply<of_doubles>(name##_doubles, out, in, count); \
-    }                                                             \
+#define INGOT_DETAIL_OVER_LANES(name)                                     \
+  template <class T, class... Operands>                                   \
+  [[gnu::noinline]] void name(T* out, int count, const Operands*... in) { \
+    if constexpr (std::is_same_v<T, float>) {                             \
+      vectors::apply<of_floats>(name##_floats, out, count, in...);        \
+    } else {                                                              \
+      vectors::apply<of_doubles>(name##_doubles, out, count, in...);      \
+    }                                                                     \
   }
 #define INGOT_DETAIL_ROUTINE(bytes, floats, doubles, name)                                     \
   INGOT_PROCESS_WIDE of_floats name##_floats(of_floats) __asm__("_ZGV" floats "v_" #name "f"); \
   INGOT_PROCESS_WIDE of_doubles name##_doubles(of_doubles) __asm__("_ZGV" doubles "v_" #name); \
   INGOT_DETAIL_OVER_LANES(name)
+#define INGOT_DETAIL_BINARY_ROUTINE(bytes, floats, doubles, name)                                           \
+  INGOT_PROCESS_WIDE of_floats name##_floats(of_floats, of_floats) __asm__("_ZGV" floats "vv_" #name "f");  \
+  INGOT_PROCESS_WIDE of_doubles name##_doubles(of_doubles, of_doubles) __asm__("_ZGV" doubles "vv_" #name); \
+  INGOT_DETAIL_OVER_LANES(name)
+INGOT_DETAIL_VECTORS(INGOT_DETAIL_BINARY_ROUTINE, pow)
+INGOT_DETAIL_VECTORS(INGOT_DETAIL_BINARY_ROUTINE, atan2)
 #define INGOT_DETAIL_DECLARE(name) INGOT_DETAIL_VECTORS(INGOT_DETAIL_ROUTINE, name)
 INGOT_DETAIL_EACH_VECTOR_FUNCTION(INGOT_DETAIL_DECLARE)
 INGOT_DETAIL_EACH_INSTRUCTION(INGOT_DETAIL_OVER_LANES)
 #undef INGOT_DETAIL_DECLARE
+#undef INGOT_DETAIL_BINARY_ROUTINE
 #undef INGOT_DETAIL_ROUTINE
 #undef INGOT_DETAIL_OVER_LANES
 #undef INGOT_DETAIL_VECTORS
+
+/// `chosen` in the lanes for which a comparison holds, and `other` in the rest.
+template <class Mask, class Vector>
+Vector blend(Mask holds, Vector chosen, Vector other) {
+  return __builtin_bit_cast(Vector,
+                            (__builtin_bit_cast(Mask, chosen) & holds) | (__builtin_bit_cast(Mask, other) & ~holds));
+}
 
 /// Below `limit` the exponential is 0, as it is under every mask of a softmax, and its routine leaves its fast path.
 template <class Vector, class T>
 void exp_above(T limit, Vector (*routine)(Vector), T* out, const T* in, int count) {
   const auto spared = [&](Vector x) {
-    const auto kept = ~(x < limit);
-    const auto masked = [&](Vector values) {
-      return __builtin_bit_cast(Vector, __builtin_bit_cast(decltype(kept), values) & kept);
-    };
-    return masked(routine(masked(x)));
+    return vectors::blend(x < limit, Vector{}, routine(vectors::blend(x < limit, Vector{}, x)));
   };
-  vectors::apply<Vector>(spared, out, in, count);
+  vectors::apply<Vector>(spared, out, count, in);
 }
-[[gnu::noinline]] inline void exp(float* out, const float* in, int count) {
+[[gnu::noinline]] inline void exp(float* out, int count, const float* in) {
   vectors::exp_above(-104.0F, exp_floats, out, in, count);
 }
-[[gnu::noinline]] inline void exp(double* out, const double* in, int count) {
+[[gnu::noinline]] inline void exp(double* out, int count, const double* in) {
   vectors::exp_above(-746.0, exp_doubles, out, in, count);
+}
+
+/// As in NumPy, first and second powers are exact.
+template <class Vector, class T>
+void pow_with(Vector (*routine)(Vector, Vector), T* out, int count, const T* bases, const T* exponents) {
+  const auto mended = [&](Vector x, Vector y) {
+    return vectors::blend(y == T{1}, x, vectors::blend(y == T{2}, x * x, routine(x, y)));
+  };
+  vectors::apply<Vector>(mended, out, count, bases, exponents);
+}
+[[gnu::noinline]] inline void pow(float* out, int count, const float* bases, const float* exponents) {
+  vectors::pow_with(pow_floats, out, count, bases, exponents);
+}
+[[gnu::noinline]] inline void pow(double* out, int count, const double* bases, const double* exponents) {
+  vectors::pow_with(pow_doubles, out, count, bases, exponents);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail::vectors
 #endif
 
-/// The functions of one real value, on the host and on the GPU.
+/// The functions of single real values, on the host and on the GPU.
 namespace ingot::inline INGOT_ABI::detail::real_math {
 
 #ifdef INGOT_DETAIL_VECTOR_MATH
-#define INGOT_DETAIL_OF_ONE(name) \
-  template <class T>              \
-  INGOT_INLINE T name(T x) {      \
-    vectors::name(&x, &x, 1);     \
-    return x;                     \
+#define INGOT_DETAIL_OF_ONE(name)         \
+  template <class T, class... Second>     \
+  INGOT_INLINE T name(T x, Second... y) { \
+    vectors::name(&x, 1, &x, &y...);      \
+    return x;                             \
   }
 #else
 #define INGOT_DETAIL_OF_ONE(name) using std::name;
 #endif
 INGOT_DETAIL_EACH_VECTOR_FUNCTION(INGOT_DETAIL_OF_ONE)
+INGOT_DETAIL_OF_ONE(pow)
+INGOT_DETAIL_OF_ONE(atan2)
 #undef INGOT_DETAIL_OF_ONE
 using std::exp2, std::log10, std::log2, std::sqrt;
 

@@ -92,6 +92,7 @@ struct host_layout {
   index_t parts = 1;  // Of each group's passes. If there are several, they are the tasks.
   int group = 1;
   bool across = false;  // The lanes lie along an inner variable.
+  bool apart = false;   // Nothing reads the destinations, so results may be computed in them.
 
   index_t groups() const { return divide_up(outer_vectors, group); }
   int size_of_group(index_t number) const {

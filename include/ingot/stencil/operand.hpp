@@ -111,6 +111,7 @@ struct padded_index_op {
     if (i < R) return detail::image_of<Before>(i - R, extent);
     return i - R < extent ? i - R : detail::image_of<After>(i - R, extent);
   }
+  ramp ramp_from(index_t i) const { return {i < R || i - R >= extent ? 1 : extent + R - i, 1}; }
   bool operator==(const padded_index_op&) const = default;
 };
 

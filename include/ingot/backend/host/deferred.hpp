@@ -44,6 +44,7 @@ class deferred_vector {
  public:
   using value_type = T;
   static constexpr int width = Width;
+  static constexpr bool takes_ramps = false;
 
   void bind(const Op& op, int count, Vectors&... operands) {
     const int varying = ((operands.uniform() ? 0 : 1) + ...);

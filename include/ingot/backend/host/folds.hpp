@@ -38,11 +38,16 @@ T join_halves(T* values, int count) {
   return values[0];
 }
 
-template <class Reducer, class Lanes>
-INGOT_LANE_LOOP void accumulate_lanes(const Reducer& reducer, typename Reducer::state* __restrict states, Lanes in,
-                                      int count) {
-  for (int k = 0; k < count; ++k)
-    reducer.accumulate(states[k], chunk<std::remove_cvref_t<decltype(in[k])>, 1>{{in[k]}, {true}});
+/// Gives each lane's state its values in the first `held` of some vectors, as one chunk.
+template <class Reducer, class... Lanes>
+[[gnu::flatten]] INGOT_LANE_LOOP void accumulate_lanes(const Reducer& reducer,
+                                                       typename Reducer::state* __restrict states, int count, int held,
+                                                       Lanes... in) {
+  for (int k = 0; k < count; ++k) {
+    chunk<std::common_type_t<decltype(in[k])...>, sizeof...(in)> part{{in[k]...}, {true}};
+    for (int v = 1; v < int{sizeof...(in)}; ++v) part.valid[v] = v < held;
+    reducer.accumulate(states[k], part);
+  }
 }
 
 template <class Reducer, class Lanes>
@@ -78,6 +83,7 @@ class host_fold {
   using join = typename lane_join<Reducer, Input>::type;
   using result = raw_t<compute_t<typename Reducer::value_type>>;  // Bytes go in vectors, and bools do not.
   static constexpr bool in_runs = !std::is_void_v<join>;
+  static constexpr int held_vectors = 4;
 
  public:
   host_fold() {}  // NOLINT(modernize-use-equals-default): that would let `{}` clear the room.
@@ -106,7 +112,8 @@ class host_fold {
     } else if (across_) {
       detail::accumulate_chunks(reducer, *states(reducer), in, count);
     } else {
-      detail::accumulate_lanes(reducer, states(reducer), in, count);
+      detail::copy_lanes(run_[run_length_].fresh(false), in, count);
+      if (++run_length_ == held_vectors) end_run(reducer);
     }
   }
 
@@ -166,9 +173,12 @@ class host_fold {
       if (run_lanes_ == 0) return;
       result* const run = run_.fresh(false);
       if (across_) *run = detail::join_halves<join>(run, run_lanes_);
-      detail::accumulate_lanes(reducer, states(reducer), static_cast<const result*>(run), count_);
-      run_lanes_ = run_length_ = 0;
+      detail::accumulate_lanes(reducer, states(reducer), count_, 1, static_cast<const result*>(run));
+    } else if (run_length_ != 0) {
+      const auto held = [&](int v) { return detail::lanes_at(run_[v < run_length_ ? v : 0].data()); };
+      detail::accumulate_lanes(reducer, states(reducer), count_, run_length_, held(0), held(1), held(2), held(3));
     }
+    run_lanes_ = run_length_ = 0;
   }
 
   template <class T>
@@ -187,7 +197,8 @@ class host_fold {
   }
 
   host_vector<state, Width> states_;
-  std::conditional_t<in_runs, host_vector<result, Width>, nothing> run_;  // The join of the last few vectors.
+  // The last few vectors, or their join. A reducer does most of its work once for a chunk, however long.
+  std::conditional_t<in_runs, host_vector<result, Width>, host_vector<Input, Width>[held_vectors]> run_;
   int count_, run_lanes_, run_length_;
   bool across_, has_states_;
 };

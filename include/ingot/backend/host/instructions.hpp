@@ -12,6 +12,7 @@ namespace ingot::inline INGOT_ABI::detail {
 /// Where the host is in a statement. Its lanes lie along one variable, of either level, which the plan chooses.
 struct host_position : position<scalar_style, max_direct_variables> {
   bool across = false;  // That is an inner variable.
+  bool apart = false;   // As in `host_layout`.
 };
 
 template <int Slots, int Bytes>
@@ -284,7 +285,7 @@ struct host_code {
     auto& own = all.template of<Out>();
     if (own.width == 1 || from.is_plain(here.inside))
       return detail::load_vector<Element>(own, from.first, from.step, here.at.lane_count);
-    from.fetch(own.fresh(false), here.at.lane_count, here.inside, element_loader<Element>{});
+    from.template fetch<element_source<Element>>(own.fresh(false), here.at.lane_count, here.inside);
   }
 
   /// An operand that a function reads whole is only located.
@@ -304,7 +305,7 @@ struct host_code {
     auto& own = all.template of<Out>();
     if (own.width == 1 || index.is_plain(here.inside))
       return detail::count_vector(own, index.first, index.step, here.at.lane_count);
-    index.fetch(own.fresh(false), here.at.lane_count, here.inside, index_itself{});
+    index.template fetch<index_source>(own.fresh(false), here.at.lane_count, here.inside);
   }
 
   template <class Out, unsigned Indirect, unsigned Checked, unsigned Followed, class Body, class Slots,
@@ -318,10 +319,10 @@ struct host_code {
     int k = 0, used = 0;
     [[maybe_unused]] const auto place = [&](const auto& coordinates) {
       if (has_bit(Checked, k)) mask.check(coordinates, count);
-      if (has_bit(Indirect, k++)) variables[used++] = indirect_lanes::of(coordinates, count);
+      if (has_bit(Indirect, k++)) variables[used++].set(coordinates, count);
     };
     (place(all.template of<Coordinates>()), ...);
-    if (mask.is_empty()) return own.set({});
+    if (mask.is_empty(count)) return own.set({});
 
     frame<std::remove_reference_t<decltype(here.results)>, Slots> under(here.at, here.results);
     under.inside = mask.inside();
@@ -329,7 +330,7 @@ struct host_code {
     vector_of<typename Body::root> found;
     evaluate(tag<Body>, found, under, arguments);
     if (mask.inside() != here.inside)
-      return detail::keep_inside(own.fresh(false), found.lanes(count), mask.inside(), count);
+      return detail::keep_inside(own.fresh(false), found.lanes(count), detail::lanes_at(mask.inside()), count);
     found.in_array() ? own.borrow(found) : own.copy(found, count);
   }
 

@@ -25,7 +25,7 @@ class host_contexts {
  private:
   index_t bytes_;
   std::shared_ptr<buffer> larger_;
-  alignas(64) char room_[16 << 10];
+  alignas(64) char room_[64 << 10];
 };
 
 /// Each task takes whole groups through all the stages.
@@ -35,7 +35,7 @@ inline void run_whole_groups(const host_routine& routine, const host_layout& lay
   const auto [begin, end] = step_range::of(layout.groups(), task, layout.tasks);
   for (index_t number = begin; number < end; ++number) {
     const int count = layout.size_of_group(number);
-    for (int k = 0; k < count; ++k) routine.open(arguments, group[k], number * layout.group + k, layout.across);
+    for (int k = 0; k < count; ++k) routine.open(arguments, group[k], number * layout.group + k, layout);
     for (int stage = 0; stage < routine.stages; ++stage) {
       routine.sweep(arguments, stage, group[0], count, 0, 1);
       for (int k = 0; k < count; ++k) routine.conclude(arguments, stage, group[k], 1, 0);
@@ -48,7 +48,7 @@ inline void run_in_parts(const host_routine& routine, const host_layout& layout,
                          task_runner* run_tasks) {
   const index_t vectors = layout.outer_vectors;
   host_contexts all(routine, layout.parts * vectors);
-  for (index_t k = 0; k < layout.parts * vectors; ++k) routine.open(arguments, all[k], k % vectors, layout.across);
+  for (index_t k = 0; k < layout.parts * vectors; ++k) routine.open(arguments, all[k], k % vectors, layout);
   for (int stage = 0; stage < routine.stages; ++stage) {
     run_tasks(layout.groups() * layout.parts, [&](index_t task) {
       const index_t part = task / layout.groups(), group = task % layout.groups();
@@ -64,7 +64,7 @@ INGOT_BODY void run_on_host(const launch_config& config, const char* arguments, 
   const host_layout& layout = config.on_host;
   if (layout.parts > 1) return run_in_parts(routine, layout, arguments, run_tasks);
   const auto run = [&](index_t task) {
-    config.staged ? run_whole_groups(routine, layout, arguments, task) : routine.map(arguments, task, layout.tasks);
+    config.staged ? run_whole_groups(routine, layout, arguments, task) : routine.map(arguments, task, layout);
   };
   layout.tasks == 1 ? run(0) : run_tasks(layout.tasks, run);
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "../../eval/code.hpp"
+#include "../../expr/region.hpp"
 #include "../../scalar/user.hpp"
 #include "deferred.hpp"
+#include "draws.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -51,20 +53,33 @@ void apply_inside(T* out, int count, const bool* inside, const Op& op, Lanes... 
   for (int k = 0; k < count; ++k) out[k] = inside[k] ? T(op(in[k]...)) : T{};
 }
 
-/// `run(out, in, count)`, for an operation that has a routine in vector_math.hpp.
+/// `run(out, count, in...)`, for an operation that has a routine in vector_math.hpp.
 template <class Op>
-struct vector_routine {};
+struct vector_routine;
 
 #ifdef INGOT_DETAIL_VECTOR_MATH
-#define INGOT_DETAIL_ROUTINE_OF(name)                                                  \
-  template <std::floating_point T>                                                     \
-  struct vector_routine<builtin_op<name##_fn, T>> {                                    \
-    static void run(T* out, const T* in, int count) { vectors::name(out, in, count); } \
+#define INGOT_DETAIL_ROUTINE_OF(name)                                                           \
+  template <std::floating_point T>                                                              \
+  struct vector_routine<builtin_op<name##_fn, T>> {                                             \
+    static void run(T* out, int count, const auto*... in) { vectors::name(out, count, in...); } \
   };
 INGOT_DETAIL_EACH_VECTOR_FUNCTION(INGOT_DETAIL_ROUTINE_OF)
 INGOT_DETAIL_EACH_INSTRUCTION(INGOT_DETAIL_ROUTINE_OF)
+INGOT_DETAIL_ROUTINE_OF(pow)
+INGOT_DETAIL_ROUTINE_OF(atan2)
 #undef INGOT_DETAIL_ROUTINE_OF
 #endif
+
+/// An operand's lanes side by side, in the type of `room`: where they are, or else there.
+template <class Room, class Vector>
+auto adjacent_lanes([[maybe_unused]] Room&& room, Vector& values, int count) {
+  if constexpr (std::is_same_v<decltype(values.lanes(count)), decltype(room.data())>) {
+    return values.lanes(count);
+  } else {
+    detail::copy_lanes(room.fresh(false), values.lanes(count), count);
+    return room.data();
+  }
+}
 
 /// A real product without the seal against contraction, which would keep it out of vectors.
 template <class T>
@@ -98,6 +113,29 @@ struct masked_choice {
   }
 };
 
+template <class T>
+struct masked_inside {
+  template <class... Coordinates>
+  T operator()(T background, T placed, Coordinates... coordinates) const {
+    return masked_choice<T>{}((0 | ... | coordinates) >= 0, placed, background);
+  }
+};
+
+/// The floored quotient or remainder of integers through floating point, which has a division of vectors.
+template <class T, bool Remainder>
+struct real_division {
+  template <class A, class B>
+  T operator()(A dividend, B divisor) const {
+    using real = std::conditional_t<sizeof(T) <= 2, float, double>;
+    const int a = detail::convert<T>(dividend), given = detail::convert<T>(divisor);
+    const int zero = -int{given == 0}, negates = -int{given == -1}, b = (given & ~negates) | ((zero | negates) & 1);
+    const int truncated = static_cast<int>(static_cast<real>(a) / static_cast<real>(b)), rest = a - truncated * b;
+    const int down = -int{rest != 0} & ((rest ^ b) >> 31);
+    if constexpr (Remainder) return static_cast<T>(rest + (b & down));
+    return static_cast<T>(scalar::subtract((truncated + down) ^ negates, negates) & ~zero);
+  }
+};
+
 template <class Op>
 Op for_lanes(const Op& op) {
   return op;
@@ -111,9 +149,20 @@ template <class Function, class Result, bool Exact>
 plain_call<Function, Result> for_lanes(const lowered_user_op<Function, Result, false, Exact>& op) {
   return {op.function};
 }
+template <class Function, std::integral T>
+  requires(std::numeric_limits<T>::digits < 32 &&
+           (std::is_same_v<Function, remainder_fn> || std::is_same_v<Function, floor_divide_fn>))
+real_division<T, std::is_same_v<Function, remainder_fn>> for_lanes(const builtin_op<Function, T>&) {
+  return {};
+}
 template <class T>
   requires std::is_arithmetic_v<T>
 masked_choice<T> for_lanes(const where_op<T>&) {
+  return {};
+}
+template <class T>
+  requires std::is_arithmetic_v<T>
+masked_inside<T> for_lanes(const choose_inside_op<T>&) {
   return {};
 }
 
@@ -135,6 +184,9 @@ void apply_to_vectors(Vector& out, int count, [[maybe_unused]] const bool* insid
   if constexpr (Vector::width == 1) {
     out.set(op(*args.data()...));
   } else {
+    if constexpr (requires { op.ramp_from(0); } && (Args::takes_ramps && ...)) {
+      if (out.set_ramps(op, args.ramps()...)) return;
+    }
     const bool uniform = (args.uniform() && ...);
     if (uniform) count = 1;
     auto* const results = out.fresh(uniform);
@@ -143,14 +195,11 @@ void apply_to_vectors(Vector& out, int count, [[maybe_unused]] const bool* insid
     }
     if constexpr ((is_deferred<Args> || ...)) {
       detail::apply_to_deferred(results, count, detail::for_lanes(op), args...);
-    } else if constexpr (requires { vector_routine<Op>::run(results, results, count); }) {
-      if constexpr ((std::is_same_v<typename Args::value_type, typename Vector::value_type> && ...)) {
-        vector_routine<Op>::run(results, args.data()..., count);
-      } else {
-        detail::copy_lanes(results, args.data()..., count);
-        vector_routine<Op>::run(results, results, count);
-      }
-    } else if (!detail::take_shortcut(results, count, op, args...)) {
+    } else if (detail::take_shortcut(results, count, op, args...)) {
+      return;
+    } else if constexpr (requires { sizeof(vector_routine<Op>); }) {
+      vector_routine<Op>::run(results, count, detail::adjacent_lanes(Vector(), args, count)...);
+    } else {
       detail::apply_to_lanes(results, count, detail::for_lanes(op), args.lanes(count)...);
     }
   }

@@ -18,6 +18,7 @@ struct lane_choice {
   int axis = 0;
   double cost = 0;
   int reused_axis = -1;  // Along which an operand whose lanes lie far apart meets the same cache lines again.
+  bool adjacent = true;  // Whether every operand's lanes lie side by side, or are one element.
 };
 
 /// How often an operand is touched for each outer index.
@@ -46,6 +47,7 @@ inline double touches_of(const launch_plan& plan, const statement_tables& tables
       const bool moves = space.rank > 0 && has_bit(operand.levels, inner ? 1 : 0);
       const index_t step = moves ? operand.distance(space.variable[axis]) : 0;
       const double access = step <= operand.element_bytes ? 0 : step <= cache_line ? 1 : 2;
+      tried.adjacent = tried.adjacent && access == 0;
       const double weight = operand.role == operand_entry::use::read ? 1 : 1.5;
       tried.cost += touches_of(plan, tables, operand) * (overhead + access * weight);
       for (int other = 0; other < space.rank && step > cache_line; ++other) {
@@ -59,6 +61,8 @@ inline double touches_of(const launch_plan& plan, const statement_tables& tables
 }
 
 inline void lay_lanes(arrangement& space, lane_choice choice, int width) {
+  constexpr int most_lanes_apart = 256;  // Each may hold a cache line.
+  if (!choice.adjacent) width = smallest(width, most_lanes_apart);
   if (choice.reused_axis >= 0) {
     swap_axes(space, 0, choice.reused_axis);
     if (choice.axis == 0) choice.axis = choice.reused_axis;
@@ -76,6 +80,17 @@ inline bool is_dense_outside(const statement_tables& tables, const launch_plan& 
     if (inner.rank > 0 && outside != 0) lead += outside < operand.distance(inner.variable[0]) ? 1 : -1;
   }
   return lead > 0;
+}
+
+inline bool writes_apart(const statement_tables& tables) {
+  for (const operand_entry& write : tables.operands) {
+    for (const operand_entry& read : tables.operands) {
+      if (write.role == operand_entry::use::write && read.role == operand_entry::use::read && read.in_memory() &&
+          write.span.meets(read.span))
+        return false;
+    }
+  }
+  return true;
 }
 
 [[gnu::cold]] inline void lay_stages(launch_plan& plan, const statement_tables& tables, int width, bool scans) {
@@ -128,6 +143,7 @@ inline bool is_dense_outside(const statement_tables& tables, const launch_plan& 
   INGOT_ASSERT(fits);
   launch_plan plan = blank;
   plan.function = &chosen;
+  plan.on_host.apart = writes_apart(tables);
   if (plan.staged) {
     lay_stages(plan, tables, chosen.width, all.scans);
   } else {

@@ -4,6 +4,7 @@
 #include <new>
 #include <span>
 
+#include "../../schedule/plan.hpp"
 #include "instructions.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -24,11 +25,11 @@ struct step_range {
 struct host_routine {
   const program_view* program = nullptr;
   int width = 0;
-  void (*map)(const char* arguments, index_t part, index_t parts) = nullptr;
+  void (*map)(const char* arguments, index_t task, const host_layout& layout) = nullptr;
 
   int stages = 0;
   std::size_t context_bytes = 0;
-  void (*open)(const char* arguments, void* context, index_t outer_vector, bool across) = nullptr;
+  void (*open)(const char* arguments, void* context, index_t outer_vector, const host_layout& layout) = nullptr;
   /// Takes a group through its share of the stage's passes.
   void (*sweep)(const char* arguments, int stage, void* group, int count, index_t part, index_t parts) = nullptr;
   /// Ends the stage's reductions. `parts` contexts, `apart` from each other, have shared the passes of one outer
@@ -36,15 +37,19 @@ struct host_routine {
   void (*conclude)(const char* arguments, int stage, void* context, index_t parts, index_t apart) = nullptr;
 };
 
+/// The vectors of a long program or of wide elements are narrower, to stay in the cache.
+constexpr int host_width(int instructions, int element_bytes) {
+  const int most = 4096 / element_bytes;
+  if (instructions <= 8) return smallest(1024, most);
+  if (instructions <= 48) return smallest(256, most);
+  return smallest(instructions <= 192 ? 128 : 32, most);
+}
+
 template <class Program>
 class host_stages {
   using code = program_code<Program>;
-  /// The vectors of a long program or of wide elements are narrower, to stay in the cache.
-  static constexpr int width =
-      smallest(Program::table.instruction_count <= 48    ? 256
-               : Program::table.instruction_count <= 192 ? 128
-                                                         : 32,
-               4096 / largest(1, Program::facts.total.widest(0), Program::facts.total.widest(1)));
+  static constexpr int width = host_width(Program::table.instruction_count,
+                                          largest(1, Program::facts.total.widest(0), Program::facts.total.widest(1)));
   using lanes = host_code<Program, width>;
   using results = typename lanes::template results_for<
       typename code::types::reductions::type,
@@ -84,15 +89,14 @@ class host_stages {
     return lanes::template vector_of<typename Task::result>::width == 1 ? 1 : own.outer_lanes;
   }
 
-  /// Evaluates the tasks of a pass at one position. Nothing is stored until everything has been read.
+  /// Evaluates the tasks of a pass at one position. Nothing that is read is written until everything has been read.
   template <class... Tasks>
-  INGOT_CALLS_LANE_LOOPS static void visit(type_list<Tasks...>, const char* arguments, [[maybe_unused]] int pass,
-                                           context& own) {
+  static void visit(type_list<Tasks...>, const char* arguments, [[maybe_unused]] int pass, context& own) {
     constexpr int stores = (0 + ... + int{!Tasks::reduces});
     frame here(own.at, own.so_far);
     values_for<Tasks...> values;
     const int count = own.at.lane_count;
-    [[maybe_unused]] const auto evaluate = [&]<class Task>(const Task*) {
+    [[maybe_unused]] const auto evaluate = [&]<class Task>([[maybe_unused]] const Task* task) {
       if (sizeof...(Tasks) > 1 && Task::control(arguments).pass != pass) return;
       constexpr const typename Task::body* body = nullptr;
       if constexpr (Task::reduces) {
@@ -100,6 +104,7 @@ class host_stages {
                     own.at.across ? count : result_lanes<Task>(own), body, here, arguments);
       } else {
         auto& value = detail::field_at<Task::id>(values);
+        if (own.at.apart) aim(task, arguments, own.at, value);
         lanes::evaluate(body, value, here, arguments);
         if (stores > 1 && value.in_array()) value.copy(value, count);
       }
@@ -113,6 +118,18 @@ class host_stages {
     (evaluate(lanes::template tag<Tasks>), ...);
     (write(lanes::template tag<Tasks>), ...);
   }
+
+  /// Lets a value be computed in its destination, so that its loads and its stores overlap in time.
+  template <int Id, class Body, unsigned Levels, level_ranks Ranks, int Control, int Addresses, int N, mask_list Short,
+            class T, int Width>
+    requires(is_number<T> && Width > 1)
+  static void aim(const store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Short, T>>*,
+                  const char* arguments, const host_position& at, host_vector<T, Width>& value) {
+    const auto& to = detail::argument<affine<Levels, Ranks>>(arguments, Addresses);
+    if (to.lane_step == sizeof(T)) value.use_room(reinterpret_cast<T*>(to.at(at, 0, 0)));
+  }
+  template <class Vector>
+  static void aim(const void*, const char*, const host_position&, Vector&) {}
 
   template <int Id, class Body, unsigned Levels, level_ranks Ranks, int Control, int Addresses, int N, mask_list Short,
             class... T, class Lanes>
@@ -129,12 +146,13 @@ class host_stages {
     }
   }
 
-  static void map(const char* arguments, index_t part, index_t parts) {
+  static void map(const char* arguments, index_t task, const host_layout& layout) {
     const code program{arguments};
     context own;
+    own.at.apart = layout.apart;
     for (int region = 0; region < code::regions; ++region) {
       const auto& outer = program.outer(region);
-      const auto [begin, end] = step_range::of(outer.total, part, parts);
+      const auto [begin, end] = step_range::of(outer.total, task, layout.tasks);
       for (index_t number = begin; number < end; ++number) {
         outer.split(number, own.at.coordinate);
         own.at.lane_count = outer.template valid_at<index_t>(own.at.coordinate);
@@ -143,13 +161,14 @@ class host_stages {
     }
   }
 
-  static void open(const char* arguments, void* room, index_t outer_vector, bool across) {
+  static void open(const char* arguments, void* room, index_t outer_vector, const host_layout& layout) {
     context& own = *new (room) context;
     const code program{arguments};
     const auto& outer = program.outer();
     outer.split(outer_vector, own.at.coordinate);
     own.outer_lanes = outer.template valid_at<index_t>(own.at.coordinate);
-    own.at.across = across;
+    own.at.across = layout.across;
+    own.at.apart = layout.apart;
   }
 
   template <int Stage, class... Tasks>

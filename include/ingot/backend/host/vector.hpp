@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../eval/access.hpp"
+#include "ramps.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
 
@@ -52,6 +53,7 @@ class host_vector {
  public:
   using value_type = T;
   static constexpr int width = Width;
+  static constexpr bool takes_ramps = std::is_same_v<T, index_t> && Width > 1;
 
   host_vector() {}  // NOLINT(modernize-use-equals-default): that would let `{}` clear the room.
   host_vector(const host_vector&) = delete;
@@ -62,18 +64,39 @@ class host_vector {
   bool uniform() const { return Width == 1 || uniform_; }
   /// Whether the lanes are an array's own elements.
   bool in_array() const { return Width > 1 && in_array_; }
-  const T* data() const { return Width == 1 ? room() : data_; }
+  const T* data() const {
+    if constexpr (takes_ramps) {
+      if (ramps_.size() != 0 && std::exchange(unwritten_, false)) ramps_.write_to(room());
+    }
+    return Width == 1 ? room() : data_;
+  }
+
+  /// Empty unless the lanes are known as ramps. They are then written out only if someone asks for them.
+  const lane_ramps& ramps() const { return ramps_; }
+  /// Takes the arguments of `lane_ramps::set`, and says whether any ramps came of them.
+  template <class... From>
+  bool set_ramps(const From&... from) {
+    fresh(false);
+    ramps_.set(from...);
+    unwritten_ = true;
+    if (ramps_.size() != 1 || ramps_.begin()->step != 0) return ramps_.size() != 0;
+    set(ramps_.begin()->first);
+    return true;
+  }
+
+  /// From now on its values go there.
+  void use_room(T* lanes) { other_room_ = lanes; }
 
   /// Room for new values: one if they are uniform.
   T* fresh(bool is_uniform) {
+    refer(room(), false);
     uniform_ = is_uniform;
-    in_array_ = false;
-    data_ = room();
     return room();
   }
   void set(const T& value) { *fresh(true) = value; }
 
   void refer(const T* lanes, bool of_array) {
+    if constexpr (takes_ramps) ramps_.clear();
     uniform_ = false;
     in_array_ = of_array;
     data_ = lanes;
@@ -83,12 +106,13 @@ class host_vector {
   template <class Vector>
   void borrow(const Vector& other) {
     if (Width == 1 || other.uniform()) return set(*other.data());
-    refer(other.data(), other.in_array());
+    if (!take_ramps(other)) refer(other.data(), other.in_array());
   }
 
   template <class Vector>
   void copy(const Vector& other, int count) {
     if (Width == 1 || other.uniform()) return set(*other.data());
+    if (take_ramps(other)) return;
     const auto from = detail::lanes_at(other.data());
     detail::copy_lanes(fresh(false), from, count);
   }
@@ -99,17 +123,28 @@ class host_vector {
       return every_lane<T>{*room()};
     } else {
       if (uniform_ && count > 1) detail::copy_lanes(room(), every_lane<T>{*room()}, count);
-      return detail::lanes_at(data_);
+      return detail::lanes_at(data());
     }
   }
 
  private:
-  T* room() { return reinterpret_cast<T*>(room_); }
-  const T* room() const { return reinterpret_cast<const T*>(room_); }
+  T* room() const { return Width > 1 && other_room_ != nullptr ? other_room_ : reinterpret_cast<T*>(room_); }
 
-  alignas(Width > 1 ? 64 : 1) alignas(T) unsigned char room_[sizeof(T) * Width];
+  template <class Vector>
+  bool take_ramps([[maybe_unused]] const Vector& other) {
+    if constexpr (takes_ramps && Vector::takes_ramps) {
+      return other.ramps().size() != 0 && (&other.ramps() == &ramps_ || set_ramps(other.ramps()));
+    } else {
+      return false;
+    }
+  }
+
+  alignas(Width > 1 ? 64 : 1) alignas(T) mutable unsigned char room_[sizeof(T) * Width];
+  T* other_room_ = nullptr;
   const T* data_;
   bool uniform_, in_array_;
+  mutable bool unwritten_ = false;
+  std::conditional_t<takes_ramps, lane_ramps, nothing> ramps_;
 };
 
 template <class Element>
@@ -137,19 +172,18 @@ void load_vector(Vector& out, char* first, index_t step, int count) {
   }
 }
 
-INGOT_LANE_LOOP inline void count_lanes(index_t* out, index_t first, index_t step, int count) {
-  for (int k = 0; k < count; ++k, first += step) out[k] = first;
-}
-
 /// The values `first`, `first + step` and so on.
 template <class Vector>
 void count_vector(Vector& out, index_t first, index_t step, int count) {
   if (Vector::width == 1 || step == 0 || count == 1) return out.set(first);
-  count_lanes(out.fresh(false), first, step, count);
+  if constexpr (Vector::takes_ramps) out.set_ramps(first, step, count);
 }
 
 template <class Element, class Lanes>
 INGOT_LANE_LOOP void store_lanes(char* first, index_t step, Lanes in, int count) {
+  if constexpr (std::is_same_v<Lanes, const Element*>) {
+    if (step == sizeof(Element) && in == reinterpret_cast<Element*>(first)) return;
+  }
   if constexpr (is_number<Element>) {
     if (step == sizeof(Element)) return detail::copy_lanes(reinterpret_cast<Element*>(first), in, count);
   }
