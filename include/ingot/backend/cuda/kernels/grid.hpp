@@ -68,10 +68,12 @@ __device__ __forceinline__ bool arrive_last(const team_arguments& team, unsigned
   __syncthreads();
   bool last = false;
   if (threadIdx.x == 0) {
+    // Teams of several blocks are fewer than 2^30. A 64-bit offset would hold two more registers all through the pass.
+    const unsigned offset = number * unsigned{sizeof(unsigned)};
     unsigned before;  // The counter wraps to 0, ready for the next use.
     asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                  : "=r"(before)
-                 : "l"(team.counters + number), "r"(count - 1)
+                 : "l"(reinterpret_cast<char*>(team.counters) + offset), "r"(count - 1)
                  : "memory");
     last = before == count - 1;
   }
