@@ -81,6 +81,7 @@ TEST_CASE("assigning an expression broadcasts and never reshapes") {
   CHECK(values(a) == ints{2, 3, 4, 2, 3, 4});
   CHECK(message_of<shape_error>([&] { a = vector::from({1, 2}) + 1; }) ==
         "assign: shape (2,) does not broadcast to the destination's shape (2, 3)");
+  CHECK(message_of<shape_error>([&] { a = a(_, slice(1, _)) + 1; }).ends_with("assign it eval(e)"));
   CHECK(message_of<shape_error>([] { static_cast<void>(matrix(3, 4) + matrix(5, 4)); }) ==
         "add: shapes (3, 4) and (5, 4) do not broadcast");
   CHECK_THROWS_AS(a = std::int64_t{1} << 40, value_error);

@@ -54,7 +54,8 @@ class target {
     }
     if (rank == 0 && !own_->owner) fail<value_error>("assign: the destination is a view of nothing");
     if (!detail::broadcasts_to(extents, own_->extents)) {
-      fail<shape_error>("assign: shape ", extents, " does not broadcast to the destination's shape ", own_->extents);
+      fail<shape_error>("assign: shape ", extents, " does not broadcast to the destination's shape ", own_->extents,
+                        owning<D> && M == rank ? "; to give an array a new shape, assign it eval(e)" : "");
     }
     return *own_;
   }
