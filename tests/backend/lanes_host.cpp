@@ -42,6 +42,7 @@ TEST_CASE("reductions, scans and shifts agree with loops, wherever the lanes lie
     }
     CHECK((values(x - sum(x, axis<1>, keepdims)) == centred));
     CHECK((values(argmax(x, axis<1>)) == firsts));
+    CHECK(argmin(x).item() == std::min_element(flat.begin(), flat.end()) - flat.begin());
     CHECK((values(cumulative_sum(x, axis<1>)) == running));
     CHECK((values(roll(x, -2, axis<1>)) == shifted));
   });

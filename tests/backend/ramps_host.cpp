@@ -68,6 +68,9 @@ TEST_CASE("borders, shifts and indices nest across the ends of vectors") {
     }
     expected.resize(expected.size() + 20);
     CHECK(values(pad(roll(concatenate(x, x(scattered)), -2, axis<0>), {5, 20})) == expected);
+    for (index_t k = 0; k < n; ++k) expected[static_cast<std::size_t>(k)] = 1 + (std::min(k + 2, n - 1) + 1) % n;
+    expected.resize(static_cast<std::size_t>(n));
+    CHECK(values(pad(roll(x, -1, axis<0>), 2, pad_mode::edge)(slice(4, _))) == expected);
   }
 }
 

@@ -202,7 +202,7 @@ struct code_types {
 
   template <int K>
   static constexpr bool may_contract() {
-    if constexpr (statement::target::on_device && !statement::target::exact && at<K>::place::own::facts.product) {
+    if constexpr (!statement::target::exact && at<K>::place::own::facts.product) {
       return is_summed(K);
     } else {
       return false;

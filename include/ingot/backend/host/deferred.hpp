@@ -9,10 +9,6 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-struct lane_range {
-  int begin, end;
-};
-
 template <class Op, class Numbers, class... Lanes>
 struct computed_lanes;
 template <class Op, int... K, class... Lanes>

@@ -22,6 +22,18 @@ struct converted_lanes {
   T operator[](int lane) const { return detail::converted<T>(in[lane]); }
 };
 
+/// Products, or with one factor squares, that are computed as they are added up.
+template <class First, class Second = First>
+struct product_lanes {
+  First first;
+  Second second = first;
+
+  auto operator[](int lane) const { return first[lane] * second[lane]; }
+  product_lanes operator+(int lanes) const { return {first + lanes, second + lanes}; }
+};
+template <class... Factors>
+product_lanes(Factors...) -> product_lanes<Factors...>;
+
 template <class Join, class T, class Lanes>
 INGOT_LANE_LOOP void join_lanes(T* __restrict run, Lanes in, int count) {
   for (int k = 0; k < count; ++k) run[k] = Join{}(run[k], detail::converted<T>(in[k]));
@@ -68,12 +80,29 @@ template <class Reducer, class Lanes>
   state = own;
 }
 
+template <bool Larger, class T>
+bool loses(const T& value, const T& best) {
+  return Larger ? scalar::less(value, best) : scalar::less(best, value);
+}
+
 /// Whether some value may beat or equal the best so far.
 template <bool Larger, class T, class Lanes>
 INGOT_LANE_LOOP bool has_contender(T best, Lanes in, int count) {
   int any = 0;
-  for (int k = 0; k < count; ++k) any |= (Larger ? scalar::less(in[k], best) : scalar::less(best, in[k])) ? 0 : 1;
+  for (int k = 0; k < count; ++k) any |= detail::loses<Larger>(in[k], best) ? 0 : 1;
   return any != 0;
+}
+
+/// From the first such value to the last.
+template <bool Larger, class T, class Lanes>
+INGOT_LANE_LOOP lane_range contenders(T best, Lanes in, int count) {
+  int from_last = 0, end = 0;
+  for (int k = 0; k < count; ++k) {
+    const int contends = detail::loses<Larger>(in[k], best) ? 0 : -1;
+    from_last = largest(from_last, (count - k) & contends);
+    end = largest(end, (k + 1) & contends);
+  }
+  return {count - from_last, end};
 }
 
 /// The states of one reduction: one for each lane, or one for all if it folds *across* the lanes.
@@ -96,11 +125,10 @@ class host_fold {
   }
 
   /// Takes `count` lanes, which unless it folds across them is as many as it has results.
-  template <class Vector>
-  void add(const Reducer& reducer, Vector& values, int count) {
-    const auto in = values.lanes(count);
+  template <class Lanes>
+  void add(const Reducer& reducer, Lanes in, int count) {
     if constexpr (in_runs) {
-      using terms = converted_lanes<compute_t<typename Reducer::value_type>, std::remove_const_t<decltype(in)>>;
+      using terms = converted_lanes<compute_t<typename Reducer::value_type>, Lanes>;
       result* const run = run_.fresh(false);
       detail::join_lanes<join>(run, terms{in}, smallest(count, run_lanes_));
       if (count > run_lanes_) {
@@ -121,18 +149,19 @@ class host_fold {
   template <class T, bool Larger, class Values, class Indices>
   void add(const arg_extreme_reducer<T, Larger>& reducer, Values& values, Indices& indices, int count) {
     const auto in = values.lanes(count);
-    const auto at = indices.lanes(count);
     state* const best = states(reducer);
     if (!across_) {
+      const auto at = indices.lanes(count);
       for (int k = 0; k < count; ++k) {
-        if (!loses<Larger>(in[k], best[k].value)) best[k] = reducer.combine(best[k], {in[k], at[k]});
+        if (!detail::loses<Larger>(in[k], best[k].value)) best[k] = reducer.combine(best[k], {in[k], at[k]});
       }
     } else if (detail::has_contender<Larger>(best->value, in, count)) {
       host_vector<T, Width> room;
       detail::copy_lanes(room.fresh(false), in, count);
       const T top = detail::join_halves<extreme_join<Larger>>(room.fresh(false), count);
-      for (int k = 0; k < count; ++k) {
-        if (!loses<Larger>(in[k], top)) *best = reducer.combine(*best, {in[k], at[k]});
+      const lane_range tied = detail::contenders<Larger>(top, in, count);
+      for (int k = tied.begin; k < tied.end; ++k) {
+        if (!detail::loses<Larger>(in[k], top)) *best = reducer.combine(*best, {in[k], indices.at(k)});
       }
     }
   }
@@ -157,11 +186,6 @@ class host_fold {
   }
 
  private:
-  template <bool Larger, class T>
-  static bool loses(const T& value, const T& best) {
-    return Larger ? scalar::less(value, best) : scalar::less(best, value);
-  }
-
   state* states(const Reducer& reducer) {
     state* const all = states_.fresh(false);
     if (!std::exchange(has_states_, true)) detail::copy_lanes(all, every_lane<state>{reducer.identity()}, count_);

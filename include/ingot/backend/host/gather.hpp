@@ -122,15 +122,8 @@ struct gathered_lanes {
   template <class Source, class T>
   [[gnu::noinline]] void fetch(T* out, int count, const bool* inside) const {
     for (int begin = 0, end = 0; begin < count; begin = end) {
-      Base start = detail::offset_by(first, begin * step);
-      index_t pace = step;
-      end = count;
-      for (int v = 0; v < Count && v < ramped_count_; ++v) {
-        const lane_ramp& own = ramped_[v].lanes->ramps.holding(begin);
-        start = detail::offset_by(start, own.at(begin) * ramped_[v].stride);
-        pace += own.step * ramped_[v].stride;
-        end = smallest(end, own.end);
-      }
+      const auto [start, pace, last] = stretch_from(begin, count);
+      end = last;
       const int alike = inside == nullptr ? end : end_of_alike(inside, begin, end);
       if (alike - begin < least_together) {
         end = smallest(end, begin + least_together);
@@ -145,6 +138,16 @@ struct gathered_lanes {
     }
   }
 
+  /// The indices as ramps. Empty unless one variable at most is uneven, and that as ramps.
+  lane_ramps ramps(int count) const {
+    lane_ramps all;
+    for (int begin = 0; begin < count && ramped_count_ <= 1 && scattered_count_ == 0;) {
+      const auto [start, pace, end] = stretch_from(begin, count);
+      all.add({std::exchange(begin, end), end, start, pace});
+    }
+    return all;
+  }
+
  private:
   static constexpr int least_together = 8;
 
@@ -153,6 +156,23 @@ struct gathered_lanes {
     const indirect_lanes* lanes;
     index_t stride;
   };
+
+  /// Lanes up to `end` that reach evenly spaced places, but for the variables that are not ramps.
+  struct stretch {
+    Base start;
+    index_t pace;
+    int end;
+  };
+
+  stretch stretch_from(int begin, int count) const {
+    stretch all{detail::offset_by(first, begin * step), step, count};
+    for (int v = 0; v < Count && v < ramped_count_; ++v) {
+      const lane_ramp& own = ramped_[v].lanes->ramps.holding(begin);
+      all = {detail::offset_by(all.start, own.at(begin) * ramped_[v].stride), all.pace + own.step * ramped_[v].stride,
+             smallest(all.end, own.end)};
+    }
+    return all;
+  }
 
   static int end_of_alike(const bool* inside, int begin, int end) {
     const void* other = std::memchr(inside + begin, inside[begin] ? 0 : 1, static_cast<std::size_t>(end - begin));

@@ -109,10 +109,10 @@ struct host_code {
   static void feed(const Reducer& reducer, Fold& fold, int count, const block_code<Root, Instructions...>* body,
                    Frame& here, const char* arguments) {
     vector_of<Root> value;
-    if constexpr (is_arg_extreme<Reducer> && (is_pairing<Root>(tag<Instructions>) || ...)) {
+    if constexpr ((folds_operands<Reducer, Root>(tag<Instructions>) || ...)) {
       block_values<Root, Instructions...> all(value);
       const auto take = [&]<class Instruction>(const Instruction* own) {
-        if constexpr (is_pairing<Root>(tag<Instruction>)) {
+        if constexpr (folds_operands<Reducer, Root>(tag<Instruction>)) {
           feed_apart(reducer, fold, count, own, all);
         } else {
           run(own, all, here, arguments);
@@ -121,7 +121,7 @@ struct host_code {
       [[maybe_unused]] const bool in_order[] = {(take(tag<Instructions>), true)...};
     } else {
       evaluate(body, value, here, arguments);
-      fold.add(reducer, value, count);
+      fold.add(reducer, value.lanes(count), count);
     }
   }
 
@@ -142,13 +142,20 @@ struct host_code {
   }
 
  private:
-  template <class Root>
-  static constexpr bool is_pairing(const void*) {
+  /// Whether an instruction is the root of a reduction whose fold takes its operands instead.
+  template <class Reducer, class Root>
+  static constexpr bool folds_operands(const void*) {
     return false;
   }
-  template <class Root, int Operation, class Values, class Indices>
-  static constexpr bool is_pairing(const apply_code<Root, pair_with_index_op, Operation, Values, Indices>*) {
-    return true;
+  template <class Reducer, class Root, class Op, int Operation, class... Args>
+  static constexpr bool folds_operands(const apply_code<Root, Op, Operation, Args...>*) {
+    return std::is_same_v<Op, summed_product> || (is_arg_extreme<Reducer> && std::is_same_v<Op, pair_with_index_op>);
+  }
+
+  template <class Reducer, class Fold, class Root, int Operation, class... Factors, class All>
+  static void feed_apart(const Reducer& reducer, Fold& fold, int count,
+                         const apply_code<Root, summed_product, Operation, Factors...>*, All& all) {
+    fold.add(reducer, product_lanes{all.template of<Factors>().lanes(count)...}, count);
   }
 
   template <class Reducer, class Fold, class Root, int Operation, class Values, class Indices, class All>
@@ -305,6 +312,9 @@ struct host_code {
     auto& own = all.template of<Out>();
     if (own.width == 1 || index.is_plain(here.inside))
       return detail::count_vector(own, index.first, index.step, here.at.lane_count);
+    if constexpr (vector_of<Out>::takes_ramps) {
+      if (here.inside == nullptr && own.set_ramps(index.ramps(here.at.lane_count))) return;
+    }
     index.template fetch<index_source>(own.fresh(false), here.at.lane_count, here.inside);
   }
 

@@ -34,12 +34,12 @@ inline double touches_of(const launch_plan& plan, const statement_tables& tables
                                               const arrangement& space, bool inner, int pass, int width,
                                               int axes = max_rank) {
   constexpr double vector_overhead = 40;  // Of an operand and the operations that come with it.
+  constexpr double ramps_overhead = 100;  // The same, if a gather rearranges its lanes.
   constexpr index_t cache_line = 64;
   lane_choice best;
   for (int axis = 0; axis < smallest(axes, at_least_one(space.rank)); ++axis) {
     const index_t extent = space.rank == 0 ? 1 : largest<index_t>(1, space.extent[axis]);
-    const double overhead =
-        vector_overhead * static_cast<double>(divide_up(extent, width)) / static_cast<double>(extent);
+    const double vectors = static_cast<double>(divide_up(extent, width)) / static_cast<double>(extent);
     lane_choice tried{axis};
     for (const operand_entry& operand : tables.operands) {
       if (!operand.used || !operand.in_memory() || operand.role == operand_entry::use::result) continue;
@@ -49,6 +49,8 @@ inline double touches_of(const launch_plan& plan, const statement_tables& tables
       const double access = step <= operand.element_bytes ? 0 : step <= cache_line ? 1 : 2;
       tried.adjacent = tried.adjacent && access == 0;
       const double weight = operand.role == operand_entry::use::read ? 1 : 1.5;
+      const bool rearranged = moves && has_bit(operand.scattered, space.variable[axis]);
+      const double overhead = vectors * (rearranged ? ramps_overhead : vector_overhead);
       tried.cost += touches_of(plan, tables, operand) * (overhead + access * weight);
       for (int other = 0; other < space.rank && step > cache_line; ++other) {
         const index_t own = operand.distance(space.variable[other]);

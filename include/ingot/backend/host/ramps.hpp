@@ -26,6 +26,7 @@ class lane_ramps {
   const lane_ramp* end() const { return all_ + size_; }
 
   void clear() { size_ = 0; }
+  void add(const lane_ramp& next) { all_[size_++] = next; }
   void set(index_t first, index_t step, int count) {
     size_ = 1;
     all_[0] = {0, count, first, step};

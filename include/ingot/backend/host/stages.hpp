@@ -39,10 +39,8 @@ struct host_routine {
 
 /// The vectors of a long program or of wide elements are narrower, to stay in the cache.
 constexpr int host_width(int instructions, int element_bytes) {
-  const int most = 4096 / element_bytes;
-  if (instructions <= 8) return smallest(1024, most);
-  if (instructions <= 48) return smallest(256, most);
-  return smallest(instructions <= 192 ? 128 : 32, most);
+  const int lanes = instructions <= 8 ? 1024 : instructions <= 96 ? 512 : instructions <= 256 ? 256 : 64;
+  return smallest(lanes, 4096 / element_bytes);
 }
 
 template <class Program>

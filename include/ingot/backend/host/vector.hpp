@@ -6,6 +6,10 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
+struct lane_range {
+  int begin, end;
+};
+
 /// In place of a pointer to lanes, one value for all of them.
 template <class T>
 struct every_lane {
@@ -69,6 +73,13 @@ class host_vector {
       if (ramps_.size() != 0 && std::exchange(unwritten_, false)) ramps_.write_to(room());
     }
     return Width == 1 ? room() : data_;
+  }
+
+  T at(int lane) const {
+    if constexpr (takes_ramps) {
+      if (ramps_.size() != 0) return ramps_.holding(lane).at(lane);
+    }
+    return data()[uniform() ? 0 : lane];
   }
 
   /// Empty unless the lanes are known as ramps. They are then written out only if someone asks for them.
