@@ -16,24 +16,25 @@ def svg(figure: Any) -> str:
     return text.getvalue()
 
 
-def workloads(own: dict[str, float], peers: dict[str, dict[str, float]], gpu: str) -> str:
+def slowdowns(own: dict[str, float], peers: dict[str, dict[str, float]], gpu: str) -> str:
     """Each peer's time over Ingot's."""
-    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    figure = Figure(figsize=(8, 0.7 + 0.24 * len(own)), layout="constrained")
     axes = figure.subplots()
     names = list(own)
     for (peer, times), marker in zip(peers.items(), "oDs^v", strict=False):
         timed = [name for name in names if name in times]
-        slowdowns = [times[name] / own[name] for name in timed]
-        axes.scatter(slowdowns, [names.index(name) for name in timed], marker=marker, s=24, alpha=0.8, label=peer)
+        ratios = [times[name] / own[name] for name in timed]
+        axes.scatter(ratios, [names.index(name) for name in timed], marker=marker, s=24, alpha=0.8, label=peer)
     axes.axvline(1, color="black", linewidth=1.2, label="Ingot", zorder=0)
     axes.set_xscale("log")
-    axes.set_xticks([1, 2, 5, 10, 20, 50, 100], labels=["1", "2", "5", "10", "20", "50", "100"])
+    ticks = [tick for tick in (1, 2, 5, 10, 20, 50, 100) if tick < axes.get_xlim()[1]]
+    axes.set_xticks(ticks, labels=map(str, ticks))
     axes.set_yticks(range(len(names)), labels=names)
     axes.invert_yaxis()
     axes.grid(axis="y", color="0.9")
     axes.set_axisbelow(True)
     axes.set_xlabel(f"Time over Ingot's, on an {gpu}. Right of the line, Ingot is faster.")
-    axes.legend(loc="upper right")
+    figure.legend(loc="outside upper center", ncols=len(peers) + 1)
     return svg(figure)
 
 

@@ -213,7 +213,7 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / "README.md").write_text("\n".join(page) + "\n")
     own = {name: rows[name]["ms"] for name in ratios}
-    (arguments.out / "workloads.svg").write_text(charts.workloads(own, peers, gpu))
+    (arguments.out / "workloads.svg").write_text(charts.slowdowns(own, peers, gpu))
     (arguments.out / "sweep.svg").write_text(charts.sweep(sweep))
     print("\n".join(page))
 

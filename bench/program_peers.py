@@ -7,13 +7,13 @@ Prints the library's version once the step is compiled, waits for a line of inpu
 import argparse
 import importlib
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 from program_steps import PROGRAMS, Arrays
+from workers import wait_for_turn
 
 PEERS = {"CuPy": "cupy", "torch.compile": "torch"}
 BATCH = 10  # As in examples/programs/program.hpp.
@@ -110,8 +110,7 @@ def main() -> None:
             batch()
         batches = [batch, graph.replay]
     wait()
-    print(library.__version__, flush=True)
-    sys.stdin.readline()
+    wait_for_turn(library.__version__)
     print(min(microseconds(each, wait) for each in batches), flush=True)
 
 

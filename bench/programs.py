@@ -2,8 +2,6 @@
 """Times a step of each program in examples/programs beside CuPy and torch.compile on one GPU, and writes the table."""
 
 import argparse
-import contextlib
-import os
 import re
 import statistics
 import subprocess
@@ -13,6 +11,7 @@ from pathlib import Path
 
 from program_peers import PEERS
 from program_steps import PROGRAMS
+from workers import time_in_turns
 
 HERE = Path(__file__).resolve().parent
 
@@ -31,33 +30,16 @@ def run_program(directory: Path, name: str) -> tuple[str, float]:
     return found[1], float(found[2])
 
 
-def answer(worker: subprocess.Popen[str]) -> str:
-    line: str = worker.stdout.readline() if worker.stdout else ""
-    if not line:
-        sys.exit(f"{worker.args!r} failed")
-    return line.strip()
-
-
 def run_peers() -> tuple[dict[str, str], dict[str, Times]]:
-    """Each peer's version and times. All the steps compile at once, and are then timed one at a time."""
-    environment = {"TORCHINDUCTOR_COMPILE_THREADS": "1", **os.environ}
-    jobs = [(peer, name, way) for peer in PEERS for name in PROGRAMS for way in range(len(PROGRAMS[name][1]))]
+    """Each peer's version and times."""
+    jobs = [(peer, name, str(way)) for peer in PEERS for name in PROGRAMS for way in range(len(PROGRAMS[name][1]))]
+    versions: dict[str, str] = {}
     times: dict[str, Times] = {peer: {} for peer in PEERS}
-    with contextlib.ExitStack() as stack:
-        workers = []
-        for peer, name, way in jobs:
-            command = [sys.executable, str(HERE / "program_peers.py"), peer, name, str(way)]
-            worker = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
-            )
-            workers.append(stack.enter_context(worker))
-            stack.callback(worker.kill)
-        versions = {peer: answer(worker) for (peer, _, _), worker in zip(jobs, workers)}
-        for (peer, name, way), worker in zip(jobs, workers):
-            print(file=worker.stdin, flush=True)
-            took = float(answer(worker))
-            print(f"{name} in {peer}, way {way}: {took:.1f} us", flush=True)
-            times[peer][name] = min(took, times[peer].get(name, took))
+    answers = time_in_turns([[HERE / "program_peers.py", *job] for job in jobs])
+    for (peer, name, way), (version, took) in zip(jobs, answers):
+        versions[peer] = version
+        print(f"{name} in {peer}, way {way}: {took:.1f} us")
+        times[peer][name] = min(took, times[peer].get(name, took))
     return versions, times
 
 
