@@ -52,6 +52,21 @@ TEST_CASE("a term is stored if it is read at several places and costs more than 
   CHECK(stored_in(u / costly(sum(u, axis<1>, keepdims))) == counts(0, 0));
 }
 
+TEST_CASE("a term is stored for its loads, and for the places of the terms that read it") {
+  const host_array<float, 2> u(8, 8);
+  const auto once = around(u) - 4 * u(i, i);
+  CHECK(stored_in(around(once)) == counts(0, 1));
+  const auto length = sqrt(exp(u) + 1);
+  const auto unit = u * length;
+  CHECK(stored_in(length(i, i) + length(i, i + 1)) == counts(0, 0));
+
+  // Once `length` is stored, the last section does not know what is in it.
+  const auto other = cbrt(exp(u) + 1);
+  const auto other_unit = u * other;
+  CHECK(std::is_same_v<last_section<decltype(length(i, i) * around(unit))>::rewritten::type,
+                       last_section<decltype(other(i, i) * around(other_unit))>::rewritten::type>);
+}
+
 TEST_CASE("gathers, reductions, minima and users' functions are stored by the same rule") {
   const host_array<float, 2> u(8, 8);
   const host_array<float, 3> cube(8, 8, 8);

@@ -7,10 +7,12 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// Moving a byte to or from memory. A kernel takes the longer of its traffic and its instructions.
+/// Moving a byte to or from memory. A kernel takes the longest of its traffic, its instructions and its loads.
 inline constexpr int byte_cost = 8;
 /// A load that the cache serves, with its address.
 inline constexpr int load_cost = 4;
+/// The cache's own time for that load. A warp's spans two lines as a rule, and the cache gives one a cycle.
+inline constexpr int cache_cost = 8;
 /// A launch with a temporary of its own.
 inline constexpr double launch_cost = 2e8;
 /// A launch that copies, as the bytes that a copy moves in that time.

@@ -26,6 +26,7 @@ constexpr int window_size(const step_facts& view) {
 struct demand {
   int plain = 0, shifted = 0;  // Uses as written: at the element itself, and at other places.
   int places = 0;              // At which one value is read. Only a name or a window proves that it is one.
+  int readers = 0;             // The places of the terms that use it at their own element, unless those are stored.
   int uses = 0;                // In the unfolded tree.
   bool indexed = false;        // By an integer, as the fields of a system are.
   bool broadcast = false;
@@ -35,12 +36,16 @@ struct demand {
     plain = saturated(plain + more.plain);
     shifted = saturated(shifted + more.shifted);
     places = saturated(places + more.places);
+    readers = largest(readers, more.readers);
     uses = saturated(uses + more.uses);
     indexed = indexed || more.indexed;
     broadcast = broadcast || more.broadcast;
     reduced = reduced || more.reduced;
   }
-  constexpr void shift() { shifted += std::exchange(plain, 0); }
+  constexpr void shift() {
+    shifted += std::exchange(plain, 0);
+    readers = 0;
+  }
 };
 
 /// What a node asks of one of its operands. The parts of a stack are one thread's, so they repeat nothing.
@@ -68,6 +73,7 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
   }
   demand below{.plain = own.plain, .uses = own.uses};
   if (own.shifted > 0 || own.indexed) below = {.plain = 1, .uses = 1};
+  below.readers = largest(own.places, own.readers);
   below.reduced = own.reduced || step.kind == step_kind::reduce;
   const unsigned stacked = stack.parts != 0 ? 1U << (node.rank - 1 - stack.axis) : 0;
   below.broadcast =
@@ -145,12 +151,16 @@ struct stored_terms {
     // The copies of its code would make a kernel that takes minutes to compile, and cannot keep their values apart.
     if ((wanted.places > 1 || wanted.indexed) && index_t{wanted.uses - 1} * own.steps > small_tree) return true;
 
-    const index_t repeated = index_t{wanted.places - 1} * own.cost - index_t{wanted.places} * load_cost;
+    const auto repeated = [&](index_t places) { return (places - 1) * own.cost - places * load_cost; };
     const int trip = 2 * byte_cost * step.element_bytes;
-    if (is_long && repeated > trip && (!wanted.reduced || node.rank < 2)) return true;
+    if (is_long && repeated(wanted.places) > trip && (!wanted.reduced || node.rank < 2)) return true;
     if (which == form_kind::lean) return false;
     const bool costly = own.cost - own.loads * load_cost >= hidden_cost - 2 * load_cost;
-    return repeated > trip + hidden_cost || (wanted.broadcast && costly && node.tree_reductions == 0 && !node.scans);
+    const index_t places = wanted.places + (wanted.places > 1 ? largest(wanted.readers - 1, 0) : 0);
+    // Terms of one structure count once here, so a term at several places may be at many more.
+    const index_t reloaded = cache_cost * ((places - 1) * own.loads - places) + (places > 2 ? hidden_cost : 0);
+    return largest(repeated(places), reloaded) > trip + hidden_cost ||
+           (wanted.broadcast && costly && node.tree_reductions == 0 && !node.scans);
   }
 };
 

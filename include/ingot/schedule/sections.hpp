@@ -53,9 +53,9 @@ class section_finder {
 
 /// What one kernel has to do, in the units of compile/cost.hpp.
 struct section_work {
-  double instructions = 0, bytes = 0;
+  double instructions = 0, loads = 0, bytes = 0;
 
-  double time() const { return launch_cost + largest(instructions, byte_cost * bytes); }
+  double time() const { return launch_cost + largest(instructions, cache_cost * loads, byte_cost * bytes); }
 };
 
 /// Adds up the work of a section from its roots down. Uses of a value at one place share its evaluation.
@@ -101,6 +101,7 @@ class work_counter {
   /// The slices of one allocation count as the largest of them.
   void read(int v, const step_facts& step, double evaluations) {
     work_.instructions += load_cost * evaluations;
+    work_.loads += evaluations;
     const void* array = step.kind == step_kind::leaf ? static_cast<const void*>(values_[v].owner()) : &values_[v];
     traffic* known = arrays_.begin();
     while (known != arrays_.end() && known->array != array) ++known;
