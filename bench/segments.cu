@@ -1,9 +1,33 @@
-// Sparse matrices in CSR form times a vector, with rows of like lengths and with very unlike ones.
+// Sums over segments, and sparse matrices in CSR form times a vector, with rows of like lengths and of very unlike
+// ones.
 #include <random>
 
 #include "harness.hpp"
 
 namespace bench {
+
+/// The lengths are from 0 to twice the argument.
+void segments_sum(benchmark::State& state) {
+  constexpr int rows = 1 << 27;
+  const auto longest = static_cast<int>(2 * state.range(0));
+  std::minstd_rand random(2);  // NOLINT(bugprone-random-generator-seed)
+  std::vector<int> offsets{0};
+  while (offsets.back() + longest <= rows)
+    offsets.push_back(offsets.back() + static_cast<int>(random()) % (longest + 1));
+  const index_t count = std::ssize(offsets) - 1;
+  const auto starts = device_array<int, 1>::from(offsets, count + 1);
+  const auto x = input<float>(rows);
+  auto y = output<float>(count);
+  const int* start = starts.data();
+  const float *px = x.data(), *got = y.data();
+  const auto wrong = [=] __device__(index_t s) {
+    double truth = 0;
+    for (index_t k = start[s]; k < start[s + 1]; ++k) truth += px[k];
+    return differs(got[s], truth);
+  };
+  const auto run = [&] { y = sum(x, segments(starts)); };
+  measure(state, {4.0 * rows + 8.0 * static_cast<double>(count), run, [&] { return sum_of(count, wrong); }, false});
+}
 
 /// Row `r` has `length_of(r)` entries, in random columns of 2 million.
 void sparse_product(benchmark::State& state, index_t rows, const std::function<int(index_t)>& length_of) {
@@ -48,6 +72,7 @@ void segments_skewed_product(benchmark::State& state) {
   sparse_product(state, rows, [](index_t r) { return r == rows / 3 ? 27'000'000 : r % 8 == 0 ? 54 : 0; });
 }
 
+INGOT_BENCHMARK(segments_sum)->Arg(64)->Arg(1000);
 INGOT_BENCHMARK(segments_sparse_product);
 INGOT_BENCHMARK(segments_skewed_product);
 

@@ -57,15 +57,45 @@ __device__ __forceinline__ State join_walkers(const Reducer& reducer, open_segme
 template <class Values, class Room>
 __device__ __forceinline__ void stage_values(const Values& values, const typename Values::point& column,
                                              index_t first_row, int rows, int width_bits, Room& staged) {
-  constexpr int lanes = Values::brief ? walker_items<typename Values::type> : 1;
+  constexpr int items = walker_items<typename Values::type>;
+  constexpr int lanes = !Values::brief ? 1 : items > 8 ? (items + 1) / 2 : items;  // More would spill.
   const int walkers = segment_threads >> width_bits;
   INGOT_NO_UNROLL
   for (int first = static_cast<int>(threadIdx.x); first >> width_bits < rows; first += lanes * segment_threads) {
     const int row = first >> width_bits, count = smallest(lanes, (rows - row + walkers - 1) / walkers);
     const auto found = values.template rows_from<lanes>(column, first_row + row, count);
     INGOT_UNROLL
-    for (int k = 0; k < lanes; ++k) staged[first + k * segment_threads] = found.at(0, k);
+    for (int k = 0; k < lanes; ++k) {
+      if (k < count) staged[first + k * segment_threads] = found.at(0, k);
+    }
   }
+}
+
+/// The rows that a walker folds at once.
+template <class T>
+inline constexpr int walker_chunk = smallest(walker_items<T>, 8);
+
+template <class Reducer, class T>
+__device__ __forceinline__ void accumulate_rows(const Reducer& reducer, typename Reducer::state& state, const T* first,
+                                                int step, int count) {
+  chunk<T, walker_chunk<T>> rows;
+  INGOT_UNROLL
+  for (int k = 0; k < walker_chunk<T>; ++k) {
+    rows.valid[k] = k == 0 || k < count;
+    rows.value[k] = rows.valid[k] ? first[k * step] : first[0];
+  }
+  reducer.accumulate(state, rows);
+}
+
+/// With no least number, the assembler saves registers by waiting for each load before it starts the next.
+template <class Values, class State>
+constexpr int least_folding_blocks() {
+  if (!Values::brief || sizeof(State) > 16) return 0;
+#if __CUDA_ARCH__ >= 800
+  return 5;
+#else
+  return 4;  // All that fit.
+#endif
 }
 
 // A pragma, since the attribute would be an error for an argument that holds a type of internal linkage.
@@ -91,7 +121,7 @@ __global__ void __launch_bounds__(segment_threads)
 
 /// Finishes each segment but the first that ends in a part. After a bad offset it only fills the results with zeros.
 template <class Values, class Results>
-__global__ void __launch_bounds__(segment_threads)
+__global__ void __launch_bounds__(segment_threads, least_folding_blocks<Values, typename Results::state>())
     fold_tiles_kernel(const __grid_constant__ Values values, const __grid_constant__ Results results,
                       const segment_plan plan) {
   using state = typename Results::state;
@@ -115,16 +145,22 @@ __global__ void __launch_bounds__(segment_threads)
   const index_t part = blockIdx.x / groups, column = index_t{blockIdx.x % groups} * width + across;
   const bool live = column < results.columns;  // The other threads only keep in step.
   const auto place = values.column_at(live ? column : 0);
-  const index_t head_segment = plan.starts[plan.first_tile(part)].segment;
+  path_point to = plan.starts[plan.first_tile(part)], beyond = plan.starts[plan.first_tile(part) + 1];
+  const index_t head_segment = to.segment;
   state carried = reducer.identity();
   for (index_t tile = plan.first_tile(part); tile < plan.first_tile(part + 1); ++tile) {
-    const path_point from = plan.starts[tile], to = plan.starts[tile + 1];
+    const path_point from = to;
+    to = beyond;
+    beyond = plan.starts[smallest(tile + 2, plan.tiles)];
     const auto segments = static_cast<int>(to.segment - from.segment), rows = static_cast<int>(to.row - from.row);
     if (segments + rows == 0) break;
-    INGOT_NO_UNROLL
-    for (int s = thread; s < segments; s += segment_threads)
-      ends[s] = static_cast<std::uint16_t>(results.offsets(from.segment + s + 1) - from.row);
+    // The first end is on its way while the values load.
+    const auto end_of = [&](int s) { return s < segments ? results.offsets(from.segment + s + 1) : 0; };
+    index_t own_end = end_of(thread);
     if (live) detail::stage_values(values, place, from.row, rows, width_bits, staged);
+    INGOT_NO_UNROLL
+    for (int s = thread; s < segments; own_end = end_of(s += segment_threads))
+      ends[s] = static_cast<std::uint16_t>(own_end - from.row);
     __syncthreads();
 
     const int begin = smallest(walker * items, segments + rows), end = smallest(begin + items, segments + rows);
@@ -132,12 +168,12 @@ __global__ void __launch_bounds__(segment_threads)
     state head = reducer.identity(), open = head;
     int segment = first;
     INGOT_NO_UNROLL
-    for (int item = begin; item < end; ++item) {
-      const int row = item - segment;
-      if (segment == segments || row < ends[segment]) {
-        if (live) detail::accumulate_one(reducer, open, staged[row * width + across]);
-        continue;
-      }
+    for (int row = begin - first; row + segment < end;) {
+      const int stop = smallest<int>(end - segment, segment == segments ? rows : ends[segment]);
+      const int count = smallest(stop - row, walker_chunk<typename Values::type>);
+      if (live && count > 0) detail::accumulate_rows(reducer, open, &staged[row * width + across], width, count);
+      row += count;
+      if (row < stop || row + segment == end) continue;
       if (segment == first) {
         head = open;
       } else if (live) {

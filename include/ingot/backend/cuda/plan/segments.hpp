@@ -15,7 +15,8 @@ inline constexpr int segment_threads = 256;
 
 /// A walker's items in a tile. They are odd, which spreads the walkers over the banks of shared memory.
 template <class Value>
-inline constexpr int walker_items = sizeof(Value) <= 8    ? 7
+inline constexpr int walker_items = sizeof(Value) <= 4    ? 15
+                                    : sizeof(Value) <= 8  ? 11
                                     : sizeof(Value) <= 16 ? 5
                                                           : 3;
 
