@@ -207,7 +207,7 @@ BENCHMARK_CAPTURE(topk_over_random, peaked, trend::peaked)->Apply(over_trends);
 BENCHMARK(cov_over_matmul)
     ->ArgNames({"variables", "samples"})
     ->Args({1200, 1400})
-    ->ArgsProduct({{16, 17}, {1'000'000}})
+    ->ArgsProduct({{8, 9}, {1'000'000}})
     ->Apply(in_batches);
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace ingot::inline INGOT_ABI::detail {
 
 /// A BLAS is built for large tiles of results, and a fused reduction for few results of many terms.
-inline constexpr index_t most_fused_variables = 16;
+inline constexpr index_t most_fused_variables = 8;
 
 /// Sets `out` as `scaled_products` describes, unless it returns false.
 template <class Matrix>
