@@ -156,6 +156,10 @@ void scan_point(benchmark::State& state, bool serial, bool across, index_t lengt
 
 void scans_cumsum(benchmark::State& state) { scan_point(state, false, false, 1 << 27); }
 
+void scans_short_lines(benchmark::State& state) { scan_point(state, false, state.range(1) != 0, state.range(0)); }
+
+void scans_three_columns(benchmark::State& state) { scan_point(state, false, true, (1 << 27) / 3); }
+
 bool register_scan_sweep() {
   for (const int kind : {0, 1, 2, 3}) {
     const bool serial = kind >= 2, across = kind % 2 == 1;
@@ -178,5 +182,7 @@ INGOT_BENCHMARK(scans_deriche);
 INGOT_BENCHMARK(scans_moving_average);
 INGOT_BENCHMARK(scans_asian_option);
 INGOT_BENCHMARK(scans_cumsum);
+INGOT_BENCHMARK(scans_short_lines)->ArgNames({"length", "across"})->ArgsProduct({{2, 3}, {0, 1}});
+INGOT_BENCHMARK(scans_three_columns);
 
 }  // namespace bench

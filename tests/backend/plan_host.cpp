@@ -67,6 +67,22 @@ TEST_CASE("the plans of stages keep their kernels' promises") {
   });
 }
 
+TEST_CASE("only a reduction of one short wave lets the next kernel start beside it") {
+  planning_backend<>::gpu = {gpu_model::capabilities[0], 132, true, 64};
+  const auto is_brief = [](index_t rows, index_t columns) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto at = [](index_t address) { return reinterpret_cast<float*>(address); };
+    detail::dry_run dry;
+    const auto sums = sum(wrap_host(at(index_t{1} << 44), shape{rows, columns}), axis<1>);
+    plan_for_gpu(dry, outputs(wrap_host(at(index_t{1} << 40), shape{rows})), sums);
+    return dry.plans.at(0).team.brief;
+  };
+  CHECK(is_brief(1, 1 << 16));
+  CHECK(is_brief(256, 256));
+  CHECK(!is_brief(1, 1 << 28));
+  CHECK(!is_brief(1 << 20, 256));
+}
+
 TEST_CASE("a result that is broadcast to a large output may take barriers, for which its kernels have code") {
   int barriers = 0;
   plan_at_random<float, 2>(9, [&](auto& dry, auto place, auto, auto n) {

@@ -34,10 +34,11 @@ bool has_kernel(const E&, kernel_kind wanted) {
 TEST_CASE("a statement on row-major operands has fewer kernels, and takes the one that it would with all of them") {
   const host_view<float, 2> any = imaginary(1, 8, 8);
   const block dense = any;
-  CHECK(
-      (has_kernel(sum(any, axis<1>), detail::outer_vectorised) && has_kernel(sum(any, axis<1>), detail::outer_tiled)));
+  CHECK((has_kernel(sum(any, axis<1>), detail::outer_vectorised) &&
+         has_kernel(sum(any, axis<1>), detail::outer_windows)));
   CHECK((!has_kernel(sum(dense, axis<1>), detail::outer_vectorised) &&
-         !has_kernel(sum(dense, axis<1>), detail::outer_tiled)));
+         !has_kernel(sum(dense * dense, axis<1>), detail::outer_windows)));
+  CHECK(!has_kernel(sum(any, axis<1>), detail::outer_tiled));
   CHECK(!has_kernel(softmax(dense, axis<0>), detail::inner_vectorised));
   CHECK(has_kernel(sum(dense * dense, axis<1>), detail::outer_tiled));  // Each could be broadcast along one axis.
 

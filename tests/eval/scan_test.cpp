@@ -14,6 +14,7 @@ void scan_at_random(unsigned seed, bool parallel, const Statement& statement) {
   for (int trial = 0; trial < (on_device ? 150 : 300); ++trial) {
     arena<T> memory(random, random.one_in(2));
     auto n = random.extents<2>(on_device ? 400'000 : trial < 40 ? 1000 : 20'000, 1);
+    if (trial % 8 == 1) n[1] = 1 + trial / 8 % (detail::few_rows + 1);
     if (trial >= 40 && trial % 20 == 0) n = {1 + random.below(3), (on_device ? 400'000 : 24'000) + random.below(9)};
     if (on_device && trial % 50 == 49) n = {1 + trial / 50, 2'000'000 + random.below(9)};  // Groups of blocks.
     statement(random, memory, seen, n[0], n[1]);

@@ -1,4 +1,4 @@
-// Reductions that read each element many times, against plain loops. Each case fails unless it reaches the tiled
+// Reductions that read each element many times, against plain loops. Each case fails unless it reaches its tiled
 // kernel.
 #include "support/coverage.hpp"
 
@@ -28,7 +28,34 @@ TEST_CASE("products of matrices match plain loops, in tiles") {
     };
     seen.check(memory, expect, 0, outputs(memory[out]), sum(memory[a](_, newaxis) * memory[b], axis<2>));
   }
-  CHECK(seen.diagonal.contains(false));
+  CHECK(seen.missing({detail::outer_tiled}, {exchange::none}) == "");
+}
+
+TEST_CASE("small filters match plain loops, with their tiles along either axis") {
+  dice random(3);
+  coverage seen;
+  for (int trial = 0; trial < trials; ++trial) {
+    arena<float> memory(random, random.one_in(2));
+    const index_t most = on_device ? 300 : 20;
+    const index_t rows = 1 + random.below(most), columns = 1 + random.below(most);
+    const index_t high = 1 + random.below(random.one_in(2) ? 3 : 9), wide = 2 + random.below(random.one_in(2) ? 3 : 9);
+    const auto image = memory.place(std::array{rows + high - 1, columns + wide - 1});
+    const auto weights = memory.place(std::array{high, wide});
+    const auto out = memory.place(std::array{rows, columns});
+    const auto expect = [&] {
+      memory.fill(1);
+      for (index_t i = 0; i < rows * columns; ++i) {
+        double total = 0;
+        for (index_t y = 0; y < high; ++y) {
+          for (index_t x = 0; x < wide; ++x)
+            total += memory.before[image(i / columns + y, i % columns + x)] * memory.before[weights(y, x)];
+        }
+        memory.expected[out(i / columns, i % columns)] = total;
+      }
+    };
+    seen.check(memory, expect, 0, outputs(memory[out]), correlate(memory[image], memory[weights]));
+  }
+  CHECK(seen.missing({detail::outer_windows}, {exchange::none}) == "");
 }
 
 // The lanes of a tile that lie past the last result add up other elements, and must not be taken for bad indices.
@@ -52,7 +79,7 @@ TEST_CASE("sums of windows match plain loops and serve as indices, in diagonal t
     seen.check(memory, expect, 0, outputs(memory[out]),
                take(memory[table], sum(sliding_window_view(memory[x], {width}), axis<1>)));
   }
-  CHECK(seen.diagonal.contains(true));
+  CHECK(seen.missing({detail::outer_windows}, {exchange::none}) == "");
 }
 
 }  // namespace

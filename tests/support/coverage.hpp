@@ -66,7 +66,6 @@ class coverage {
   bool tiles = false, bricks = false, temporaries = false;
   bool peeled = false, transposing = false, abreast = false, shifted = false, interleaved = false;
   std::set<bool> as_hinted;
-  std::set<bool> diagonal;                   // Of the tiled kernel's launches.
   std::set<std::pair<int, bool>> in_rounds;  // The kernels of split reductions, and whether their rows were peeled.
 
  private:
@@ -84,7 +83,6 @@ class coverage {
       helper_bits.insert(plan.team.helper_bits);
       loop_lengths.insert(plan.loop_length);
       if (plan.components) as_hinted.insert(plan.as_hinted);
-      if (plan.kernel == detail::outer_tiled) diagonal.insert(plan.diagonal);
       int kind = 0;
       const auto add = [&](int value) { traits_.insert({plan.kernel, kind++, value}); };
       const auto mark = [&](bool& ever, bool now) {
@@ -94,7 +92,6 @@ class coverage {
       add(static_cast<int>(plan.team.how));
       add(plan.team.helper_bits);
       add(plan.as_hinted ? 2 : plan.components ? 1 : 0);
-      add(plan.diagonal ? 1 : 0);
       add(plan.loop_length <= detail::longest_unrolled_loop + 1 ? plan.loop_length : 0);
       mark(tiles, plan.tiles.width != 0);
       mark(bricks, plan.tiles.deep);

@@ -136,7 +136,7 @@ struct statement_facts {
   unsigned dense_levels = 0;  // Of levels 0 and 1, those along which some row-major operand of both is dense.
   bool displaces = false;     // It reads something at an offset, or where a gather says.
   bool is_section = false;    // It reads or writes a stored term.
-  bool reuses = false;        // Its first pass may read an element more than once.
+  bool reuses = false;        // It sweeps several operands, so each may be broadcast along another.
   bool all_dense = true;      // Every operand of several axes is row-major, and is read as it lies.
   int stages = 1;
   int tree_size = 0, tree_reductions = 0, written_size = 0, written_reductions = 0;

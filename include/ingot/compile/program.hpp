@@ -65,7 +65,7 @@ struct instance_list {
 
 struct pass_control {
   unsigned combining;  // The stages in which some reduction is computed.
-  int as_hinted, diagonal;
+  int as_hinted;
   int iterations_ahead;  // How far a scan fetches ahead.
   int loop_length;       // If all the loops have the same, or else 0.
 };

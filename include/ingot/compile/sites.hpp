@@ -72,7 +72,7 @@ struct site_graph : statement_facts {
         dense_levels |= last == 3U ? 0 : last;
       }
     }
-    reuses = swept > 1 || !all_dense;
+    reuses = swept > 1;
   }
 
   /// Lanes along the last variable scatter a warp's accesses, so it has to share more than the others, and not be

@@ -78,11 +78,10 @@ struct affine {
       sum = detail::advanced<true>(sum, where.first_lane, lane_step);
     }
     sum = along<0, Style>(sum, where.coordinate);
-    if constexpr (Style::tiled && (Levels & 3U) == 3U) {
-      if (where.diagonal) {  // The compiler then finds that a diagonal has one value, however that is computed.
-        sum = along<1, Style>(sum, where.coordinate);
-        return row + lane == 0 ? sum : detail::advanced<true>(sum, where.diagonal_or_first(row + lane), row_step);
-      }
+    if (Style::diagonal && (Levels & 3U) == 3U) {
+      // The compiler then finds that a diagonal has one value, however that is computed.
+      sum = along<1, Style>(sum, where.coordinate);
+      return row + lane == 0 ? sum : detail::advanced<true>(sum, where.diagonal_or_last(row + lane), row_step);
     }
     if (lane != 0 && outer_lanes) sum = detail::advanced<Style::index32>(sum, where.lane_or_first(lane), lane_step);
     sum = along<1, Style>(sum, where.coordinate);

@@ -40,7 +40,7 @@ struct gathered_affine {
   template <class Position>
   INGOT_INLINE Base at(const Position& where, int row, int lane) const {
     using style = typename Position::style;
-    const bool still = style::tiled && (Levels & 3U) == 3U && where.diagonal;
+    constexpr bool still = style::diagonal && (Levels & 3U) == 3U;
     Base sum = along(direct.at(where, still ? 0 : row, 0), ~Position::moving, where, row, lane);
     if (lane != 0 && Position::moves_directly && !still)
       sum = detail::advanced<style::index32>(sum, where.lane_or_first(lane), direct.lane_step);

@@ -124,7 +124,7 @@ struct index_code {
     auto& own = INGOT_DETAIL_VALUE(Out, all);
     constexpr int lanes = Frame::style::lanes_for(Out::levels);
     // The compiler finds that what follows from a diagonal has one value only if that is plainly one.
-    const bool diagonal = Frame::style::tiled && (Out::levels & 3U) == 3U && here.at.diagonal;
+    constexpr bool diagonal = Frame::style::diagonal && (Out::levels & 3U) == 3U;
     INGOT_UNROLL
     for (int k = 0; k < Frame::style::rows_for(Out::levels) * lanes; ++k) {
       const int row = k / lanes, lane = k % lanes;

@@ -22,6 +22,8 @@ inline constexpr promises persistent = 4;
 inline constexpr promises tiled = 8;
 /// Its rows are a piece of a line. A team's threads take every iteration together, with or without a piece.
 inline constexpr promises scans = 16;
+/// In whatever varies over both the rows and the lanes of a tile, a row's step is a lane's.
+inline constexpr promises diagonal = 32;
 }  // namespace promise
 
 enum kernel_kind : std::uint8_t {
@@ -38,7 +40,8 @@ enum kernel_kind : std::uint8_t {
   // Vectors lie across it, as in sums of columns.
   outer_vectorised,
   outer_persistent,  // For rows of a few values.
-  outer_tiled,       // For windows and products, which read each element many times.
+  outer_tiled,       // For products, which read each element many times.
+  outer_windows,     // The same for windows, whose neighbours read the same ones.
   outer_loops,       // For a reduction inside another.
   all_pairs,         // The same, where the inner one is brief and its operands belong to one side or the other.
   // With scans.
@@ -70,6 +73,7 @@ constexpr kernel_traits traits_of(kernel_kind kind) {
     case inner_vectorised_persistent: return {at_once, 1, vectorised | specialised | persistent};
     case outer_persistent: return {singly, 0, specialised | persistent};
     case outer_tiled: return {"tiles that share loads", 0, specialised | tiled};
+    case outer_windows: return {"tiles of sliding windows", 0, specialised | tiled | diagonal};
     case line_scan: break;
   }
   return {"scanning", 0, tiled | scans};
@@ -79,7 +83,11 @@ constexpr bool is_map(kernel_kind kind) { return kind < inner_strided; }
 constexpr bool vectorises_inner(kernel_kind kind) { return traits_of(kind).lane_level == 1; }
 constexpr bool is_vectorised(kernel_kind kind) { return (traits_of(kind).promised & promise::vectorised) != 0; }
 constexpr bool is_specialised(kernel_kind kind) { return (traits_of(kind).promised & promise::specialised) != 0; }
+constexpr bool takes_tiles(kernel_kind kind) { return kind == outer_tiled || kind == outer_windows; }
 constexpr bool is_persistent(kernel_kind kind) { return (traits_of(kind).promised & promise::persistent) != 0; }
+
+/// A window or a scan's line of no more values has a body of its own, since it would leave most of the rows idle.
+inline constexpr int few_rows = 4;
 
 /// The `all_pairs` kernel has a body for each of these lengths of its loops, since points have few coordinates.
 inline constexpr int shortest_unrolled_loop = 2, longest_unrolled_loop = 5;

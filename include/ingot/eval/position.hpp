@@ -21,6 +21,7 @@ struct style {
   static constexpr bool persistent = (Promises & promise::persistent) != 0;
   static constexpr bool scans = (Promises & promise::scans) != 0;
   static constexpr bool tiled = (Promises & promise::tiled) != 0;
+  static constexpr bool diagonal = (Promises & promise::diagonal) != 0;
   /// Coordinates, the numbers of steps and the strides of memory fit an `int`.
   static constexpr bool index32 = vectorised || specialised;
   static constexpr bool whole = vectorised || LaneLevel == component_level;  // Every lane is valid.
@@ -78,7 +79,6 @@ struct position {
   int lane_count = 1;
   unsigned first_lane = 0;  // Moves it by this many lanes: to where a row is aligned, or to an element left over.
   bool as_hinted = false;   // Of the leaves that vary over the inner variables, only the hinted have components.
-  bool diagonal = false;    // In what varies over both, a row's step is a lane's.
   bool starts = false;      // It is the thread's first iteration along a line,
   int pass = 0;             // in this pass.
   int ahead = 0;            // The steps to the thread's next piece of a line, if that is worth fetching.
@@ -102,8 +102,8 @@ struct position {
   INGOT_INLINE bool valid(int row, int lane) const { return row_valid(row) && lane_valid(lane); }
   INGOT_INLINE unsigned row_or_first(int row) const { return row_valid(row) ? static_cast<unsigned>(row) : 0; }
   INGOT_INLINE unsigned lane_or_first(int lane) const { return lane_valid(lane) ? static_cast<unsigned>(lane) : 0; }
-  INGOT_INLINE unsigned diagonal_or_first(int sum) const {
-    return sum < row_count + lane_count - 1 ? static_cast<unsigned>(sum) : 0;
+  INGOT_INLINE unsigned diagonal_or_last(int sum) const {
+    return static_cast<unsigned>(sum < row_count + lane_count - 2 ? sum : row_count + lane_count - 2);
   }
 };
 
@@ -113,6 +113,8 @@ struct remainder_steps {
   int axis = 0;
   int many = 1, few = 1;
   int unused = 0;  // In place of padding, as in `divider`.
+
+  INGOT_INLINE bool has_at_most(int count) const { return edge == 0 && few <= count; }
 };
 
 /// Numbers the steps that threads take over one level, with variable 0 the fastest.

@@ -55,7 +55,7 @@ template <class T, int Lanes, unsigned Levels, level_ranks Ranks, class Style, i
 INGOT_INLINE void store_singly(const affine<Levels, Ranks>& to, const position<Style, Variables>& at, int row,
                                const stored_t<T> (&values)[Lanes]) {
   if constexpr (Style::specialised && Style::lane_level == 0 && !has_bit(Levels, 1) && rank_at(Ranks, 1) > 0 &&
-                Lanes == 4) {
+                (Lanes == 4 || (Style::diagonal && Lanes > 1))) {
     char* first = to.at(at, 0, 0);
     const bool aligned = reinterpret_cast<std::uintptr_t>(first) % alignof(words<sizeof(values)>) == 0;
     if (to.lane_step == sizeof(T) && at.lane_count == Lanes && aligned) return detail::store_vectorised(first, values);

@@ -84,25 +84,26 @@ INGOT_INLINE void load_lanes(Tile& out, const Affine& from, const Position& at) 
 /// Loads a window that slides by one row from each lane to the next.
 template <class T, class Tile, class Affine, class Position>
 INGOT_INLINE void load_diagonals(Tile& out, const Affine& from, const Position& at) {
-  static_assert(Tile::lanes == 4 && Tile::rows % 4 == 0);
-  compute_t<T> line[Tile::rows + 3]{};
+  static_assert(Tile::lanes % 4 == 0 && Tile::rows % 4 == 0);
+  constexpr int length = Tile::rows + Tile::lanes - 1;
+  compute_t<T> line[length]{};
   char* first = from.at(at, 0, 0);
   const bool adjacent = detail::has_adjacent_rows<T>(from, at);
   const auto address = reinterpret_cast<std::uintptr_t>(first);
   const int count = at.row_count + at.lane_count - 1;
-  if (adjacent && address % alignof(words<4 * sizeof(T)>) == 0 && count == Tile::rows + 3) {
+  if (adjacent && address % alignof(words<4 * sizeof(T)>) == 0 && count == length) {
     INGOT_UNROLL
-    for (int k = 0; k < Tile::rows; k += 4) detail::load_group<T, 4>(line + k, first + k * index_t{sizeof(T)});
-    detail::load_group<T, 2>(line + Tile::rows, first + Tile::rows * sizeof(T));
-    line[Tile::rows + 2] = detail::load_one<T>(first, Tile::rows + 2);
+    for (int k = 0; k < length - 3; k += 4) detail::load_group<T, 4>(line + k, first + k * index_t{sizeof(T)});
+    detail::load_group<T, 2>(line + length - 3, first + (length - 3) * sizeof(T));
+    line[length - 1] = detail::load_one<T>(first, length - 1);
   } else if (adjacent && address % alignof(words<2 * sizeof(T)>) == 0 && count % 2 == 0) {  // An odd window.
     INGOT_UNROLL
-    for (int k = 0; k < Tile::rows + 2; k += 2) {
+    for (int k = 0; k < length - 1; k += 2) {
       if (k == 0 || k < count) detail::load_group<T, 2>(line + k, first + k * index_t{sizeof(T)});
     }
   } else {
     INGOT_UNROLL
-    for (int k = 0; k < Tile::rows + 3; ++k) line[k] = detail::load_one<T>(from.at(at, k, 0));
+    for (int k = 0; k < length; ++k) line[k] = detail::load_one<T>(from.at(at, k, 0));
   }
   INGOT_UNROLL
   for (int k = 0; k < Tile::rows * Tile::lanes; ++k)
@@ -121,7 +122,7 @@ INGOT_INLINE void fetch_next_piece([[maybe_unused]] const affine<Levels, Ranks>&
   if (detail::has_adjacent_rows<T>(from, at)) {
     INGOT_UNROLL
     for (int k = 0; k < rows * int{sizeof(T)}; k += 32) fetch(address + k);
-  } else if (from.row_step != 0) {
+  } else if (magnitude(from.row_step) >= 32) {  // Closer rows would ask for each sector many times.
     INGOT_UNROLL
     for (int row = 0; row < rows; ++row, address += from.row_step) fetch(address);
   }
@@ -133,7 +134,7 @@ INGOT_INLINE void load_tile(Tile& out, const affine<Levels, Ranks>& from, const 
   if constexpr (Style::scans || !has_bit(Levels, 0)) {
     detail::load_lanes<T, 1>(out, from, at);
     if constexpr (Style::scans && depth_of(Levels) == 2) detail::fetch_next_piece<T>(from, at);
-  } else if (at.diagonal) {
+  } else if constexpr (Style::diagonal) {
     detail::load_diagonals<T>(out, from, at);
   } else if (static_cast<int>(from.lane_step) == 0) {
     detail::load_lanes<T, 1>(out, from, at);

@@ -14,9 +14,7 @@ inline index_t outer_indices(const statement_tables& tables, const launch_plan& 
 }
 
 [[gnu::cold]] inline std::string describe_threads(const launch_plan& plan, bool staged) {
-  std::string out = text(", ", plan.tiles.width != 0 ? "single accesses in tiles"
-                               : plan.diagonal       ? "tiles of sliding windows"
-                                                     : traits_of(plan.kernel).accesses);
+  std::string out = text(", ", plan.tiles.width != 0 ? "single accesses in tiles" : traits_of(plan.kernel).accesses);
   if (is_specialised(plan.kernel)) out += ", specialised";
   if (!staged) return out;
 

@@ -139,7 +139,7 @@ class argument_writer {
       while (p < plan_.passes.size() && plan_.passes[p].stage == stage) ++p;
       put(out + program.stage_ends_at + index_t{4} * stage, p);
     }
-    pass_control passes{0, int{plan_.as_hinted}, int{plan_.diagonal}, plan_.iterations_ahead, plan_.loop_length};
+    pass_control passes{0, int{plan_.as_hinted}, plan_.iterations_ahead, plan_.loop_length};
     for (const scope_entry& scope : tables_.scopes) {
       if (scope.is_staged() && scope.runs) passes.combining |= 1U << scope.stage;
     }

@@ -28,7 +28,6 @@ struct launch_plan : launch_config {
   bool abreast = false;       // A thread's rows are neighbours, so that it can store them at once.
   int iterations_ahead = 0;   // How far its scans fetch ahead.
   int loop_length = 0;        // As in `pass_control`.
-  bool diagonal = false;      // In every operand of a tile that varies over both, a row's step is a lane's.
   int aligning_operand = -1;  // If the rows are peeled, the operand by whose alignment.
 
   /// Each pass of such a map has the outer variables in its own `inner`, and takes the threads after the one before.

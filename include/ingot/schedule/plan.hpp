@@ -31,6 +31,7 @@ struct team_layout {
   int outer_shift = 0, outer_bits = 0;
   int blocks = 1;
   exchange how = exchange::none;
+  bool brief = false;  // The whole launch ends within microseconds.
   int group_bits = 0;  // The blocks of a scan hear of each other in groups of this size.
 
   // With barriers, a team is launched as `clearers` blocks that clear its messages, and `turns` blocks for each phase.

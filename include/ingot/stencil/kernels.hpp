@@ -51,7 +51,7 @@ template <class Rule, class Shape>
 __global__ void __launch_bounds__(Shape::threads, 512 / Shape::threads)
     steps_kernel(const __grid_constant__ step_arguments<Rule, true> arguments) {
   extern __shared__ __align__(16) char rims_of_tile[];
-  detail::wait_for_earlier_kernels<(Rule::radius > 0 && Shape::levels == 0)>();
+  detail::wait_for_earlier_kernels(Rule::radius > 0 && Shape::levels == 0);
   detail::run_steps<Rule, Shape>(arguments, gpu_block{blockIdx.x, static_cast<int>(threadIdx.x)}, rims_of_tile);
 }
 

@@ -22,6 +22,21 @@ __device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan
 #endif
 }
 
+/// The code would meet each line of its arguments in turn, and wait for the L2 cache every time. So the warps share the
+/// lines out, while the kernel ahead still runs.
+template <int Bytes, int Alignment>
+__device__ __forceinline__ void fetch_arguments(const argument_bytes<Bytes, Alignment>& arguments,
+                                                const team_arguments& teams) {
+  constexpr unsigned line = 64, warps = gpu_tuning.block_threads / 32;
+  const unsigned own = threadIdx.x / 32 % warps * line;
+  const auto word = [](const void* first, unsigned offset) { return static_cast<const unsigned*>(first)[offset / 4]; };
+  unsigned bits = word(&teams, own % (2 * line));
+  INGOT_UNROLL
+  for (unsigned first = 0; first < Bytes; first += warps * line)
+    bits |= word(arguments.bytes, smallest(first + own, Bytes - 4U));
+  if (bits == 0) __nanosleep(1);  // The assembler drops a load that nothing uses.
+}
+
 // Each shared library keeps its own kernels, which may be for another architecture. An attribute would be an error for
 // a program that holds a type of internal linkage.
 #pragma GCC visibility push(hidden)
@@ -40,7 +55,9 @@ __global__ void __launch_bounds__(MostThreads, LeastBlocks)
                   const __grid_constant__ team_arguments teams) {
   using code = program_code<Program>;
   if constexpr (!code::in_rounds) detail::fetch_ahead(teams.ahead, blockIdx.x + index_t{teams.ahead.distance});
-  detail::wait_for_earlier_kernels<Style::persistent && !code::in_rounds>();
+  const bool brief = !code::in_rounds && !Style::persistent && !Style::scans && teams.layout.brief;
+  if (brief) detail::fetch_arguments(arguments, teams);
+  detail::wait_for_earlier_kernels(brief || (Style::persistent && !code::in_rounds));
   gpu_team<Style, code::any_loop && !Style::specialised && !code::scans, (code::last_pass > 0 && !code::scans),
            code::has_phases, code::in_rounds>
       team(teams);

@@ -10,13 +10,12 @@ inline constexpr int map_threads = gpu_tuning.block_threads;
 inline constexpr int map_thread_bits = std::countr_zero(unsigned{map_threads});
 
 /// A dependent launch may start before the kernel ahead of it has ended, and must wait here before it touches memory.
-/// With `Brief` blocks, it then lets the next kernel start as its last ones run. Any sooner, and that kernel could meet
+/// With `brief` blocks, it then lets the next kernel start as its last ones run. Any sooner, and that kernel could meet
 /// the one before this; behind long blocks, it would hold multiprocessors that other streams could use.
-template <bool Brief>
-INGOT_INLINE void wait_for_earlier_kernels() {
+INGOT_INLINE void wait_for_earlier_kernels([[maybe_unused]] bool brief) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  if constexpr (Brief) asm volatile("griddepcontrol.launch_dependents;");
+  if (brief) asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
@@ -77,7 +76,7 @@ INGOT_INLINE void run_map_thread(const Code& program, const map_arguments& argum
     at.lane_count = own.template valid_at<counter>(at.coordinate);
   }
 
-  detail::wait_for_earlier_kernels<true>();
+  detail::wait_for_earlier_kernels(true);
   if constexpr (Style::vectorised) {
     if (at.coordinate[0] >= program.outer().last.edge) {
       position<typename Style::template one_row<1, 0, promise::specialised>, rank> one;

@@ -84,11 +84,12 @@ struct tuning {
   int lone_iterations, least_row_members;
   int waves, long_iterations, balanced_iterations, kept_iterations, kept_strided_iterations, kept_wide_iterations,
       kept_column_rows, iterations_to_split;
-  int small_pass;
+  int small_pass, brief_iterations;
   int values_per_helper, loop_members, brief_loop;
   int solo_threads;
   int least_rounds, most_rounds, summing_iterations, round_bytes;
-  int split_outers, scanning_percent, ungrouped_totals, direct_bytes, most_iterations_ahead, cleared_words;
+  int split_outers, scanning_percent, most_scanning_blocks, ungrouped_totals, direct_bytes, most_iterations_ahead,
+      cleared_words;
   int tile_width, stencil_width, brick_width, brick_operands;
   int reused_bytes, ahead_bytes, fetched_bytes;
 };

@@ -88,7 +88,11 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
     plan.iterations_ahead = iterations_ahead(plan, tables, family.members[line_scan].rows,
                                              index_t{limits.resident_blocks} * tune.block_threads, tune);
     plan.shape = shape_of(plan, family);
-    if (fits(plan, family)) return plan;
+    if (!fits(plan, family)) continue;
+    if (!plan.outer_first && target.is_hopper(line_scan))
+      plan.ahead =
+          plan_prefetch(plan, tables, limits.resident_blocks * preferred.block_threads / plan.shape.threads, tune);
+    return plan;
   }
 }
 

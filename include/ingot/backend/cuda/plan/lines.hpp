@@ -72,7 +72,8 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const statement_tab
   const index_t iterations = divide_up(pieces, index_t{1} << team.member_bits);
   const index_t resident = limits.resident_blocks / teams;
   if (resident > 1 && iterations > tune.iterations_to_split && limits.allows_barriers(teams)) {
-    const index_t blocks = smallest(iterations, divide_up(resident * tune.scanning_percent, 100));
+    const index_t blocks =
+        smallest(iterations, divide_up(resident * tune.scanning_percent, 100), index_t{tune.most_scanning_blocks});
     share_lines(plan, tables, family, static_cast<int>(blocks), tune);
   }
   plan.shape.grid = teams * team.launched_blocks();

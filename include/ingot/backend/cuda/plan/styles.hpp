@@ -33,6 +33,12 @@ struct kernel_styles {
     return smallest(16 / total.narrowest(level), largest(32 / total.widest(level), staged ? 0 : 1), most);
   }
 
+  /// A window of a short formula spends more on its addresses than on its values, so it takes more results.
+  constexpr bool has_wide_tiles() const {
+    return is_light && !total.gathers && total.first_sweeps <= 2 && total.operations <= 4 && total.widest(1) <= 4 &&
+           total.widest_state <= 8;
+  }
+
   /// A specialised kernel is compiled where the general one would spend much of its time on questions.
   constexpr bool exists(kernel_kind v) const {
     if (facts.scans || v == line_scan) return facts.scans && v == line_scan;
@@ -43,6 +49,7 @@ struct kernel_styles {
     const bool map_vectors = (!facts.is_section || (!facts.displaces && !copies)) && !total.stencils;
     const bool vectors = facts.in_rounds || !has_bit(facts.dense_levels, vectorises_inner(v) ? 0 : 1);
     const bool across = facts.outer_rank > 0, flat = !total.any_loop;
+    const bool tiles = across && flat && facts.last_pass == 0 && !facts.stores_inner;
     switch (v) {
       case map_vectorised: return map_vectors && (copies || total.operands <= most_vectorised_operands);
       case map_strided_specialised: return total.operands > 4 || facts.outer_rank > 2 || total.gathers;
@@ -52,7 +59,8 @@ struct kernel_styles {
       case inner_vectorised_persistent: return flat && vectors && facts.last_pass > 0;
       case outer_vectorised: return across && flat && vectors;
       case outer_persistent: return across && flat;
-      case outer_tiled: return across && flat && facts.reuses && facts.last_pass == 0 && !facts.stores_inner;
+      case outer_tiled: return tiles && facts.reuses;
+      case outer_windows: return tiles && !facts.all_dense;
       case outer_loops:
       case all_pairs: return across && !flat;
       case map_strided:
@@ -74,7 +82,7 @@ struct kernel_styles {
   constexpr int lanes(kernel_kind v) const {
     if (!exists(v)) return 0;
     if (facts.scans) return 1;
-    if (v == outer_tiled) return 4;
+    if (takes_tiles(v)) return v == outer_windows && has_wide_tiles() ? 8 : 4;
     if (v == map_strided_specialised && total.widest(0) <= 4 && is_light && !(copies && small)) return 8;
     if (is_vectorised(v)) return vectorised_lanes(vectorises_inner(v) ? 1 : 0);
     if (lane_level(v) == component_level) return facts.components;
@@ -93,7 +101,7 @@ struct kernel_styles {
     }
     if (!staged || (vectorises_inner(v) && !is_vectorised(v))) return 1;
     if (total.any_loop) return !is_specialised(v) ? 1 : has_components ? 8 : 4;
-    if (v == outer_tiled) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
+    if (takes_tiles(v)) return total.widest(1) > 4 || total.operations > 8 ? 4 : 8;
     if (is_persistent(v)) return lanes(v) > (total.row_terms > 2 ? 4 : 8) ? 2 : 4;
     if (facts.in_rounds && facts.last_pass == 0 && lanes(v) <= 4 && total.operands <= 6) return 4;
     // Wide states are combined once for all the rows, which repays the registers.
@@ -106,7 +114,7 @@ struct kernel_styles {
   constexpr int threads(kernel_kind v) const {
     const bool lean = is_light && total.operations <= 24 && total.widest(1) == 4 && total.narrowest(1) == 4 &&
                       total.widest_state <= 8;
-    return !staged || facts.scans || v == outer_tiled
+    return !staged || facts.scans || takes_tiles(v)
                ? gpu_tuning.block_threads
                : gpu_tuning.wide_block_threads * (v == inner_vectorised_persistent && lean ? 2 : 1);
   }
@@ -117,7 +125,7 @@ struct kernel_styles {
   constexpr int least_blocks(kernel_kind v) const {
     if (!staged) return is_light && (v == map_strided_specialised || (v == map_vectorised && facts.shares)) ? 4 : 0;
     if (facts.scans) return is_light && total.operands <= 4 ? 3 : 0;
-    if (v == outer_tiled) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
+    if (takes_tiles(v)) return is_light && total.common_row && total.first_sweeps <= 2 ? 3 : 2;
     if (is_light && v == inner_vectorised_persistent) return threads(v) == gpu_tuning.wide_block_threads ? 2 : 1;
     if (is_light && !total.any_loop && total.widest_state <= 16 && !is_persistent(v)) return 2;
     if (facts.in_rounds || v == outer_vectorised || (v == inner_vectorised && total.common_row && facts.last_pass > 0))

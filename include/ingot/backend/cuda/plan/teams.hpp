@@ -208,9 +208,11 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
     add_blocks(plan, work, kernel, family.wide_states(), limits, tune);
     INGOT_ASSERT(team.how != exchange::barrier || family.has_phases);
   }
+  team.brief = plan.shape.grid <= limits.resident_blocks &&
+               work.steps <= (index_t{team.blocks} * tune.brief_iterations << team.member_bits) / work.loop;
   team.member_shift = team.helper_bits + (plan.outer_first ? team.outer_bits : 0);
   team.outer_shift = team.helper_bits + (plan.outer_first ? 0 : team.member_bits);
-  if (plan.kernel != outer_tiled) lay_levels(plan, tables, kernel, index_t{team.blocks} << team.member_bits);
+  if (!takes_tiles(plan.kernel)) lay_levels(plan, tables, kernel, index_t{team.blocks} << team.member_bits);
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

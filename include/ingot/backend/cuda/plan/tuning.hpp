@@ -16,7 +16,7 @@ inline constexpr tuning gpu_tuning{
     // everyday_fir, everyday_convolution and everyday_radial_bins. Tiles save loads, and scatter a warp's.
     .tiled_reuse = 4,   // They repay that if each element is read this often,
     .tiled_outer = 32,  // for this many results,
-    .tiled_inner = 5,   // of this many values.
+    .tiled_inner = 5,   // of this many values along one axis, or of any along two.
 
     // norms3, softmax_32, and the sweep at rows of up to 64. One thread for several outer indices has nothing to
     // combine, but scatters its accesses.
@@ -55,6 +55,9 @@ inline constexpr tuning gpu_tuning{
     .iterations_to_split = 4,      // An exchange between blocks takes as long as this many iterations.
     .small_pass = 1024,            // One block finishes a pass of this size sooner than a barrier would let all.
 
+    // corners_conjugate_gradients.
+    .brief_iterations = 8,  // The next kernel starts beside blocks that take no more, and holds its place meanwhile.
+
     // kmeans_assign and nbody; no benchmark has helpers.
     .values_per_helper = 8,  // The least share of a loop that repays a thread's shuffles.
     .loop_members = 4,       // A warp over pairs is 4 by 8, to touch few cache lines on either side.
@@ -71,11 +74,12 @@ inline constexpr tuning gpu_tuning{
     .round_bytes = 10 << 20,  // A larger round, fetched ahead, would push the one before out of the L2 cache.
 
     // scan_sweep.
-    .split_outers = 32,       // The fewest lines side by side. More use whole cache lines, and have more to exchange.
-    .scanning_percent = 75,   // An iteration has this share of the resident blocks. More have more totals to read.
-    .ungrouped_totals = 256,  // A block reads more than this many in groups, which takes a second wait.
-    .direct_bytes = 16,       // A thread stores a line of this size itself, and trades a longer one with its warp.
-    .most_iterations_ahead = 4,  // A few threads take this many while memory answers. Many would fill the L2 cache.
+    .split_outers = 32,      // The fewest lines side by side. More use whole cache lines, and have more to exchange.
+    .scanning_percent = 75,  // An iteration has this share of the resident blocks. More have more totals to read.
+    .most_scanning_blocks = 256,  // In 16 groups of 16, each lane of a warp has one total to wait for.
+    .ungrouped_totals = 64,       // A block reads more than this many in groups, which takes a second wait.
+    .direct_bytes = 16,           // A thread stores a line of this size itself, and trades a longer one with its warp.
+    .most_iterations_ahead = 4,   // A few threads take this many while memory answers. Many would fill the L2 cache.
     .cleared_words = 8,  // A thread clears this much of the messages. Less takes more blocks, which must all arrive.
 
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
