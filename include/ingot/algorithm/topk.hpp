@@ -1,7 +1,7 @@
 // The largest or smallest few values along an axis, and their indices.
 #pragma once
 
-#include "../eval/stages.hpp"
+#include "../eval/tasks.hpp"
 #include "sort.hpp"
 #include "topk_kernels.hpp"
 #ifdef __CUDACC__

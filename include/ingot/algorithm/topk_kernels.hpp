@@ -17,7 +17,9 @@ inline constexpr int most_best = warp_lanes * best_slots;
 template <class Key, class Source, class Output>
 struct short_lines_task {
   using shared = nothing;
-  static constexpr int resident_blocks = Source::resident_blocks, rounds = 4;
+  static constexpr int resident_blocks = Source::resident_blocks;
+  /// A warp's rounds are under way together, unless each has loops to compile.
+  static constexpr int rounds = requires { requires Source::folds; } ? 1 : 4;
 
   Source source;
   index_t line_count;
@@ -30,18 +32,24 @@ struct short_lines_task {
   template <class Warp>
   INGOT_INLINE void operator()(const Warp& warp, index_t task, shared&) const {
     const int own_line = warp.lane / length, j = warp.lane - own_line * length;
+    const index_t step = lines_in_round(), first = own_line < step ? task * rounds * step + own_line : line_count;
+    candidate<Key> own[rounds][1]{};
+    int rank[rounds]{};
+    INGOT_UNROLL
+    for (int r = 0; r < rounds; ++r)
+      source.read(source.start(smallest(first + r * step, line_count - 1)), j, 1, own[r]);
     INGOT_NO_UNROLL
-    for (int round = 0; round < rounds; ++round) {
-      const index_t line = (task * rounds + round) * lines_in_round() + own_line;
-      const bool valid = own_line < lines_in_round() && line < line_count;
-      candidate<Key> own[1]{};
-      if (valid) source.read(source.start(line), j, 1, own);
-      int rank = 0;
-      for (int i = 0; i < length; ++i) {
-        const Key other = warp.from(own[0].key, warp.lane - j + i);
-        rank += (other < own[0].key) | ((other == own[0].key) & (i < j));
+    for (int i = 0; i < length; ++i) {
+      INGOT_UNROLL
+      for (int r = 0; r < rounds; ++r) {
+        const Key other = warp.from(own[r][0].key, warp.lane - j + i);
+        rank[r] += (other < own[r][0].key) | ((other == own[r][0].key) & (i < j));
       }
-      if (valid && rank < k) out.write(line, rank, own[0]);
+    }
+    INGOT_UNROLL
+    for (int r = 0; r < rounds; ++r) {
+      const index_t line = first + r * step;
+      if (line < line_count && rank[r] < k) out.write(line, rank[r], own[r][0]);
     }
   }
 };
