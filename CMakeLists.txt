@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ingot VERSION 0.2.0 DESCRIPTION "Fused NumPy-style arrays for CUDA" LANGUAGES NONE)
+project(ingot VERSION 0.3.0 DESCRIPTION "Fused NumPy-style arrays for CUDA" LANGUAGES NONE)
 
 # A language enabled here but not in a parent project would break the parent's targets, so the parent chooses.
 if(PROJECT_IS_TOP_LEVEL)

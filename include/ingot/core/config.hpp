@@ -11,11 +11,11 @@
 
 /// The release is `INGOT_VERSION_MAJOR.INGOT_VERSION_MINOR.INGOT_VERSION_PATCH`.
 #define INGOT_VERSION_MAJOR 0
-#define INGOT_VERSION_MINOR 2
+#define INGOT_VERSION_MINOR 3
 #define INGOT_VERSION_PATCH 0
 
 // The inline namespace that lets two versions of Ingot share a process.
-#define INGOT_ABI v0_2_0
+#define INGOT_ABI v0_3_0
 
 #ifdef __CUDACC__
 /// Marks a function that may run on the host and on the GPU.
