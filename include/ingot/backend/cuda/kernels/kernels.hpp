@@ -22,18 +22,16 @@ __device__ __forceinline__ void fetch_ahead([[maybe_unused]] const prefetch_plan
 #endif
 }
 
-/// The code would meet each line of its arguments in turn, and wait for the L2 cache every time. So the warps share the
-/// lines out, while the kernel ahead still runs.
+/// The code would wait for the L2 cache at each line of its arguments, so it reads them while the kernel ahead still
+/// runs. Every warp reads all of them: to share them out would hold a register all through the kernel.
 template <int Bytes, int Alignment>
 __device__ __forceinline__ void fetch_arguments(const argument_bytes<Bytes, Alignment>& arguments,
                                                 const team_arguments& teams) {
-  constexpr unsigned line = 64, warps = gpu_tuning.block_threads / 32;
-  const unsigned own = threadIdx.x / 32 % warps * line;
-  const auto word = [](const void* first, unsigned offset) { return static_cast<const unsigned*>(first)[offset / 4]; };
-  unsigned bits = word(&teams, own % (2 * line));
+  constexpr int line = 64;
+  const auto word = [](const void* first, int offset) { return static_cast<const unsigned*>(first)[offset / 4]; };
+  unsigned bits = word(&teams, line);
   INGOT_UNROLL
-  for (unsigned first = 0; first < Bytes; first += warps * line)
-    bits |= word(arguments.bytes, smallest(first + own, Bytes - 4U));
+  for (int offset = 0; offset < smallest(Bytes, 32 * line); offset += line) bits |= word(arguments.bytes, offset);
   if (bits == 0) __nanosleep(1);  // The assembler drops a load that nothing uses.
 }
 
