@@ -24,12 +24,12 @@ CONVERSION = re.compile(r"\b[FI]2[FI]\S*\.F64")
 DOUBLE = re.compile(rf"\bD(ADD|MUL|FMA|SETP|MNMX)\b|{CONVERSION.pattern}")
 
 
-def main_loop(code: str) -> str:
-    """The first loop to end that has a load of 8 or 16 bytes."""
+def main_loop(code: str, *marks: str) -> str:
+    """The first loop to end that has a load of 8 or 16 bytes, and the `marks`."""
     lines = [(int(at, 16), text) for at, text in re.findall(r"/\*([0-9a-f]{4,})\*/\s+(.*?);", code)]
     jumps = ((int(jump[1], 16), at) for at, text in lines if (jump := re.search(r"BRA.* 0x(\w+)", text)))
     loops = ("\n".join(text for at, text in lines if first <= at <= last) for first, last in jumps if first < last)
-    return next(loop for loop in loops if re.search(r"LDG\.E\.(64|128)", loop))
+    return next(loop for loop in loops if re.search(r"LDG\.E\.(64|128)", loop) and all(mark in loop for mark in marks))
 
 
 def main() -> None:
@@ -45,7 +45,7 @@ def main() -> None:
             continue
         promises, values = int(style["promises"]), int(style["rows"]) * int(style["lanes"])
         if promises & SCANS:  # Its threads join their totals in double, in several ways of which a launch takes one.
-            count = len(CONVERSION.findall(code))
+            count = len(CONVERSION.findall(main_loop(code, "BAR.", "F2F.F64.F32")))  # Not the loop for short lines.
         elif promises & VECTORISED and not promises & PERSISTENT:
             count = len(DOUBLE.findall(main_loop(code)))
         else:

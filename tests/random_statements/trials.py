@@ -173,6 +173,8 @@ class Runner:
         if status == -1 and may_throw and text.startswith("nanargmax: every value"):
             tally["refused"] += 1
             return None
+        if status == -2 and wanted is None and text.endswith("of extent 0"):
+            return None  # An empty axis is both reduced and indexed, and NumPy met the reduction first.
         if status == -2 or (status == -1) != (wanted is None):
             return fail("error" if status < 0 else "no error")
         if len(results) > 1 and not np.array_equal(*results):
