@@ -193,6 +193,7 @@ def main() -> None:
         f"{gpu}, on which a copy moves {copy_rate:.0f} GB/s. Peers: {', '.join([*versions, 'Thrust and CUB'])}.",
         "\n## Workloads, in milliseconds\n",
         *workload_table(rows, peers, ratios),
+        "\n![Each peer's time over Ingot's](workloads.svg)",
         f"\nBlack-Scholes as one `elementwise` function takes {rows['black_scholes_elementwise']['ms']:.4g} ms.",
         "\n## The sweep\n",
         *sweep_table(list(sweep.values())),

@@ -1,5 +1,5 @@
 // Fourth-order horizontal diffusion with a flux limiter, as weather models apply it to each level of a field. The whole
-// stencil is slices of named expressions. Ingot stores the Laplacian, which is read at eight places.
+// stencil is slices of named expressions. Ingot chooses which of them to store.
 #include "program.hpp"
 
 using namespace ingot;
