@@ -59,8 +59,14 @@ using reader_step = store_step<-1, 0>;
 using line_reader_step = store_step<line_reader_rank, 0>;
 
 /// A program that repeats its terms' code is kept while the tree has no more steps and reductions than these, or than
-/// twice what is written.
-inline constexpr int small_tree = 400, few_reductions = 16;
+/// twice what is written. Kernels with stages hold a pass several times, in loops, on which a compiler takes far longer.
+inline constexpr int small_tree = 400, small_staged_tree = 100, few_reductions = 16;
+
+constexpr bool is_small(const statement_facts& facts) {
+  const int most_steps = facts.staged ? small_staged_tree : small_tree;
+  return !facts.shares || (facts.tree_size <= largest(most_steps, 2 * facts.written_size) &&
+                           facts.tree_reductions <= largest(few_reductions, 2 * facts.written_reductions));
+}
 
 /// No program has more instructions.
 inline constexpr int most_instructions = 6000;
@@ -69,18 +75,11 @@ inline constexpr int most_instructions = 6000;
 template <int Size, int Outputs, int Nodes>
 constexpr site_graph<Size, Outputs> place_sites(const structure<Nodes>& from, const int* roots,
                                                 const output_facts* to) {
-  int tree = 0, reductions = 0;
   bool scans = false;
-  for (int k = 0; k < Outputs; ++k) {
-    tree = saturated(tree + from.nodes[roots[k]].tree_size);
-    reductions = saturated(reductions + from.nodes[roots[k]].tree_reductions);
-    scans = scans || from.nodes[roots[k]].scans;
-  }
-  if (scans && (!from.may_repeat || (tree <= small_tree && reductions <= few_reductions))) {
-    const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::all);
-    if (tried.scans && !tried.pins_scan) return tried;
-  }
+  for (int k = 0; k < Outputs; ++k) scans = scans || from.nodes[roots[k]].scans;
   if (scans) {
+    const site_graph<Size, Outputs> all(from, roots, to, scan_fusion::all);
+    if (all.scans && !all.pins_scan && !all.overflows && is_small(all)) return all;
     const site_graph<Size, Outputs> tried(from, roots, to, scan_fusion::roots);
     if (tried.scans) return tried;
   }
@@ -135,9 +134,7 @@ struct statement_type {
   using target = lowering_target<OnDevice, facts.exact>;
   static constexpr const lowered_step* steps = lowered_steps<target, structure>;
 
-  static constexpr bool small =
-      !facts.shares || (facts.tree_size <= largest(small_tree, 2 * facts.written_size) &&
-                        facts.tree_reductions <= largest(few_reductions, 2 * facts.written_reductions));
+  static constexpr bool small = is_small(facts);
   static constexpr int copies = facts.written_size <= 150 ? 3 : 2;
 };
 

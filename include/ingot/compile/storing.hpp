@@ -27,6 +27,7 @@ struct demand {
   int plain = 0, shifted = 0;  // Uses as written: at the element itself, and at other places.
   int places = 0;              // At which one value is read. Only a name or a window proves that it is one.
   int readers = 0;             // The places of the terms that use it at their own element, unless those are stored.
+  int above = 0;               // The most at which any term that holds it is read.
   int uses = 0;                // In the unfolded tree.
   bool indexed = false;        // By an integer, as the fields of a system are.
   bool broadcast = false;
@@ -37,6 +38,7 @@ struct demand {
     shifted = saturated(shifted + more.shifted);
     places = saturated(places + more.places);
     readers = largest(readers, more.readers);
+    above = largest(above, more.above);
     uses = saturated(uses + more.uses);
     indexed = indexed || more.indexed;
     broadcast = broadcast || more.broadcast;
@@ -74,6 +76,7 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
   demand below{.plain = own.plain, .uses = own.uses};
   if (own.shifted > 0 || own.indexed) below = {.plain = 1, .uses = 1};
   below.readers = largest(own.places, own.readers);
+  below.above = largest(own.places, own.above);
   below.reduced = own.reduced || step.kind == step_kind::reduce;
   const unsigned stacked = stack.parts != 0 ? 1U << (node.rank - 1 - stack.axis) : 0;
   below.broadcast =
@@ -107,7 +110,7 @@ constexpr effort effort_of(const structure<Size>& from, int n, const effort* kno
 }
 
 /// A formula has two forms at most. The *lean* one stores what pays whatever the sizes. The *full* one also stores what
-/// may pay, and the run chooses between them.
+/// may pay, or failing that as many terms from earlier stages. The run chooses between them.
 enum class form_kind : std::uint8_t { lean, full };
 
 template <int Size>
@@ -129,22 +132,37 @@ struct stored_terms {
       for (int k = 0; k < from.step_of(n).arity; ++k)
         wanted[from.arg_of(n, k)].add(detail::demand_below(from, n, k, wanted[n], stacks[n]));
     }
-    effort known[Size]{};
-    for (int n = 0; n < from.node_count; ++n) {
-      known[n] = detail::effort_of(from, n, known);
-      stored[n] = pays(from.nodes[n], from.step_of(n), wanted[n], known[n], tree > small_tree / 2, which);
-      if (stored[n]) known[n] = {load_cost, 1, 1};
-      count += stored[n] ? 1 : 0;
-    }
+    const bool is_long = tree > small_tree / 2;
+    choose(from, wanted, is_long, gain::sure);
+    if (which == form_kind::lean) return;
+    const stored_terms lean = *this;
+    choose(from, wanted, is_long, gain::likely);
+    if (count == 0 || *this != lean) return;
+    choose(from, wanted, is_long, gain::earlier);
+    if (count != lean.count) *this = lean;
   }
 
   constexpr bool operator==(const stored_terms&) const = default;
 
  private:
-  /// A long formula is not worth compiling both ways. It stores what it would repeat, unless that may be far larger
-  /// than the arrays.
+  /// `earlier` is for a term whose readers are then cheap enough to repeat, as the fluxes of a stored Laplacian are.
+  enum class gain : std::uint8_t { sure, likely, earlier };
+
+  constexpr void choose(const structure<Size>& from, const demand* wanted, bool is_long, gain sought) {
+    effort known[Size]{};
+    count = 0;
+    for (int n = 0; n < from.node_count; ++n) {
+      known[n] = detail::effort_of(from, n, known);
+      stored[n] = pays(from.nodes[n], from.step_of(n), wanted[n], known[n], is_long, sought);
+      if (stored[n]) known[n] = {load_cost, 1, 1};
+      count += stored[n] ? 1 : 0;
+    }
+  }
+
+  /// A long formula is not worth compiling with nothing stored. It stores what it would repeat, unless that may be far
+  /// larger than the arrays.
   static constexpr bool pays(const structure_node& node, const step_facts& step, const demand& wanted,
-                             const effort& own, bool is_long, form_kind which) {
+                             const effort& own, bool is_long, gain sought) {
     const bool computes = step.kind == step_kind::apply || step.kind == step_kind::gather;
     if ((!computes && step.kind != step_kind::reduce) || step.element_bytes == 0 || step.can_fault || node.varying == 0)
       return false;
@@ -153,8 +171,13 @@ struct stored_terms {
 
     const auto repeated = [&](index_t places) { return (places - 1) * own.cost - places * load_cost; };
     const int trip = 2 * byte_cost * step.element_bytes;
-    if (is_long && repeated(wanted.places) > trip && (!wanted.reduced || node.rank < 2)) return true;
-    if (which == form_kind::lean) return false;
+    const bool is_modest = is_long && (!wanted.reduced || node.rank < 2);
+    if (sought == gain::earlier) {
+      return is_modest && wanted.places > 1 &&
+             (wanted.above > 1 ? repeated(index_t{wanted.places} * smallest(wanted.above, assumed_patch)) > trip : repeated(wanted.places) > trip + hidden_cost);
+    }
+    if (is_modest && repeated(wanted.places) > trip) return true;
+    if (sought == gain::sure) return false;
     const bool costly = own.cost - own.loads * load_cost >= hidden_cost - 2 * load_cost;
     const index_t places = wanted.places + (wanted.places > 1 ? largest(wanted.readers - 1, 0) : 0);
     // Terms of one structure count once here, so a term at several places may be at many more.
