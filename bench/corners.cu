@@ -155,4 +155,33 @@ void corners_small_filter(benchmark::State& state) {
 }
 BENCHMARK(corners_small_filter)->Arg(3)->Arg(5)->Apply(in_batches);
 
+/// Few widths are a whole number of sectors.
+void corners_centre_columns(benchmark::State& state) {
+  const index_t columns = state.range(0), rows = (index_t{1} << 27) / columns;
+  const auto x = input<float>(rows, columns);
+  auto y = output<float>(rows, columns);
+  const float *px = x.data(), *py = y.data();
+  const auto totals = sums_of(columns, rows, [=] __device__(index_t c, index_t r) { return px[r * columns + c]; });
+  const double* t = totals.data();
+  const auto wrong = [=] __device__(index_t k) {
+    return differs(py[k] + 1.0, px[k] - t[k % columns] / static_cast<double>(rows) + 1);
+  };
+  const auto run = [&] { y = x - mean(x, axis<0>); };
+  measure(state, {12.0 * static_cast<double>(x.size()), run, [&] { return sum_of(y.size(), wrong); }});
+}
+BENCHMARK(corners_centre_columns)->Arg(33)->Arg(1001)->Apply(in_batches);
+
+void corners_small_transposes(benchmark::State& state) {
+  constexpr index_t count = 1 << 22, order = 5, cells = order * order;
+  const auto x = input<float>(count, order, order);
+  auto y = output<float>(count, order, order);
+  const float *px = x.data(), *py = y.data();
+  const auto wrong = [=] __device__(index_t k) {
+    return py[k] != px[k / cells * cells + k % order * order + k % cells / order];
+  };
+  const auto run = [&] { y = matrix_transpose(x); };
+  measure(state, {8.0 * count * cells, run, [&] { return sum_of(count * cells, wrong); }});
+}
+INGOT_BENCHMARK(corners_small_transposes);
+
 }  // namespace bench

@@ -233,6 +233,38 @@ void check_gaps() {
 TEST_CASE("rows of bfloat16 with a bias each match plain loops") { check_gaps<bfloat16, 2>(); }
 TEST_CASE("rows of doubles with one bias match plain loops") { check_gaps<double, 1>(); }
 
+TEST_CASE("columns that are written after their reductions match plain loops, at any width") {
+  dice random(11);
+  coverage seen(9);
+  const std::array<index_t, 10> widths{3, 12, 17, 20, 33, 100, 101, 300, 4099, 10'001};
+  for (std::size_t trial = 0; trial < (on_device ? 30 : 24); ++trial) {
+    arena<float> memory(random, trial % 3 != 0);
+    memory.keep_row_major();
+    const index_t width = widths[trial / 3];
+    const std::array n{(on_device && trial % 3 != 1 ? 2'200'000 : 120'000) / width + random.below(9), width};
+    const auto x = memory.place(n), out = random.one_in(3) ? x : memory.place(n);
+    const auto spans = memory.place(std::array{width});
+    const auto expect = [&] {
+      memory.fill(1);
+      for (index_t c = 0; c < width; ++c) memory.before[x(random.below(n[0]), c)] = static_cast<double>(100 + c);
+      memory.upload();
+      for (index_t c = 0; c < width; ++c) {
+        double least = 1e9;
+        for (index_t r = 0; r < n[0]; ++r) least = std::min(least, memory.before[x(r, c)]);
+        for (index_t r = 0; r < n[0]; ++r)
+          memory.expected[out(r, c)] = static_cast<double>(100 + c) - memory.before[x(r, c)];
+        memory.expected[spans(c)] = static_cast<double>(100 + c) - least;
+      }
+    };
+    auto raised = memory[x] - min(memory[x], axis<0>);
+    auto span = max(raised, axis<0>);
+    seen.check(memory, expect, 0, outputs(memory[out], memory[spans]), span - raised, span);
+  }
+  CHECK(seen.flat ==
+        std::set<std::pair<int, bool>>{
+            {inner_strided, false}, {inner_strided, true}, {outer_vectorised, false}, {outer_vectorised, true}});
+}
+
 TEST_CASE("an update with a sum beside it matches plain loops, whatever is broadcast") {
   dice random(4);
   coverage seen;

@@ -67,20 +67,37 @@ TEST_CASE("the plans of stages keep their kernels' promises") {
   });
 }
 
+/// Some floats with no memory behind them.
+template <int N>
+auto unreal(int number, shape<N> extents) {
+  return wrap_host(reinterpret_cast<float*>(index_t{number} << 44), extents);  // NOLINT(performance-no-int-to-ptr)
+}
+
+detail::launch_plan plan_for_h100(const auto& e) {
+  planning_backend<>::gpu = {};
+  detail::dry_run dry;
+  plan_for_gpu(dry, outputs(unreal(2, e.shape())), e);
+  return dry.plans.at(0);
+}
+
 TEST_CASE("only a reduction of one short wave lets the next kernel start beside it") {
-  planning_backend<>::gpu = {gpu_model::capabilities[0], 132, true, 64};
   const auto is_brief = [](index_t rows, index_t columns) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const auto at = [](index_t address) { return reinterpret_cast<float*>(address); };
-    detail::dry_run dry;
-    const auto sums = sum(wrap_host(at(index_t{1} << 44), shape{rows, columns}), axis<1>);
-    plan_for_gpu(dry, outputs(wrap_host(at(index_t{1} << 40), shape{rows})), sums);
-    return dry.plans.at(0).team.brief;
+    return plan_for_h100(sum(unreal(1, shape{rows, columns}), axis<1>)).team.brief;
   };
   CHECK(is_brief(1, 1 << 16));
   CHECK(is_brief(256, 256));
   CHECK(!is_brief(1, 1 << 28));
   CHECK(!is_brief(1 << 20, 256));
+}
+
+TEST_CASE("threads do not lie along a short axis that leads far away, nor in tiles that would be empty") {
+  const auto points = unreal(1, shape{100'000, 100, 3}), images = unreal(1, shape{1000, 100, 300});
+  CHECK(!plan_for_h100(sum(points, axis<1>)).outer_first);
+  CHECK(plan_for_h100(sum(images, axis<1>)).outer_first);
+  CHECK(plan_for_h100(sum(points, axis<0, 2>)).outer_first);
+  CHECK(!plan_for_h100(sum(images, axis<0, 2>)).outer_first);
+  CHECK(plan_for_h100(matrix_transpose(unreal(1, shape{100'000, 5, 5}))).tiles.width == 0);
+  CHECK(plan_for_h100(matrix_transpose(images)).tiles.width != 0);
 }
 
 TEST_CASE("a result that is broadcast to a large output may take barriers, for which its kernels have code") {

@@ -180,6 +180,20 @@ TEST_CASE("a long formula with stages is one kernel, or stores its reductions if
   }
 }
 
+// Spelled out at each use in the kernels of a scan, these terms would take nvcc minutes.
+TEST_CASE("a scan of nested terms compiles each of them once") {
+  const auto x = wave(3000, 1), target = wave(3000, 2);
+  const doubles plain_target = to_vector(target);
+  doubles expected = to_vector(x);
+  double total = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = total += newton<3>(expected[i], plain_target[i]);
+  const auto e = cumulative_sum(newton<3>(x * 1, target), axis<0>);
+  using statement = detail::statement_type<decltype(e)::node_type::graph, -1, true, detail::store_step<1, 0, double>>;
+  STATIC_CHECK(detail::sure_program<statement>::facts.total.operations < 20);
+  CHECK(explain(e).kernels == 1);
+  CHECK_CLOSE(values(e), expected, 1e-13);
+}
+
 TEST_CASE("long terms keep their values under loops and gathers") {
   constexpr std::size_t n = 9, m = 7, depth = 3;
   const auto p = wave(n * depth, 1), q = wave(m * depth, 2), r = wave(m * depth, 3);

@@ -68,5 +68,26 @@ TEST_CASE("a stencil of a costly term is split, and what memory hides or nothing
   CHECK(explain(y, u * exp(u(0))).kernels == 1);
 }
 
+TEST_CASE("a scheme stores its one Laplacian rather than the two fluxes that read it") {
+  constexpr index_t n = 1500;
+  const array<float, 2> u = sin(counting<float>(n + 4, n + 4));
+  const slice i(1, -1), ahead(1, _), behind(_, -1);
+  const auto inner = u(i, i);
+  const auto limited = [](const auto& flux, const auto& slope) { return where(flux * slope > 0, 0, flux); };
+  const auto outflow = [&](const auto& lap) {
+    const auto fx = limited(lap(ahead, i) - lap(behind, i), inner(ahead, i) - inner(behind, i));
+    const auto fy = limited(lap(i, ahead) - lap(i, behind), inner(i, ahead) - inner(i, behind));
+    return fx(ahead) - fx(behind) + fy(_, ahead) - fy(_, behind);
+  };
+  const auto lap = 4 * inner - (u(i + 1, i) + u(i - 1, i) + u(i, i + 1) + u(i, i - 1));
+  array<float, 2> y(n, n);
+  const explanation plan = explain(y, outflow(lap));
+  INFO(plan);
+  CHECK(is_split(plan));
+  y = outflow(lap);
+  const array<float, 2> stored = lap;
+  CHECK((to_vector(y) == to_vector(eval(outflow(stored)))));
+}
+
 }  // namespace
 }  // namespace test

@@ -66,6 +66,7 @@ class coverage {
   bool tiles = false, bricks = false, temporaries = false;
   bool peeled = false, transposing = false, abreast = false, shifted = false, interleaved = false;
   std::set<bool> as_hinted;
+  std::set<std::pair<int, bool>> flat;       // The kernels with a flat phase, and whether several teams shared it.
   std::set<std::pair<int, bool>> in_rounds;  // The kernels of split reductions, and whether their rows were peeled.
 
  private:
@@ -102,6 +103,8 @@ class coverage {
       mark(interleaved, plan.interleaved > 1);
       if (plan.rounds.count != 0) in_rounds.insert({plan.kernel, plan.aligning_operand >= 0});
       add(plan.rounds.count == 0 ? 0 : plan.aligning_operand >= 0 ? 2 : 1);
+      if (plan.team.flat_outers != 0) flat.insert({plan.kernel, plan.teams() > 1});
+      add(plan.team.flat_outers == 0 ? 0 : plan.teams() > 1 ? 2 : 1);
       mark(temporaries, dry.told.temporaries > 0);
     }
     return traits_.size() + member_bits.size() != known;

@@ -49,13 +49,17 @@ struct team_commons {
   }
 };
 
+inline bool is_flat(const detail::team_layout& layout, int phase) {
+  return layout.flat_outers != 0 && phase + 1 == layout.phases;
+}
+
 /// One thread's view of its team.
 class emulated_team {
  public:
   emulated_team(team_commons& commons, int phase, index_t turn, int thread)
       : commons_(commons),
         layout_(commons.plan.team),
-        blocks_(layout_.blocks),
+        blocks_(is_flat(layout_, phase) ? static_cast<int>(layout_.flat_blocks) : layout_.blocks),
         block_(static_cast<int>(turn % blocks_)),
         turn_(turn),
         phase_(phase),
@@ -64,7 +68,7 @@ class emulated_team {
         helper_(thread & (helpers() - 1)),
         seat_(member_ << layout_.helper_bits | helper_),
         fellows_(helpers() > 1 ? &commons.members[member()] : nullptr),
-        own_block_(commons.blocks[static_cast<std::size_t>(block_)]) {}
+        own_block_(commons.blocks[static_cast<std::size_t>(block_ % layout_.blocks)]) {}
 
   index_t outer_number() const { return (commons_.team << layout_.outer_bits) + commons_.outer; }
   unsigned member() const { return static_cast<unsigned>((block_ << layout_.member_bits) + member_); }
@@ -114,11 +118,12 @@ class emulated_team {
   bool combine(Stage& stage) {
     if (skips()) {
       stage.for_each_reduction([&]<class States>(const auto&, States& states, const detail::task_control& control) {
-        states = partial<States>(blocks_, control.partials);
+        states = partial<States>(layout_.blocks, control.partials);
       });
       --behind_;
       return true;
     }
+    if (is_flat(layout_, phase_)) FAIL("a flat phase has something to combine");
     const bool in_grid = blocks_ > 1 && !commons_.is_cluster();
     stage.for_each_reduction([&](const auto& reducer, auto& states, const detail::task_control& control) {
       combine_block(reducer, states, control.partials, in_grid);
@@ -199,6 +204,27 @@ class emulated_team {
   meeting& own_block_;
 };
 
+/// Its threads never meet, so each runs to its end.
+inline void run_flat_phase(const detail::launch_config& plan, std::vector<char>& partials,
+                           const std::function<void(emulated_team&)>& thread) {
+  const detail::team_layout& layout = plan.team;
+  std::map<unsigned, std::vector<unsigned>> members_of;
+  for (index_t t = 0; t < plan.teams() * layout.turns * plan.shape.threads; ++t) {
+    const detail::flat_place place = layout.place_of(static_cast<unsigned>(t));
+    members_of[place.outer].push_back(place.member);
+  }
+  for (const auto& [outer, members] : members_of) {
+    if (outer >> layout.outer_bits >= plan.teams()) FAIL("a thread of the flat phase has no team");
+    team_commons commons{plan, plan.shape, partials, outer >> layout.outer_bits,
+                         static_cast<int>(outer & detail::low_bits(layout.outer_bits))};
+    for (const unsigned member : members) {
+      emulated_team team(commons, layout.phases - 1, member >> layout.member_bits,
+                         static_cast<int>(member << layout.member_shift));
+      thread(team);
+    }
+  }
+}
+
 /// Calls `thread` for each thread of a launch. Odd outer vectors start their threads from the last, and of those that
 /// have no work, which are all alike, only the first runs. Outside a cluster, each block ends before the next starts.
 inline void run_teams(const detail::launch_config& plan, index_t outer_vectors,
@@ -216,7 +242,7 @@ inline void run_teams(const detail::launch_config& plan, index_t outer_vectors,
     team_commons commons{plan, shape, partials, number / outers, static_cast<int>(number % outers)};
     const int* threads = threads_of[static_cast<std::size_t>(commons.outer)].data();
     const int together = commons.is_cluster() ? layout.blocks : 1;
-    for (int phase = 0; phase < layout.phases; ++phase) {
+    for (int phase = 0; phase < layout.phases && !is_flat(layout, phase); ++phase) {
       if (commons.opened != phase) FAIL("a phase waits for a barrier that never opens");
       for (index_t first = 1; first <= commons.turns(); first += together) {
         fibers::all().run(together * commons.cells, number % 2 == 1, [&](int k) {
@@ -227,6 +253,7 @@ inline void run_teams(const detail::launch_config& plan, index_t outer_vectors,
       }
     }
   }
+  if (layout.flat_outers != 0) run_flat_phase(plan, partials, thread);
 }
 
 }  // namespace test

@@ -59,7 +59,8 @@ using reader_step = store_step<-1, 0>;
 using line_reader_step = store_step<line_reader_rank, 0>;
 
 /// A program that repeats its terms' code is kept while the tree has no more steps and reductions than these, or than
-/// twice what is written. Kernels with stages hold a pass several times, in loops, on which a compiler takes far longer.
+/// twice what is written. Kernels with stages hold a pass several times, in loops, on which a compiler takes far
+/// longer.
 inline constexpr int small_tree = 400, small_staged_tree = 100, few_reductions = 16;
 
 constexpr bool is_small(const statement_facts& facts) {
@@ -138,15 +139,16 @@ struct statement_type {
   static constexpr int copies = facts.written_size <= 150 ? 3 : 2;
 };
 
-template <class Statement, sharing Mode>
+constexpr spared_terms usually_spared(sharing mode, bool small) {
+  if (mode == sharing::rolled) return spared_terms::none;
+  return !small ? spared_terms::small : mode == sharing::copies ? spared_terms::cheap : spared_terms::none;
+}
+
+template <class Statement, sharing Mode, spared_terms Spared = usually_spared(Mode, Statement::small)>
 struct program_of {
   using statement = Statement;
 
-  static constexpr unfolding how{Mode, Mode == sharing::copies ? Statement::copies : 1,
-                                 Mode == sharing::rolled   ? spared_terms::none
-                                 : !Statement::small       ? spared_terms::small
-                                 : Mode == sharing::copies ? spared_terms::cheap
-                                                           : spared_terms::none};
+  static constexpr unfolding how{Mode, Mode == sharing::copies ? Statement::copies : 1, Spared};
   static constexpr int most_steps = Mode == sharing::by_use
                                         ? Statement::facts.tree_size
                                         : smallest(Statement::facts.tree_size, 8 * Statement::facts.written_size);

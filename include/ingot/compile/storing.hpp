@@ -174,7 +174,8 @@ struct stored_terms {
     const bool is_modest = is_long && (!wanted.reduced || node.rank < 2);
     if (sought == gain::earlier) {
       return is_modest && wanted.places > 1 &&
-             (wanted.above > 1 ? repeated(index_t{wanted.places} * smallest(wanted.above, assumed_patch)) > trip : repeated(wanted.places) > trip + hidden_cost);
+             (wanted.above > 1 ? repeated(index_t{wanted.places} * smallest(wanted.above, assumed_patch)) > trip
+                               : repeated(wanted.places) > trip + hidden_cost);
     }
     if (is_modest && repeated(wanted.places) > trip) return true;
     if (sought == gain::sure) return false;

@@ -23,6 +23,10 @@ enum class exchange : std::uint8_t {
   barrier,  // The last block combines them, and other blocks, which have waited for that, carry on. See grid.hpp.
 };
 
+struct flat_place {
+  unsigned member, outer;
+};
+
 /// The bits of a thread's index are, from the lowest: its helper, then its member and its outer vector in either order.
 /// An outer vector's members share out the inner variables, and a member's helpers share out a loop.
 struct team_layout {
@@ -38,7 +42,16 @@ struct team_layout {
   int clearers = 0, phases = 1;
   index_t turns = 0;  // One for each of its `blocks`, and in a scan for each of their iterations.
 
+  // In a flat phase, the threads of all the teams take this many outer vectors in turn, as would `flat_blocks` blocks
+  // of each team. See grid.hpp.
+  unsigned flat_outers = 0, flat_blocks = 0;
+
   INGOT_FN int threads() const { return 1 << (helper_bits + member_bits + outer_bits); }
+  /// The member and the outer vector of a thread of the flat phase. One that is left over is past the last vector.
+  INGOT_FN flat_place place_of(unsigned thread) const {
+    const unsigned member = thread / flat_outers;
+    return {member, member < flat_blocks << member_bits ? thread - member * flat_outers : flat_outers};
+  }
   unsigned member_mask() const { return low_bits(member_bits) << member_shift; }
   index_t launched_blocks() const { return how == exchange::barrier ? clearers + phases * turns : blocks; }
   INGOT_FN int groups() const { return ((blocks - 1) >> group_bits) + 1; }

@@ -7,6 +7,10 @@
 //
 //   tickets 0, 1, 2   phase 0: add up a share of x, leave the partial sum, and end. The last one opens the barrier
 //   tickets 3, 4, 5   phase 1: wait for that, take the sum in place of the first stage, and write a share of y
+//
+// Teams down the columns would write parts of sectors, which takes memory twice as long. So their last phase may be
+// *flat*: the threads of all the teams take its elements in the order of memory. Those teams share their tickets and
+// barriers.
 #pragma once
 
 #include "block.hpp"
@@ -17,11 +21,10 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class States>
 class partial_results {
  public:
-  __device__ __forceinline__ partial_results(const team_arguments& team, unsigned number, int offset)
+  __device__ __forceinline__ partial_results(const team_arguments& team, unsigned number, unsigned outer, int offset)
       : step_(static_cast<unsigned>(team.partial_bytes) << team.layout.outer_bits),
         blocks_(static_cast<unsigned>(team.layout.blocks)),
-        first_(team.partials + index_t{number * (blocks_ + 1)} * step_ + (team.outer() * team.partial_bytes + offset)) {
-  }
+        first_(team.partials + index_t{number * (blocks_ + 1)} * step_ + (outer * team.partial_bytes + offset)) {}
 
   __device__ __forceinline__ unsigned blocks() const { return blocks_; }
   __device__ __forceinline__ States& operator[](unsigned block) const {
@@ -106,11 +109,12 @@ __device__ __forceinline__ block_turn& own_turn() { return *detail::shared_at<bl
 
 /// Draws a ticket, and returns once the phases before it are over.
 template <bool Scans>
-__device__ __forceinline__ block_turn take_turn(const team_arguments& team) {
+__device__ __forceinline__ block_turn take_turn(const team_arguments& team, bool flat) {
   if (threadIdx.x == 0) {
     const team_layout& layout = team.layout;
-    const unsigned number = blockIdx.x % team.teams, clearers = Scans ? layout.clearers : 0;
-    const auto turns = static_cast<unsigned>(layout.turns), blocks = static_cast<unsigned>(layout.blocks);
+    const unsigned number = flat ? 0 : blockIdx.x % team.teams, clearers = Scans ? layout.clearers : 0;
+    const unsigned sharing = flat ? team.teams : 1;
+    const auto turns = static_cast<unsigned>(layout.turns) * sharing, blocks = static_cast<unsigned>(layout.blocks);
     unsigned* barriers = detail::opened_barriers(team, number);
     const volatile unsigned* watched = barriers;
     unsigned opened = *watched;
@@ -119,7 +123,8 @@ __device__ __forceinline__ block_turn take_turn(const team_arguments& team) {
     if (!Scans || ticket >= clearers) {
       const unsigned phase = (ticket - clearers) / turns, turn = (ticket - clearers) % turns;
       own = {number, static_cast<int>(phase), Scans ? turn / blocks : 0, Scans ? turn % blocks : turn};
-      const unsigned needed = phase + (Scans ? 1 : 0);
+      if (flat && own.phase + 1 < layout.phases) own = {turn % sharing, own.phase, 0, turn / sharing};
+      const unsigned needed = phase * sharing + (Scans ? 1 : 0);
       for (; opened < needed; opened = *watched) __nanosleep(100);
       if (phase != 0) __threadfence();  // Messages need none, since they pass by the L1 cache.
       // The blocks of the last phase count on, so that the last of them leaves 0.

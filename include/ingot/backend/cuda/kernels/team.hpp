@@ -10,6 +10,8 @@ namespace ingot::inline INGOT_ABI::detail {
 template <class Style, bool HasLoops, bool Clusters, bool Phases, bool OneBlock>
 class gpu_team {
   static constexpr bool has_phases = Style::scans || (Phases && !Style::persistent && !OneBlock);
+  static constexpr bool may_flatten =
+      has_phases && !HasLoops && !Style::specialised && !Style::scans && Style::vectorised == (Style::lane_level == 0);
 
  public:
   __device__ __forceinline__ explicit gpu_team(const team_arguments& arguments)
@@ -20,10 +22,11 @@ class gpu_team {
     if (Clusters && (Style::persistent || layout_.how == exchange::cluster)) {
       detail::open_cluster(number_, block_);
     } else if (has_phases && (Style::scans || layout_.how == exchange::barrier)) {
-      const block_turn own = detail::take_turn<Style::scans>(arguments_);
+      const block_turn own = detail::take_turn<Style::scans>(arguments_, ends_flat());
       number_ = own.number;
       block_ = own.block;
       behind_ = own.phase;
+      if (ends_flat() && own.phase + 1 == layout_.phases) flatten();
     } else {
       number_ = blockIdx.x / blocks_;
       block_ = blockIdx.x - number_ * blocks_;
@@ -44,11 +47,9 @@ class gpu_team {
     return takes_one_iteration() ? detail::own_turn().iteration : 0;
   }
 
-  __device__ __forceinline__ index_t outer_number() const {
-    return (index_t{number_} << layout_.outer_bits) + arguments_.outer();
-  }
+  __device__ __forceinline__ index_t outer_number() const { return (index_t{number_} << layout_.outer_bits) + outer(); }
 
-  __device__ __forceinline__ unsigned member() const { return (block_ << layout_.member_bits) + arguments_.member(); }
+  __device__ __forceinline__ unsigned member() const { return (block_ << layout_.member_bits) + member_in_block(); }
   __device__ __forceinline__ unsigned members() const { return blocks_ << layout_.member_bits; }
   __device__ __forceinline__ int helper() const {
     return HasLoops ? static_cast<int>(threadIdx.x) & (helpers() - 1) : 0;
@@ -108,6 +109,20 @@ class gpu_team {
   }
 
  private:
+  __device__ __forceinline__ bool ends_flat() const { return may_flatten && layout_.flat_outers != 0; }
+  __device__ __forceinline__ unsigned seat() const { return may_flatten ? seat_ : threadIdx.x; }
+  __device__ __forceinline__ unsigned outer() const { return arguments_.outer(seat()); }
+  __device__ __forceinline__ unsigned member_in_block() const { return arguments_.member(seat()); }
+
+  /// Each thread takes a seat in the block that has its place.
+  __device__ __forceinline__ void flatten() {
+    const flat_place place = layout_.place_of(block_ * blockDim.x + threadIdx.x);
+    number_ = place.outer >> layout_.outer_bits;
+    block_ = place.member >> layout_.member_bits;
+    blocks_ = layout_.flat_blocks;
+    seat_ = (place.member << layout_.outer_bits | (place.outer & low_bits(layout_.outer_bits))) & (blockDim.x - 1);
+  }
+
   template <class Stage>
   __device__ __forceinline__ void combine_in_cluster(Stage& stage) {
     stage.for_each_reduction([&](const auto& reducer, auto& states, const task_control&) {
@@ -121,7 +136,7 @@ class gpu_team {
     });
   }
 
-  __device__ __forceinline__ bool leads_block() const { return arguments_.member() == 0 && helper() == 0; }
+  __device__ __forceinline__ bool leads_block() const { return member_in_block() == 0 && helper() == 0; }
   __device__ __forceinline__ unsigned fellow_helpers() const {
     return ~0U >> (32 - helpers()) << (threadIdx.x % 32 - helper());
   }
@@ -136,7 +151,7 @@ class gpu_team {
           if constexpr (Style::scans)
             states.value[0][0] =
                 detail::relay_partial(arguments_, control.partials, reducer, states.value[0][0], last_iteration);
-          if (last_iteration) partial_results<States>(arguments_, number_, control.partials)[block_] = states;
+          if (last_iteration) partial_results<States>(arguments_, number_, outer(), control.partials)[block_] = states;
         });
     return last_iteration && detail::arrive_last(arguments_, number_, blocks_);
   }
@@ -150,7 +165,7 @@ class gpu_team {
   __device__ __forceinline__ bool combine_in_grid(Stage& stage) {
     if (!skips() && !hand_in(stage)) return false;
     stage.for_each_reduction([&]<class States>(const auto& reducer, States& states, const task_control& control) {
-      const partial_results<States> partials(arguments_, number_, control.partials);
+      const partial_results<States> partials(arguments_, number_, outer(), control.partials);
       states = skips() ? partials[partials.blocks()] : detail::gather_partials(partials, arguments_, reducer);
       if (!skips() && hands_over() && arguments_.member() == 0) partials[partials.blocks()] = states;
     });
@@ -158,7 +173,7 @@ class gpu_team {
       --behind_;
     } else if (hands_over()) {
       __syncthreads();  // The team's results are written.
-      detail::open_barrier(arguments_, number_);
+      detail::open_barrier(arguments_, ends_flat() ? 0 : number_);
       return false;
     } else {
       block_ = 0;
@@ -172,6 +187,7 @@ class gpu_team {
   unsigned blocks_;
   unsigned number_ = blockIdx.x;
   unsigned block_ = 0;
+  unsigned seat_ = threadIdx.x;
   unsigned round_ = 0;
   int behind_ = 0;  // The earlier phases whose results it has yet to take.
   mutable int turn_ = 0;

@@ -12,8 +12,8 @@ struct block_members {
   int buffer_bytes;                // As in `launch_shape`.
 
 #ifdef __CUDACC__
-  __device__ __forceinline__ unsigned member() const {
-    return (threadIdx.x & (in_warp | across_warps)) >> member_shift;
+  __device__ __forceinline__ unsigned member(unsigned thread = threadIdx.x) const {
+    return (thread & (in_warp | across_warps)) >> member_shift;
   }
 #endif
 };
@@ -30,8 +30,8 @@ struct team_arguments : block_members {
   round_plan rounds;
 
 #ifdef __CUDACC__
-  __device__ __forceinline__ unsigned outer() const {
-    return threadIdx.x >> layout.outer_shift & low_bits(layout.outer_bits);
+  __device__ __forceinline__ unsigned outer(unsigned thread = threadIdx.x) const {
+    return thread >> layout.outer_shift & low_bits(layout.outer_bits);
   }
 #endif
 };

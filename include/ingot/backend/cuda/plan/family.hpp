@@ -29,6 +29,7 @@ struct kernel_family {
   bool serial = false;
   bool has_phases = false;  // Otherwise its kernels have no code for barriers.
   bool stencils = false;    // As in `program_totals`.
+  bool stores_inner = false;
   member members[kernel_kinds];
 
   /// They cost too much to combine for a cluster whose threads take one iteration.
@@ -78,19 +79,20 @@ struct tuning {
   int block_threads, wide_block_threads, cluster_blocks;
   int line_bytes;
   int tiled_reuse, tiled_outer, tiled_inner;
-  int short_inner, brief_row, brief_crossed, brief_column;
+  int short_inner, brief_row, brief_crossed, brief_column, scattered_outer;
   int peeled_vectors, abreast_row;
   int vectorised_outers, cached_outers, crossed_outers, transposing_outers, transposing_blocks;
   int lone_iterations, least_row_members;
   int waves, long_iterations, balanced_iterations, kept_iterations, kept_strided_iterations, kept_wide_iterations,
-      kept_column_rows, iterations_to_split;
+      kept_column_rows, kept_read_iterations, iterations_to_split;
+  int flat_elements, persistent_column;
   int small_pass, brief_iterations;
   int values_per_helper, loop_members, brief_loop;
-  int solo_threads;
+  int solo_threads, cluster_threads;
   int least_rounds, most_rounds, summing_iterations, round_bytes;
   int split_outers, scanning_percent, most_scanning_blocks, ungrouped_totals, direct_bytes, most_iterations_ahead,
       cleared_words;
-  int tile_width, stencil_width, brick_width, brick_operands;
+  int tile_width, tiled_plane, stencil_width, brick_width, brick_operands;
   int reused_bytes, ahead_bytes, fetched_bytes;
 };
 

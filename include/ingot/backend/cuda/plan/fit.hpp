@@ -104,6 +104,7 @@ inline bool fits(const launch_plan& plan, const kernel_family& family) {
                                                 scratch_limits scratch, const tuning& preferred) {
   kernel_family family = offered;
   tuning tune = preferred;
+  if (!family.stores_inner) tune.kept_iterations = tune.kept_read_iterations;
   const int usual_threads = tune.block_threads;
   kernel_limits limits{0, target.whole_device && family.sweeps_twice, scratch.counters, scratch.partial_bytes};
   for (;;) {

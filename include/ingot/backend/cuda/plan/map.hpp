@@ -82,7 +82,8 @@ INGOT_COMPACT inline void lay_strided(launch_plan& plan, const statement_tables&
                                       const tuning& tune) {
   arrangement& space = plan.outer;
   const int lanes = family.members[plan.kernel].lanes;
-  if (space.rank > 1 && find_crossing(tables, space) && 2 * space.extent[1] >= lanes) {
+  if (space.rank > 1 && find_crossing(tables, space) && 2 * space.extent[1] >= lanes &&
+      space.extent[0] * space.extent[1] >= tune.tiled_plane) {
     lay_tiles(plan, tables, lanes, tune);
   } else if (space.rank > 2 && (family.stencils || tables.operands.size() >= tune.brick_operands) &&
              4 * space.extent[0] >= 7 * tune.brick_width && smallest(space.extent[1], space.extent[2]) >= 4 * lanes) {

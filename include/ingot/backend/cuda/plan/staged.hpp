@@ -150,6 +150,9 @@ INGOT_COMPACT inline void choose_loop_kernel(launch_plan& plan, const statement_
   if (can_specialise_loops(tables, tried, family.pair_level, tune)) plan = tried;
 }
 
+/// Whether over a quarter of a team's threads would have no step, since they are a power of two.
+inline bool leaves_many_idle(index_t steps) { return 4 * steps <= index_t{3} << bits_for(steps); }
+
 /// Changes to a kernel that keeps its terms in registers, if one iteration of a block or a cluster covers the inner
 /// variables.
 INGOT_COMPACT inline bool try_persistent(launch_plan& plan, const statement_tables& tables, kernel_kind wanted,
@@ -163,7 +166,10 @@ INGOT_COMPACT inline bool try_persistent(launch_plan& plan, const statement_tabl
       !(is_vectorised(wanted) && family.common_row &&
         (plan.aligning_operand >= 0 || broadcasts_common_row(tables, plan)))) {
     lay_levels(plan, tables, kernel, 1);
-    if (inner.total() <= members && fits_index32(tables, plan)) return true;
+    // With nothing to store, instructions set the pace, and idle threads or a cluster cost more than the cache does.
+    const bool reads_again = wanted == inner_vectorised_persistent && !family.stores_inner && inner.total() > 32 &&
+                             (inner.total() > tune.solo_threads || leaves_many_idle(inner.total()));
+    if (inner.total() <= members && !(reads_again && family.has(general)) && fits_index32(tables, plan)) return true;
   }
   plan.kernel = general;
   return false;
@@ -191,22 +197,36 @@ INGOT_COMPACT inline bool try_vectorised(launch_plan& plan, const statement_tabl
   return false;
 }
 
-/// Puts neighbouring threads, and if it can their vectors, along the level that is denser in memory.
-INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statement_tables& tables,
-                                               const kernel_family& family, bool clusters, const tuning& tune) {
+/// Whether a warp would touch fewer cache lines along the outer variables than along the inner ones. It soon leaves a
+/// short fastest axis for the next, as in the centroids of many sets of points.
+INGOT_COMPACT inline bool is_outer_denser(const launch_plan& plan, const statement_tables& tables,
+                                          const kernel_family& family, const tuning& tune) {
   const int longest = longest_pass(plan);
   const arrangement& inner = plan.passes[longest].inner;
   const auto swept = [&](const operand_entry& operand) {
     return operand.used && depth_of(operand.levels) > 1 && operand.pass == longest;
   };
+  const auto cost = [&](const arrangement& space, int short_extent) {
+    const bool leaves =
+        !family.loops && inner.size > tune.brief_row && space.rank > 1 && space.extent[0] < short_extent;
+    return step_cost(tables, space.variable[0], tune, swept) +
+           (leaves ? step_cost(tables, space.variable[1], tune, swept) / largest<index_t>(space.extent[0], 1) : 0);
+  };
+  return cost(plan.outer, family.stores_inner ? tune.short_inner : tune.scattered_outer) <
+         cost(inner, tune.short_inner);
+}
+
+/// Puts neighbouring threads, and if it can their vectors, along the level that is denser in memory.
+INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statement_tables& tables,
+                                               const kernel_family& family, bool clusters, const tuning& tune) {
+  const arrangement& inner = plan.passes[longest_pass(plan)].inner;
   if (try_tiles(plan, tables, family, tune)) return;
   if (!family.loops) follow_the_passes(plan.outer, tables, inner.size, tune);
   const unsigned along_inner = dense_along(plan, tables, false);
   plan.crossed = along_inner != 0 && dense_along(plan, tables, true) != 0;
   plan.transposing = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write);
-  plan.outer_first = plan.outer.rank > 0 && (inner.size < tune.short_inner || plan.crossed ||
-                                             step_cost(tables, plan.outer.variable[0], tune, swept) <
-                                                 step_cost(tables, inner.variable[0], tune, swept));
+  plan.outer_first = plan.outer.rank > 0 &&
+                     (inner.size < tune.short_inner || plan.crossed || is_outer_denser(plan, tables, family, tune));
 
   plan.aligning_operand = -1;
   if (!try_vectorised(plan, tables, family, tune)) plan.kernel = inner_strided;
@@ -225,7 +245,9 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
                                    : plan.kernel == inner_vectorised ? inner_vectorised_persistent
                                                                      : inner_strided_persistent;
     const int most_blocks = !clusters || family.wide_states() ? 1 : plan.transposing ? 2 : tune.cluster_blocks;
-    if ((brief || plan.kernel != outer_vectorised) &&
+    const bool long_columns = plan.outer_first && !plan.crossed && plan.outer.rank == 1 && family.stores_inner &&
+                              inner.size > tune.persistent_column && plan.outer.size * inner.size >= tune.flat_elements;
+    if ((brief || (plan.kernel != outer_vectorised && !long_columns)) &&
         try_persistent(plan, tables, persistent, family, most_blocks, tune))
       return;
     plan.abreast = false;

@@ -157,6 +157,7 @@ struct kernel_styles {
                        facts.serial,
                        facts.has_phases(),
                        total.stencils,
+                       facts.stores_inner,
                        {}};
     for (int k = 0; k < kernel_kinds; ++k) {
       const auto v = static_cast<kernel_kind>(k);
@@ -207,8 +208,12 @@ struct usual_kernels {
       return !small && !Statement::facts.staged;
     }
   }();
+  static constexpr sharing bet(kernel_kind v) {
+    return Statement::facts.shares ? bet_of(v, small, copies) : sharing::by_use;
+  }
+  /// A persistent kernel would compute a term that is spared the bet again in each stage.
   template <kernel_kind V>
-  using program = program_of<Statement, Statement::facts.shares ? bet_of(V, small, copies) : sharing::by_use>;
+  using program = program_of<Statement, bet(V), is_persistent(V) ? spared_terms::none : usually_spared(bet(V), small)>;
 
   static constexpr int pair_level() {
     if constexpr (shaping::facts.total.any_loop && !Statement::facts.scans && Build == build::full) {

@@ -30,11 +30,13 @@ inline int choose_helper_bits(const statement_tables& tables, const tuning& tune
 
 /// What a launch has to do, in the terms that size its teams.
 struct workload {
-  index_t steps = 1;  // How often one thread alone would go round the longest pass.
-  index_t loop = 1;   // The longest loop at each of those steps.
-  int phases = 1;     // One more for each stage of reductions that a large pass follows, which needs the whole team.
+  index_t steps = 1;     // How often one thread alone would go round the longest pass.
+  index_t elements = 0;  // Of the largest pass, for all the outer indices.
+  index_t loop = 1;      // The longest loop at each of those steps.
+  int phases = 1;        // One more for each stage of reductions that a large pass follows, which needs the whole team.
   bool sweeps_again = false;
   bool combines = false;
+  bool ends_with_stores = false;  // Its last phase has nothing to combine.
 
   workload(const statement_tables& tables, const launch_plan& plan, const tuning& tune) {
     unsigned combining = 0;  // The stages with reductions.
@@ -45,12 +47,14 @@ struct workload {
       if (scope.is_loop()) loop = largest(loop, scope.own_size());
     }
     for (const pass_plan& pass : plan.passes) steps = largest(steps, pass.inner.total());
+    elements = plan.outer.size * plan.passes[longest_pass(plan)].inner.size;
     for (const pass_plan& pass : plan.passes) {
       const bool large = pass.inner.size > tune.small_pass / loop || 2 * pass.inner.total() > steps;
       if (pass.inner.size > 1 && large) phases = 1 + std::popcount(combining & low_bits(pass.stage));
     }
     sweeps_again = phases > 1;
     combines = combining != 0;
+    ends_with_stores = sweeps_again && phases > std::popcount(combining);
   }
 };
 
@@ -111,14 +115,27 @@ inline void shape_block(launch_plan& plan, const workload& work, kernel_family::
   if (plan.crossed && !alone) mix_warps(plan, least_outer_bits);
 }
 
+/// Whether the threads of a kernel that has a flat phase lie along the only outer axis.
+inline bool runs_down_columns(const launch_plan& plan, const kernel_family& family) {
+  return plan.outer_first && !plan.crossed && plan.outer.rank == 1 && !family.loops &&
+         (plan.kernel == inner_strided || plan.kernel == outer_vectorised);
+}
+
 /// Gives a team more blocks, if that fills the GPU or keeps what it reads again in the cache.
-inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::member kernel, bool wide_states,
+inline void add_blocks(launch_plan& plan, const workload& work, const kernel_family& family,
                        const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
+  const kernel_family::member kernel = family.members[plan.kernel];
   const index_t teams = divide_up(plan.outer.total(), index_t{1} << team.outer_bits);
   const index_t iterations = divide_up(work.steps, index_t{1} << team.member_bits);
   const index_t to_fill = smallest(iterations, limits.resident_blocks / teams);
   const bool worth_splitting = iterations > tune.iterations_to_split / work.loop && teams <= limits.counters;
+  const int most_clustered = !limits.clusters   ? 2
+                             : plan.transposing ? tune.transposing_blocks
+                                                : 2 * tune.cluster_blocks;
+  const bool ragged = plan.outer.total() % (1 << team.outer_bits) != 0;
+  const bool flattens = work.ends_with_stores && runs_down_columns(plan, family);
+  const bool repays_barrier = flattens && (ragged || to_fill > 1) && work.elements >= tune.flat_elements;
   const auto set = [&](exchange how, index_t blocks) {
     team.blocks = static_cast<int>(blocks);
     team.how = blocks > 1 && work.combines ? how : exchange::none;
@@ -133,16 +150,17 @@ inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::m
                       (teams * (in_waves + 1) * plan.partial_bytes << team.outer_bits) <= limits.partial_bytes;
     if (worth_splitting)
       set(exchange::ticket, largest<index_t>(1, to_fill <= 1 ? to_balance : even ? in_waves : to_fill));
-  } else if (worth_splitting && limits.allows_barriers(teams) &&
-             to_fill > (!limits.clusters   ? 2
-                        : plan.transposing ? tune.transposing_blocks
-                                           : 2 * tune.cluster_blocks)) {
-    set(exchange::barrier, to_fill);
+  } else if (worth_splitting && limits.allows_barriers(teams) && (to_fill > most_clustered || repays_barrier)) {
+    set(exchange::barrier, largest<index_t>(to_fill, 2));
     team.phases = work.phases;
     team.turns = team.blocks;
+    if (flattens && ragged) {
+      team.flat_outers = static_cast<unsigned>(plan.outer.total());
+      team.flat_blocks = static_cast<unsigned>((teams * team.blocks << team.outer_bits) / plan.outer.total());
+    }
   } else if (iterations > 1) {
     // Where there are teams enough, each keeps more in its cache before it takes more threads.
-    const int kept = wide_states                  ? tune.kept_wide_iterations
+    const int kept = family.wide_states()         ? tune.kept_wide_iterations
                      : is_vectorised(plan.kernel) ? kept_iterations(plan, kernel, tune)
                                                   : tune.kept_strided_iterations;
     const index_t blocks = divide_up(iterations, teams >= limits.resident_blocks ? kept : 1);
@@ -157,28 +175,39 @@ inline void add_blocks(launch_plan& plan, const workload& work, kernel_family::m
   plan.shape.grid = teams * team.launched_blocks();
 }
 
+/// Down the columns, a block takes up to a warp of them if it has room, so that it writes whole sectors.
+inline int persistent_outer_bits(const launch_plan& plan, const workload& work, const tuning& tune) {
+  const int usual = smallest(bits_for(crossed_outers(plan, tune)), bits_for(plan.outer.total()));
+  if (plan.crossed || plan.kernel != inner_strided_persistent) return usual;
+  return largest(usual,
+                 smallest(5, bits_for(plan.outer.extent[0]), bits_for(tune.solo_threads) - bits_for(work.steps)));
+}
+
 /// A member for every step: in one block if they nearly fill it, or else in the smallest blocks that a cluster can
 /// hold.
 inline void shape_persistent_team(launch_plan& plan, const workload& work, kernel_family::member kernel,
                                   const kernel_limits& limits, const tuning& tune) {
   team_layout& team = plan.team;
-  const int outer_bits =
-      plan.outer_first ? smallest(bits_for(crossed_outers(plan, tune)), bits_for(plan.outer.total())) : 0;
+  const int outer_bits = plan.outer_first ? persistent_outer_bits(plan, work, tune) : 0;
   const index_t threads = work.steps << outer_bits, most_threads = kernel.threads;
   const bool solo =
-      !limits.clusters || threads <= tune.solo_threads || (threads <= most_threads && 4 * threads > 3 * most_threads);
-  team.member_bits =
-      solo ? bits_for(work.steps)
-           : largest(bits_for(tune.block_threads) - outer_bits, bits_for(divide_up(work.steps, tune.cluster_blocks)));
+      !limits.clusters || threads <= tune.solo_threads || (threads <= most_threads && !leaves_many_idle(threads));
+  team.member_bits = solo ? bits_for(work.steps)
+                          : largest(bits_for(plan.outer_first ? tune.block_threads : tune.cluster_threads) - outer_bits,
+                                    bits_for(divide_up(work.steps, tune.cluster_blocks)));
   if (plan.kernel == inner_vectorised_persistent && plan.passes[0].inner.size > 2 * index_t{kernel.lanes})
     team.member_bits = largest(team.member_bits, bits_for(tune.least_row_members));
   team.blocks = static_cast<int>(divide_up(work.steps, index_t{1} << team.member_bits));
   team.how = team.blocks > 1 ? exchange::cluster : exchange::none;
   // Large blocks fetch ahead in large pieces, but few of them would leave multiprocessors without any.
-  const bool large = solo && is_vectorised(plan.kernel) && team.member_bits >= 2 &&
+  const bool large = solo && is_vectorised(plan.kernel) && team.member_bits >= 2 && !leaves_many_idle(work.steps) &&
                      plan.outer.total() * work.steps > index_t{limits.resident_blocks} * tune.block_threads;
   team.outer_bits = largest(0, bits_for(large ? tune.wide_block_threads : tune.block_threads) - team.member_bits);
-  if (plan.outer_first) mix_warps(plan, outer_bits);
+  if (outer_bits > bits_for(crossed_outers(plan, tune))) {
+    team.outer_bits = largest(team.outer_bits, outer_bits);
+  } else if (plan.outer_first) {
+    mix_warps(plan, outer_bits);
+  }
   plan.shape.grid = divide_up(plan.outer.total(), index_t{1} << team.outer_bits) * team.blocks;
 }
 
@@ -205,7 +234,7 @@ INGOT_COMPACT inline void plan_teams(launch_plan& plan, const statement_tables& 
     shape_persistent_team(plan, work, kernel, limits, tune);
   } else {
     shape_block(plan, work, kernel, limits, tune);
-    add_blocks(plan, work, kernel, family.wide_states(), limits, tune);
+    add_blocks(plan, work, family, limits, tune);
     INGOT_ASSERT(team.how != exchange::barrier || family.has_phases);
   }
   team.brief = plan.shape.grid <= limits.resident_blocks &&

@@ -20,10 +20,11 @@ inline constexpr tuning gpu_tuning{
 
     // norms3, softmax_32, and the sweep at rows of up to 64. One thread for several outer indices has nothing to
     // combine, but scatters its accesses.
-    .short_inner = 8,     // It takes fewer values than this in any layout,
-    .brief_row = 64,      // up to this many along memory if it cannot take vectors,
-    .brief_crossed = 32,  // this many if other operands lie the other way,
-    .brief_column = 16,   // and this many across memory.
+    .short_inner = 8,      // It takes fewer values than this in any layout,
+    .brief_row = 64,       // up to this many along memory if it cannot take vectors,
+    .brief_crossed = 32,   // this many if other operands lie the other way,
+    .brief_column = 16,    // and this many across memory.
+    .scattered_outer = 4,  // Reads in shorter runs than this cost more than a team along the columns does.
 
     // sweep/*/offset, and sweep/softmax/*/transposed at short rows.
     .peeled_vectors = 8,  // From this many vectors on, a row repays taking its ends singly.
@@ -45,14 +46,16 @@ inline constexpr tuning gpu_tuning{
     .long_iterations = 4,       // After this many iterations, the cost of combining no longer shows.
     .balanced_iterations = 16,  // After this many, neither does the cost of a block's partial results.
 
-    // layernorm, softmax_128k, sweep/softmax and the trial's channel_softmax. Fewer iterations keep a row in the cache,
-    // and
-    // take larger teams.
+    // layernorm, softmax_128k, sweep/softmax, and the trial's channel_softmax and cross_entropy. Fewer iterations keep
+    // a row in the cache, and take larger teams.
     .kept_iterations = 2,          // The L1 cache holds what the resident threads read in this many iterations.
     .kept_strided_iterations = 4,  // A strided iteration reads half as much.
     .kept_wide_iterations = 8,     // Wide states cost more to combine than a row costs to read from the L2 cache.
     .kept_column_rows = 16,        // So do vectors across the rows, whose every lane has a state.
+    .kept_read_iterations = 4,     // The cache holds more if no stores pass through it.
     .iterations_to_split = 4,      // An exchange between blocks takes as long as this many iterations.
+    .flat_elements = 2 << 20,      // From this size on, a flat phase repays a barrier where a cluster would do.
+    .persistent_column = 128,      // A longer one leaves a block too few columns to write whole sectors.
     .small_pass = 1024,            // One block finishes a pass of this size sooner than a barrier would let all.
 
     // corners_conjugate_gradients.
@@ -64,8 +67,8 @@ inline constexpr tuning gpu_tuning{
     .brief_loop = 512,       // Up to here, runs added up in single precision round about as much as NumPy's blocks.
 
     // softmax_4k and sweep/softmax.
-    .solo_threads =
-        512,  // A larger persistent team is a cluster of small blocks, which fit the GPU better but exchange.
+    .solo_threads = 512,     // A larger persistent team is a cluster, whose blocks fit the GPU better but exchange.
+    .cluster_threads = 128,  // Along a row, blocks this small leave few threads idle.
 
     // The trial's both_products and layernorm_backward. More rounds have fewer partial sums to store and add up.
     .least_rounds = 4,        // With fewer, a second sweep from the L2 cache costs less.
@@ -85,6 +88,7 @@ inline constexpr tuning gpu_tuning{
     // transpose_add, jacobi2d and heat3d. Wider tiles write longer runs, and read shorter ones or share fewer
     // neighbours.
     .tile_width = 32,
+    .tiled_plane = 640,   // A smaller matrix would leave much of its tile empty, and shares cache lines without one.
     .stencil_width = 64,  // From this row length on, a thread's lanes go down the columns.
     .brick_width = 64,    // In three dimensions a block is a brick this wide,
     .brick_operands = 6,  // if it has this many operands.
