@@ -91,13 +91,24 @@ TEST_CASE("only a reduction of one short wave lets the next kernel start beside 
 }
 
 TEST_CASE("threads do not lie along a short axis that leads far away, nor in tiles that would be empty") {
-  const auto points = unreal(1, shape{100'000, 100, 3}), images = unreal(1, shape{1000, 100, 300});
-  CHECK(!plan_for_h100(sum(points, axis<1>)).outer_first);
-  CHECK(plan_for_h100(sum(images, axis<1>)).outer_first);
+  const auto points = unreal(1, shape{10'000, 1000, 3}), images = unreal(1, shape{1000, 100, 300});
+  CHECK(plan_for_h100(sum(points, axis<1>)).crossed);
+  CHECK(!plan_for_h100(sum(images, axis<1>)).crossed);
   CHECK(plan_for_h100(sum(points, axis<0, 2>)).outer_first);
   CHECK(!plan_for_h100(sum(images, axis<0, 2>)).outer_first);
   CHECK(plan_for_h100(matrix_transpose(unreal(1, shape{100'000, 5, 5}))).tiles.width == 0);
   CHECK(plan_for_h100(matrix_transpose(images)).tiles.width != 0);
+}
+
+TEST_CASE("a launch whose loops are all materialised lies along memory") {
+  const auto x = unreal(1, shape{4096, 200, 300});
+  const auto e = max(x - min(x, axis<2>, keepdims), axis<1, 2>);
+  planning_backend<>::gpu = {};
+  detail::dry_run dry;
+  plan_for_gpu(dry, outputs(unreal(2, e.shape())), e);
+  REQUIRE(dry.plans.size() == 2);
+  CHECK(dry.plans[1].kernel == detail::inner_strided);
+  CHECK(!dry.plans[1].crossed);
 }
 
 TEST_CASE("a result that is broadcast to a large output may take barriers, for which its kernels have code") {

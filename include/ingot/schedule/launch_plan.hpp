@@ -23,7 +23,7 @@ struct launch_plan : launch_config {
   bool components = false;    // The lanes are the components, which `outer` leaves out.
   bool as_hinted = false;     // Of the operands that vary over the inner variables, only the hinted have components.
   bool outer_first = false;   // Neighbouring threads have neighbouring outer vectors, not inner ones.
-  bool crossed = false;       // Some operand is dense along the other level.
+  bool crossed = false;       // Warps lie along both levels, as if some operand were dense along the other.
   bool transposing = false;   // What is read is dense along the outer variables, and a destination along the inner.
   bool abreast = false;       // A thread's rows are neighbours, so that it can store them at once.
   int iterations_ahead = 0;   // How far its scans fetch ahead.

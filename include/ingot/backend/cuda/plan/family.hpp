@@ -79,9 +79,9 @@ struct tuning {
   int block_threads, wide_block_threads, cluster_blocks;
   int line_bytes;
   int tiled_reuse, tiled_outer, tiled_inner;
-  int short_inner, brief_row, brief_crossed, brief_column, scattered_outer;
+  int short_inner, brief_row, brief_crossed, brief_column, narrow_column;
   int peeled_vectors, abreast_row;
-  int vectorised_outers, cached_outers, crossed_outers, transposing_outers, transposing_blocks;
+  int vectorised_outers, cached_outers, crossed_outers, narrow_outers, transposing_outers, transposing_blocks;
   int lone_iterations, least_row_members;
   int waves, long_iterations, balanced_iterations, kept_iterations, kept_strided_iterations, kept_wide_iterations,
       kept_column_rows, kept_read_iterations, iterations_to_split;

@@ -117,9 +117,16 @@ INGOT_COMPACT inline unsigned dense_along(const launch_plan& plan, const stateme
   return roles;
 }
 
+/// Whether a warp soon leaves the fastest axis for the next, as it would the coordinates of one set of points.
+inline bool is_narrow(const arrangement& space, const tuning& tune) {
+  return space.rank > 1 && space.extent[0] > 0 && space.extent[0] < tune.short_inner;
+}
+
 /// The neighbouring outer indices in a block whose warps lie across them.
 inline int crossed_outers(const launch_plan& plan, const tuning& tune) {
-  return plan.transposing ? tune.transposing_outers : tune.crossed_outers;
+  if (plan.transposing) return tune.transposing_outers;
+  const bool loops = plan.kernel == outer_loops || plan.kernel == all_pairs;
+  return !loops && is_narrow(plan.outer, tune) ? tune.narrow_outers : tune.crossed_outers;
 }
 
 /// The number of values that each loop folds, if that is one brief length, or else 0.
@@ -197,23 +204,27 @@ INGOT_COMPACT inline bool try_vectorised(launch_plan& plan, const statement_tabl
   return false;
 }
 
-/// Whether a warp would touch fewer cache lines along the outer variables than along the inner ones. It soon leaves a
-/// short fastest axis for the next, as in the centroids of many sets of points.
-INGOT_COMPACT inline bool is_outer_denser(const launch_plan& plan, const statement_tables& tables,
-                                          const kernel_family& family, const tuning& tune) {
+/// A statement's loops may all be materialised, or belong to other outputs.
+inline bool runs_loops(const statement_tables& tables) {
+  for (int s = 0; s < tables.scopes.size(); ++s) {
+    if (tables.scopes[s].is_loop() && tables.runs(s)) return true;
+  }
+  return false;
+}
+
+/// Whether a warp would touch fewer cache lines along the outer variables than along the inner ones.
+INGOT_COMPACT inline bool is_outer_denser(const launch_plan& plan, const statement_tables& tables, bool loops,
+                                          const tuning& tune) {
   const int longest = longest_pass(plan);
   const arrangement& inner = plan.passes[longest].inner;
-  const auto swept = [&](const operand_entry& operand) {
-    return operand.used && depth_of(operand.levels) > 1 && operand.pass == longest;
+  const auto cost = [&](int variable) {
+    return step_cost(tables, variable, tune, [&](const operand_entry& operand) {
+      return operand.used && depth_of(operand.levels) > 1 && operand.pass == longest;
+    });
   };
-  const auto cost = [&](const arrangement& space, int short_extent) {
-    const bool leaves =
-        !family.loops && inner.size > tune.brief_row && space.rank > 1 && space.extent[0] < short_extent;
-    return step_cost(tables, space.variable[0], tune, swept) +
-           (leaves ? step_cost(tables, space.variable[1], tune, swept) / largest<index_t>(space.extent[0], 1) : 0);
-  };
-  return cost(plan.outer, family.stores_inner ? tune.short_inner : tune.scattered_outer) <
-         cost(inner, tune.short_inner);
+  const bool jumps = !loops && inner.size > tune.brief_row && is_narrow(inner, tune);
+  return cost(plan.outer.variable[0]) <
+         cost(inner.variable[0]) + (jumps ? cost(inner.variable[1]) / inner.extent[0] : 0);
 }
 
 /// Puts neighbouring threads, and if it can their vectors, along the level that is denser in memory.
@@ -221,18 +232,22 @@ INGOT_COMPACT inline void choose_staged_kernel(launch_plan& plan, const statemen
                                                const kernel_family& family, bool clusters, const tuning& tune) {
   const arrangement& inner = plan.passes[longest_pass(plan)].inner;
   if (try_tiles(plan, tables, family, tune)) return;
-  if (!family.loops) follow_the_passes(plan.outer, tables, inner.size, tune);
+  const bool loops = family.loops && runs_loops(tables);
+  if (!loops) follow_the_passes(plan.outer, tables, inner.size, tune);
   const unsigned along_inner = dense_along(plan, tables, false);
   plan.crossed = along_inner != 0 && dense_along(plan, tables, true) != 0;
   plan.transposing = plan.crossed && !family.loops && along_inner == 1U << static_cast<int>(operand_entry::use::write);
   plan.outer_first = plan.outer.rank > 0 &&
-                     (inner.size < tune.short_inner || plan.crossed || is_outer_denser(plan, tables, family, tune));
+                     (inner.size < tune.short_inner || plan.crossed || is_outer_denser(plan, tables, loops, tune));
+  if (plan.outer_first && !loops && is_narrow(plan.outer, tune) &&
+      inner.size > (family.stores_inner ? tune.brief_column : tune.narrow_column))
+    plan.crossed = true;  // Its warps then lie along both levels, and so along memory.
 
   plan.aligning_operand = -1;
   if (!try_vectorised(plan, tables, family, tune)) plan.kernel = inner_strided;
 
   const bool many = plan.outer.size >= tune.short_inner;
-  if (family.loops) {
+  if (loops) {
     if (many && family.has(outer_loops)) choose_loop_kernel(plan, tables, family, tune);
   } else if (plan.kernel != outer_vectorised || (inner.size < tune.short_inner && plan.passes.size() > 2)) {
     const int most = plan.kernel == inner_vectorised ? family.members[inner_vectorised].lanes

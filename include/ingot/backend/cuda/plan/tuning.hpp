@@ -24,7 +24,7 @@ inline constexpr tuning gpu_tuning{
     .brief_row = 64,       // up to this many along memory if it cannot take vectors,
     .brief_crossed = 32,   // this many if other operands lie the other way,
     .brief_column = 16,    // and this many across memory.
-    .scattered_outer = 4,  // Reads in shorter runs than this cost more than a team along the columns does.
+    .narrow_column = 512,  // Threads read a few columns this short quicker alone than in a team.
 
     // sweep/*/offset, and sweep/softmax/*/transposed at short rows.
     .peeled_vectors = 8,  // From this many vectors on, a row repays taking its ends singly.
@@ -35,6 +35,7 @@ inline constexpr tuning gpu_tuning{
     .vectorised_outers = 16,   // When it reads them once,
     .cached_outers = 8,        // when they must stay in the cache,
     .crossed_outers = 8,       // when other operands are dense along the inner variables,
+    .narrow_outers = 4,        // when the columns are few,
     .transposing_outers = 16,  // and when only the destination is.
     .transposing_blocks = 4,   // A transposing team that could have more blocks than this gains by a barrier.
 
