@@ -82,7 +82,10 @@ class Terms:
             if source.kind != "f" or dt.kind == "f":
                 return rounded(*a, dt)
             v, e = a
-            return rounded(v, doubt(~(abs(v) < 1e9) | ~(np.trunc(v - e) == np.trunc(v + e))), dt)
+            fits = abs(v) < 1e9
+            if dt.kind != "b":  # The result is unspecified outside the type's range.
+                fits = fits & (v > np.iinfo(dt).min - 1.0) & (v < np.iinfo(dt).max + 1.0)
+            return rounded(v, doubt(~fits | ~(np.trunc(v - e) == np.trunc(v + e))), dt)
 
         return Node("map", x.dims, dt, f"cast<{CPP[dt]}>({{0}})", value, (x,))
 
