@@ -164,7 +164,7 @@ void corners_centre_columns(benchmark::State& state) {
   const auto totals = sums_of(columns, rows, [=] __device__(index_t c, index_t r) { return px[r * columns + c]; });
   const double* t = totals.data();
   const auto wrong = [=] __device__(index_t k) {
-    return differs(py[k] + 1.0, px[k] - t[k % columns] / static_cast<double>(rows) + 1);
+    return differs(py[k], px[k] - t[k % columns] / static_cast<double>(rows), 1);
   };
   const auto run = [&] { y = x - mean(x, axis<0>); };
   measure(state, {12.0 * static_cast<double>(x.size()), run, [&] { return sum_of(y.size(), wrong); }});
