@@ -66,12 +66,16 @@ struct section_step {
   int number = 0;
 };
 
+struct section_body {
+  int first_step = 0, step_count = 0, first_use = 0, use_count = 0;
+};
+
 /// The bodies of a section's graph, of which the last is the root's.
 template <int Room>
 struct section_bodies {
   section_step steps[Room]{};
   int uses[Room]{};
-  int first_step[Room + 2]{}, first_use[Room + 2]{};
+  section_body bodies[Room]{};
   int step_count = 0, use_count = 0, body_count = 0;
 };
 
@@ -152,9 +156,10 @@ class section_writer {
 
   constexpr void end_body() {
     if (out_.step_count > Room) return;
-    ++out_.body_count;
-    out_.first_step[out_.body_count] = out_.step_count;
-    out_.first_use[out_.body_count] = out_.use_count;
+    open_.step_count = out_.step_count - open_.first_step;
+    open_.use_count = out_.use_count - open_.first_use;
+    out_.bodies[out_.body_count++] = open_;
+    open_ = {.first_step = out_.step_count, .first_use = out_.use_count};
   }
 
   constexpr void add_term(int n, int way, int part) {
@@ -198,6 +203,7 @@ class section_writer {
   int own_;
   stacking stack_;
   section_bodies<Room> out_;
+  section_body open_;
   unsigned reached_[Size]{};
   int first_body_[Size]{}, ids_[Size]{};
   visit path_[Size]{};
@@ -227,11 +233,12 @@ struct new_step<section_step::kind::part_term, T, Rank, Varying, char[K]> {
 };
 
 template <class Structure, int Node>
-using type_of_node = typename Structure::template step<Structure::table.nodes[Node].type_step>::type::type;
+using type_of_node = typename Structure::template step<Structure::template node<Node>.type_step>::type::type;
 
 template <class Structure, section_step::kind Kind, int Source, int Number>
-struct step_in_section : new_step<Kind, type_of_node<Structure, Source>, number<Structure::table.nodes[Source].rank>,
-                                  number<static_cast<int>(Structure::table.nodes[Source].varying)>, number<Number>> {};
+struct step_in_section : new_step<Kind, type_of_node<Structure, Source>, number<Structure::template node<Source>.rank>,
+                                  number<static_cast<int>(Structure::template node<Source>.varying)>, number<Number>> {
+};
 template <class Structure, int Source, int Number>
 struct step_in_section<Structure, section_step::kind::same, Source, Number> : Structure::template step<Source> {};
 
@@ -266,15 +273,27 @@ struct section_of {
   struct rewritten {
     static constexpr auto all = detail::write_section(table, stored, Node, roots, stack);
 
-    template <int B, class = indices_below<all.first_step[B + 1] - all.first_step[B]>,
-              class = indices_below<all.first_use[B + 1] - all.first_use[B]>>
+    template <int Number>
+    static constexpr excerpt<section_step> steps{all.steps, Number};
+    template <int Number>
+    static constexpr excerpt<int> uses{all.uses, Number};
+    template <int Number>
+    static constexpr excerpt<section_body> bodies{all.bodies, Number};
+    template <int K>
+    static constexpr section_step step_at = steps<K / excerpt_size>[K];
+    template <int K>
+    static constexpr int use_at = uses<K / excerpt_size>[K];
+    template <int B>
+    static constexpr section_body own = bodies<B / excerpt_size>[B];
+
+    template <int B, class = indices_below<own<B>.step_count>, class = indices_below<own<B>.use_count>>
     struct body_at;
     template <int B, int... S, int... U>
     struct body_at<B, indices<S...>, indices<U...>>
-        : respelled_body<type_list<typename step_in_section<structure, all.steps[all.first_step[B] + S].what,
-                                                            all.steps[all.first_step[B] + S].source,
-                                                            all.steps[all.first_step[B] + S].number>::type...>,
-                         typename respelled_uses<number<all.uses[all.first_use[B] + U]>...>::type> {};
+        : respelled_body<type_list<typename step_in_section<structure, step_at<own<B>.first_step + S>.what,
+                                                            step_at<own<B>.first_step + S>.source,
+                                                            step_at<own<B>.first_step + S>.number>::type...>,
+                         typename respelled_uses<number<use_at<own<B>.first_use + U>>...>::type> {};
 
     template <int... B>
     static respelled_graph<typename body_at<sizeof...(B)>::type, typename body_at<B>::type...> join(indices<B...>);

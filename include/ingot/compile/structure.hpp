@@ -66,15 +66,15 @@ struct body_steps {
   const int* uses;
 };
 
+struct found_step {
+  const step_facts* facts = nullptr;
+  int body = 0, position = 0;
+  int alone = -1;  // Its node, if it has no operands.
+};
+
 /// Nodes come after their operands. `steps` holds each distinct step once, with a place where it was found.
 template <int Size>
 struct structure {
-  struct found_step {
-    const step_facts* facts = nullptr;
-    int body = 0, position = 0;
-    int alone = -1;  // Its node, if it has no operands.
-  };
-
   found_step steps[Size]{};
   structure_node nodes[Size]{};
   int args[Size]{};
@@ -219,11 +219,19 @@ struct structure_of<graph<Root, type_list<Terms...>, Operations>> {
   static constexpr body_steps bodies[] = {steps_of_body<Terms>::all..., steps_of_body<Root>::all};
   static constexpr structure<steps_in(bodies, body_count)> table{bodies, body_count};
 
+  template <int Number>
+  static constexpr excerpt<found_step> steps{table.steps, Number};
+  template <int Number>
+  static constexpr excerpt<structure_node> nodes{table.nodes, Number};
+  template <int N>
+  static constexpr structure_node node = nodes<N / excerpt_size>[N];
+
   /// The type of a distinct step.
   template <int K>
   struct step {
-    using own_body = type_at<table.steps[K].body, type_list<Terms..., Root>>;
-    using type = type_at<table.steps[K].position, typename steps_of_body<own_body>::types>;
+    static constexpr found_step found = steps<K / excerpt_size>[K];
+    using own_body = type_at<found.body, type_list<Terms..., Root>>;
+    using type = type_at<found.position, typename steps_of_body<own_body>::types>;
   };
 };
 

@@ -101,6 +101,21 @@ struct selection<indices<Id...>, Flags...> {
 template <bool... Flags>
 using indices_where = typename selection<indices_below<sizeof...(Flags)>, Flags...>::type;
 
+/// nvcc copies all of a constant for each constant expression that reads any of it, and never frees the copy. So what
+/// is instantiated for each entry `k` of a long table reads that from the excerpt whose number is `k / excerpt_size`.
+inline constexpr int excerpt_size = 16;
+
+template <class T>
+struct excerpt {
+  T entries[excerpt_size]{};
+
+  template <int Size>
+  constexpr excerpt(const T (&all)[Size], int number) {
+    for (int k = number * excerpt_size; k < Size && k / excerpt_size == number; ++k) entries[k % excerpt_size] = all[k];
+  }
+  constexpr const T& operator[](int k) const { return entries[k % excerpt_size]; }
+};
+
 template <class T, class... More>
 INGOT_FN constexpr T largest(T first, More... more) {
   ((first = more > first ? more : first), ...);

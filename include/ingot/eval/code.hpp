@@ -105,14 +105,30 @@ template <class Program>
 struct code_types {
   using statement = typename Program::statement;
   static constexpr const auto& table = Program::table;
-  static constexpr bool rolled = table.mode == sharing::rolled;
+  static constexpr bool rolled = Program::facts.mode == sharing::rolled;
+  static constexpr int pair_level = Program::facts.total.pair_level();
+
+  template <int Number>
+  static constexpr excerpt<site> sites{statement::sites.sites, Number};
+  template <int Number>
+  static constexpr excerpt<instruction> instructions{table.instructions, Number};
+  template <int Number>
+  static constexpr excerpt<int> args{table.args, Number};
+  template <int Number>
+  static constexpr excerpt<int> order{table.order, Number};
+  template <int Number>
+  static constexpr excerpt<code_block> blocks{table.blocks, Number};
+  template <int Number>
+  static constexpr excerpt<slot_facts> slots{table.slots, Number};
+  template <int B>
+  static constexpr code_block block_at = blocks<B / excerpt_size>[B];
 
   template <int Step>
   using step = typename statement::structure::template step<Step>::type;
 
   template <int Site>
   struct at_site {
-    static constexpr site facts = statement::sites.sites[Site];
+    static constexpr site facts = sites<Site / excerpt_size>[Site];
     using own = step<facts.step>;
     template <int Id>
     using variable = detail::variable<Id, typename step<facts.type_step>::type, facts.levels>;
@@ -120,21 +136,23 @@ struct code_types {
 
   template <int K>
   struct at {
-    static constexpr instruction own = table.instructions[K];
+    static constexpr instruction own = instructions<K / excerpt_size>[K];
     using place = at_site<own.site>;
     using out = typename place::template variable<K>;
   };
+  template <int A>
+  static constexpr int arg_at = args<A / excerpt_size>[A];
   template <int K, int Arg>
-  using arg = at<table.args[at<K>::own.first_arg + Arg]>;
+  using arg = at<arg_at<at<K>::own.first_arg + Arg>>;
 
   template <int Slot>
-  using slot = typename at_site<table.slots[Slot].site>::template variable<Slot>;
+  using slot = typename at_site<slots<Slot / excerpt_size>[Slot].site>::template variable<Slot>;
 
   template <int Frame>
   struct slots_of {
     static constexpr auto found = [] {
-      number_list<table.slot_count> list;
-      for (int s = 0; s < table.slot_count; ++s) {
+      number_list<Program::facts.slot_count> list;
+      for (int s = 0; s < Program::facts.slot_count; ++s) {
         if (table.slots[s].frame == Frame) list.numbers[list.count++] = s;
       }
       return list;
@@ -147,17 +165,18 @@ struct code_types {
   template <int K, opcode Op = at<K>::own.op, class Args = indices_below<at<K>::own.arity>>
   struct code;
 
-  template <int B, class = indices_below<table.blocks[B].count>>
+  template <int B, class = indices_below<block_at<B>.count>>
   struct block;
   template <int B, int... J>
   struct block<B, indices<J...>> {
-    static constexpr code_block own = table.blocks[B];
-    using type = block_code<typename at<own.root>::out, typename code<table.order[own.first + J]>::type...>;
+    static constexpr code_block own = block_at<B>;
+    using type = block_code<typename at<own.root>::out,
+                            typename code<order<(own.first + J) / excerpt_size>[own.first + J]>::type...>;
   };
   template <int K>
   using body_of = typename block<at<K>::own.body>::type;
   template <int K>
-  using rolled_up = rolled_code<K, body_of<K>, at<K>::own.instances_at, table.blocks[at<K>::own.body].bytes>;
+  using rolled_up = rolled_code<K, body_of<K>, at<K>::own.instances_at, block_at<at<K>::own.body>.bytes>;
 
   template <int K, class Args>
   struct code<K, opcode::load, Args> : at<K> {
@@ -168,8 +187,7 @@ struct code_types {
         facts.roles.gathered,
         gathered_load_code<typename base::out, element, facts.roles.ranks, facts.indirects, base::own.affine_at>,
         load_code<typename base::out, element, facts.roles.ranks, true, base::own.affine_at,
-                  typename at<(base::own.earlier < 0 ? K : base::own.earlier)>::out, base::own.control_at,
-                  table.total.pair_level()>>;
+                  typename at<(base::own.earlier < 0 ? K : base::own.earlier)>::out, base::own.control_at, pair_level>>;
   };
   template <int K, class Args>
   struct code<K, opcode::stored, Args> {
@@ -202,7 +220,8 @@ struct code_types {
 
   template <int K>
   static constexpr bool may_contract() {
-    if constexpr (!statement::target::exact && at<K>::place::own::facts.product) {
+    if constexpr (!statement::target::exact && statement::facts.tree_reductions != 0 &&
+                  at<K>::place::own::facts.product) {
       return is_summed(K);
     } else {
       return false;
@@ -252,7 +271,7 @@ struct code_types {
   };
   template <int K, class Args>
   struct code<K, opcode::result, Args> {
-    using type = result_code<typename at<K>::out, table.args[at<K>::own.first_arg]>;
+    using type = result_code<typename at<K>::out, arg_at<at<K>::own.first_arg>>;
   };
 
   template <int K, int Next = (rolled ? -1 : at<K>::own.earlier), int... Earlier>
@@ -269,7 +288,7 @@ struct code_types {
 
   template <int K, class Args>
   struct code<K, opcode::loop, Args> {
-    static constexpr int root = table.blocks[at<K>::own.body].root;
+    static constexpr int root = block_at<at<K>::own.body>.root;
     template <class... Factors>
     using loop = loop_code<decltype(reduction<K>()), body_of<K>, typename slots_of<at<K>::own.body>::type,
                            at<K>::place::own::count, at<K>::own.walk_at, Factors...>;
@@ -284,7 +303,7 @@ struct code_types {
       }
     }
     using type = std::conditional_t<
-        rolled, rolled_code<K, decltype(make_loop()), at<K>::own.instances_at, table.blocks[at<K>::own.body].bytes>,
+        rolled, rolled_code<K, decltype(make_loop()), at<K>::own.instances_at, block_at<at<K>::own.body>.bytes>,
         decltype(make_loop())>;
   };
   template <int K, class Args>

@@ -69,7 +69,7 @@ struct stored_sections<Backend, Graph, Roots, Form, indices<K...>> {
   static store_step<N - 1, 0, T> respelled_store(T*, char (*)[N]);
   template <int Node>
   using store = decltype(respelled_store(static_cast<type_of_node<structure, Node>*>(nullptr),
-                                         static_cast<number<structure::table.nodes[Node].rank>*>(nullptr)));
+                                         static_cast<number<structure::template node<Node>.rank>*>(nullptr)));
 
   static constexpr compiled_section all[] = {
       detail::compiled_section_of<Backend, Graph, Roots, Form, tables.stored_nodes[K],
