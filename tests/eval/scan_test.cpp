@@ -159,5 +159,48 @@ TEST_CASE("a recurrence of bytes from an array of first states matches plain loo
   });
 }
 
+TEST_CASE("passes far longer than a recurrence's get teams of their own, whatever overlaps") {
+  dice random(5);
+  coverage seen(40);
+  for (int trial = 0; trial < (on_device ? 150 : 300); ++trial) {
+    arena<std::uint8_t> memory(random, random.one_in(2));
+    const auto [m, n] = random.extents<2>(on_device ? 400'000 : trial < 40 ? 2000 : 20'000, 1);
+    const index_t length = std::min(n, 1 + random.below(20));
+    const auto x = memory.place(std::array{m, length}), y = memory.place(std::array{m, n});
+    auto start_of_y = y;
+    start_of_y.extent[1] = length;
+    const auto states = trial % 3 == 0 ? start_of_y : memory.place(std::array{m, length});
+    const auto out = trial % 3 == 1 ? memory.overlapping(y) : memory.place(std::array{m, n});
+    const auto expect = [&, rows = m, columns = n] {
+      memory.fill(1);
+      for (index_t i = 0; i < rows; ++i) {
+        std::uint8_t state = 0, top = 0;
+        for (index_t j = 0; j < columns; ++j)
+          state = std::max(state, static_cast<std::uint8_t>(memory.before[y(i, j)]));
+        for (index_t j = 0; j < length; ++j) {
+          memory.expected[states(i, j)] = state = scramble{}(state, static_cast<std::uint8_t>(memory.before[x(i, j)]));
+          top = std::max(top, state);
+        }
+        for (index_t j = 0; j < columns; ++j)
+          memory.expected[out(i, j)] = static_cast<std::uint8_t>(static_cast<int>(memory.before[y(i, j)]) + top);
+      }
+    };
+    const auto scrambled = recurrence(scramble{}, max(memory[y], axis<1>), memory[x], axis<1>);
+    seen.check(memory, expect, 0, outputs(memory[states], memory[out]), scrambled,
+               memory[y] + max(scrambled, axis<1>, keepdims));
+  }
+  CHECK(seen.missing({line_scan}, {exchange::none, exchange::barrier}) == "");
+  CHECK(seen.member_bits.size() > 3);
+}
+
+TEST_CASE("a recurrence shares its kernel with passes of about its own length") {
+  const array<std::uint8_t, 1> line(100), twice(200), large(100'000);
+  const auto top = max(recurrence(scramble{}, std::uint8_t{1}, line, axis<0>));
+  CHECK(explain(twice + top).kernels == 1);
+  const explanation plan = explain(large + top);
+  CHECK(plan.kernels == 2);
+  CHECK(plan.steps.find("the one thread of a recurrence") != std::string::npos);
+}
+
 }  // namespace
 }  // namespace test

@@ -82,7 +82,7 @@ INGOT_COMPACT inline void materialise_overlap(scheduler& state, const compiled_s
     for (int o = 0, d = 0; o < code.output_count; d += code.outputs[o++].destinations)
       target.add_output(code.outputs[o], values[o], to + d);
   });
-  table<int, 8> taken;
+  taken_reductions taken;
   if (code.staged) take_out_reductions(code, tables, taken);
 
   const table<bool, 8> blocked = blocked_destinations(tables, to, shields);

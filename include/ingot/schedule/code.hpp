@@ -20,6 +20,7 @@ inline constexpr const char* repeated = "costs more to compute at each use than 
 inline constexpr const char* starved = "has too few results, of too many values, for loops to keep the GPU busy";
 inline constexpr const char* same_bits = "feeds a minimum or maximum and must have the same bits elsewhere";
 inline constexpr const char* split_reduction = "down the columns has a part from each team that sweeps the rows";
+inline constexpr const char* serial = "would leave a far longer pass to the one thread of a recurrence";
 inline constexpr const char* crowded = "is in a long formula with several different terms of one structure";
 }  // namespace because
 

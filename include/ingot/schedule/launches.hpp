@@ -34,29 +34,68 @@ INGOT_COMPACT inline void add_launch(scheduler& state, const compiled_statement&
   return true;
 }
 
-/// Marks as stored, and lists, the staged reductions that get launches of their own: those that an extent of 1
-/// broadcasts to many teams, or all if their program does not fit. Each comes after those inside it. Teams do not meet
-/// for these, so overlaps can only be judged afterwards.
+/// The staged reductions that get launches of their own, each after those inside it.
+struct taken_reductions {
+  table<int, 8> scopes;
+  const char* reason_for_all = nullptr;  // If there is one.
+};
+
+/// Whether some task with no scan is so much longer than those with one that it repays a launch with larger teams.
+inline bool outlasts_scans(const statement_tables& tables) {
+  constexpr index_t launch_in_elements = 128;  // Of one thread.
+  index_t with_scan = 0, without = 0;
+  for (const scope_entry& scope : tables.scopes) {
+    index_t& longest = scope.scans ? with_scan : without;
+    if (scope.is_task() && scope.needed) longest = largest(longest, scope.own_size());
+  }
+  return without / 2 - launch_in_elements > with_scan;
+}
+
+/// Leaves no launch with outputs that scan and outputs that do not.
+inline void launch_scans_apart(statement_tables& tables) {
+  for (int s = 0; s < tables.scopes.size(); ++s) {
+    scope_entry& own = tables.scopes[s];
+    if (own.what != scope_entry::kind::output) {
+      own.launch = tables.scopes[own.task].launch;
+    } else if (own.launch >= 0) {
+      own.launch = s;
+      for (const int other : tables.outputs) {
+        const scope_entry& first = tables.scopes[other];
+        if (other < s && first.launch == other && first.scans == own.scans &&
+            same_extents(own, first, 0, tables.outer_rank))
+          own.launch = other;
+      }
+    }
+  }
+}
+
+/// Marks those as stored: the ones that an extent of 1 broadcasts to many teams, or all if their program does not fit
+/// or a recurrence would hold them up. Teams do not meet for these, so overlaps can only be judged afterwards.
 INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, statement_tables& tables,
-                                              table<int, 8>& taken) {
+                                              taken_reductions& taken) {
   for (scope_entry& scope : tables.scopes) {
     if (scope.is_staged() && scope.needed && scope.repeats() > tolerated_repeats) scope.stored = true;
   }
-  const bool all = code.staged_program != nullptr && !stages_fit(code, tables);
+  if (code.serial && outlasts_scans(tables)) {
+    launch_scans_apart(tables);
+    taken.reason_for_all = because::serial;
+  } else if (code.staged_program != nullptr && !stages_fit(code, tables)) {
+    taken.reason_for_all = because::crowded;
+  }
   for (const node_entry& node : tables.nodes) {
     if (node.scope < 0) continue;
     scope_entry& scope = tables.scopes[node.scope];
-    if (!scope.is_staged() || !scope.needed || !(all || scope.stored)) continue;
+    if (!scope.is_staged() || !scope.needed || (taken.reason_for_all == nullptr && !scope.stored)) continue;
     scope.stored = true;
-    taken.add() = node.scope;
+    taken.scopes.add() = node.scope;
   }
-  if (taken.size() != 0) mark_needed(tables);
+  if (taken.scopes.size() != 0) mark_needed(tables);
 }
 
 /// Evaluates those with the statement's own kernels.
 [[gnu::cold, gnu::noinline]] inline void store_reductions(scheduler& state, const compiled_statement& code,
-                                                          statement_tables& tables, const table<int, 8>& taken) {
-  for (const int* s = taken.begin(); s != taken.end(); ++s) {
+                                                          statement_tables& tables, const taken_reductions& taken) {
+  for (const int* s = taken.scopes.begin(); s != taken.scopes.end(); ++s) {
     const scope_entry& scope = tables.scopes[*s];
     operand_entry& result = tables.operands[scope.first_operand];
     index_t bytes = result.element_bytes;
@@ -64,7 +103,7 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
       result.stride[v] = has_bit(scope.varies, v) ? bytes : 0;
       bytes *= has_bit(scope.varies, v) ? scope.extent[v] : 1;
     }
-    for (const int* earlier = taken.begin(); earlier != s; ++earlier) {
+    for (const int* earlier = taken.scopes.begin(); earlier != s; ++earlier) {
       const scope_entry& other = tables.scopes[*earlier];
       if (tables.nodes[other.node].number == tables.nodes[scope.node].number &&
           same_extents(other, scope, 0, scope.first_own))
@@ -72,8 +111,8 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
     }
     const bool computed = result.owner != nullptr;
     if (!computed)
-      result.owner = state.add_temporary(bytes, scope.name,
-                                         scope.repeats() > tolerated_repeats ? because::broadcast : because::crowded);
+      result.owner = state.add_temporary(
+          bytes, scope.name, scope.repeats() > tolerated_repeats ? because::broadcast : taken.reason_for_all);
     result.base = result.owner->whole().begin;
     tables.measure(result);
     if (!computed) add_launch(state, code, tables, *s, "fills the temporary");
@@ -82,8 +121,8 @@ INGOT_COMPACT inline void take_out_reductions(const compiled_statement& code, st
 
 /// Adds the launches of a statement that needs nothing else done first.
 INGOT_COMPACT inline void add_launches(scheduler& state, const compiled_statement& code, statement_tables& tables,
-                                       const table<int, 8>& taken, const char* reason) {
-  if (taken.size() != 0) store_reductions(state, code, tables, taken);
+                                       const taken_reductions& taken, const char* reason) {
+  if (taken.scopes.size() != 0) store_reductions(state, code, tables, taken);
   if (!code.staged && count_launches(tables) > 1) join_regions(tables);
   for (const int s : tables.outputs) {
     if (tables.scopes[s].launch == s)

@@ -109,6 +109,7 @@ class lowering {
   int lower_operation(int s, int value, const place& at) {
     const site& own = code_.sites[s];
     const int first_arg = tables_.args.extend(own.arity);
+    if (own.kind == step_kind::scan) tables_.scopes[at.scope].scans = true;
     for (int k = 0; k < own.arity; ++k) {
       const int arg = lower(site_arg(own, k), values_.arg(value, k), at);
       tables_.args[first_arg + k] = arg;

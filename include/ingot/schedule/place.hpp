@@ -98,7 +98,7 @@ INGOT_COMPACT inline int open_scope(statement_tables& tables, scope_entry::kind 
   scope_entry& out = tables.scopes[number];
   out.what = what;
   out.name = name;
-  out.spans = out.stored = false;
+  out.spans = out.scans = out.stored = false;
   out.in_order = true;
   out.level = level;
   out.home = parent;

@@ -30,7 +30,7 @@ struct partial_sums {
 /// Whether a lowered sweep is one launch that needs nothing done first.
 [[gnu::cold]] inline bool runs_alone(const compiled_statement& code, statement_tables& tables) {
   mark_needed(tables);
-  table<int, 8> taken;
+  taken_reductions taken;
   take_out_reductions(code, tables, taken);
   for (const int s : tables.outputs) {
     if (tables.scopes[s].launch != tables.outputs[0]) return false;
@@ -38,7 +38,7 @@ struct partial_sums {
   for (const operand_entry& operand : tables.operands) {
     if (operand.role == operand_entry::use::write && needs_temporary(tables, operand)) return false;
   }
-  return taken.size() == 0;
+  return taken.scopes.size() == 0;
 }
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -61,6 +61,7 @@ struct scope_entry {
 
   kind what;
   bool spans;   // It reads something that varies over the inner variables.
+  bool scans;   // It is a task, and carries the state of some scan along its pass.
   bool stored;  // Its results are in memory before the statement's own launch.
   bool needed;  // Its expression is evaluated by its output's launch, rather than beforehand or never.
   int level;    // The level at which its value lives. Its own variables are one deeper.

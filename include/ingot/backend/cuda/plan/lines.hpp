@@ -54,7 +54,9 @@ INGOT_COMPACT inline void size_scan_teams(launch_plan& plan, const statement_tab
                                           const kernel_family& family, const kernel_limits& limits,
                                           const tuning& tune) {
   team_layout& team = plan.team;
-  const index_t lines = plan.outer.total(), pieces = family.serial ? 1 : plan.passes[longest_pass(plan)].inner.total();
+  bool serial = false;
+  for (const scope_entry& scope : tables.scopes) serial = serial || (family.serial && scope.runs && scope.scans);
+  const index_t lines = plan.outer.total(), pieces = serial ? 1 : plan.passes[longest_pass(plan)].inner.total();
   const int block_bits = bits_for(tune.block_threads);
   const index_t to_fill = index_t{limits.resident_blocks} * tune.block_threads / largest<index_t>(lines, 1);
   const int least_outer_bits = plan.outer_first ? bits_for(smallest<index_t>(lines, tune.split_outers)) : 0;

@@ -211,9 +211,11 @@ struct usual_kernels {
   static constexpr sharing bet(kernel_kind v) {
     return Statement::facts.shares ? bet_of(v, small, copies) : sharing::by_use;
   }
-  /// A persistent kernel would compute a term that is spared the bet again in each stage.
+  /// A term that is spared the bet would be computed again in each stage of a persistent kernel, and in each loop of
+  /// another specialised one.
   template <kernel_kind V>
-  using program = program_of<Statement, bet(V), is_persistent(V) ? spared_terms::none : usually_spared(bet(V), small)>;
+  using program = program_of<Statement, bet(V),
+                             is_specialised(V) && !is_map(V) ? spared_terms::none : usually_spared(bet(V), small)>;
 
   static constexpr int pair_level() {
     if constexpr (shaping::facts.total.any_loop && !Statement::facts.scans && Build == build::full) {
