@@ -28,7 +28,6 @@ struct step_on {
   using values =
       typename recorded_of<Traits, number<boxed_words != 0 ? 2 : words>, number<boxed_words != 0 ? 1 : keepers>>::type;
   using node = typename formula_of<values, graph>::type;
-  using lazy = typename formula_of<values, graph>::lazy;
 };
 
 template <int BoxedWords, int Keepers, class Tape>
@@ -68,12 +67,18 @@ struct application {
   using step = apply_step<Op, compute_t<T>, sizeof...(Traits), product>;
 };
 
-template <class T, class Op, class... Args>
-struct apply_on : step_on<typename application<T, typename operation_in<Op>::type, typename Args::traits...>::traits,
-                          typename application<T, typename operation_in<Op>::type, typename Args::traits...>::step,
-                          operation_in<Op>::keepers, Args...> {
-  using step = typename application<T, typename operation_in<Op>::type, typename Args::traits...>::step;
+template <class Traits, class Step, int Keepers, class... Args>
+struct spelled_apply;
+template <class V, class Space, index_t... Fixed, class Op, class T, int Arity, bool Product, int Keepers, class... Args>
+struct spelled_apply<node_traits<V, Space, Fixed...>, apply_step<Op, T, Arity, Product>, Keepers, Args...>
+    : step_on<node_traits<V, Space, Fixed...>, apply_step<Op, T, Arity, Product>, Keepers, Args...> {
+  using step = apply_step<Op, T, Arity, Product>;
 };
+
+template <class T, class Op, class... Args>
+using apply_on = spelled_apply<typename application<T, typename operation_in<Op>::type, typename Args::traits...>::traits,
+                          typename application<T, typename operation_in<Op>::type, typename Args::traits...>::step,
+                          operation_in<Op>::keepers, Args...>;
 
 /// A scalar function of some nodes. Throws `shape_error` in the name of `operation` unless they broadcast together.
 template <class T, class Op, class... Args>

@@ -174,7 +174,7 @@ class expression_base : public expression_of<typename Node::value_type, Node::ra
 
 template <class Recorded, class Graph>
 auto as_expression(formula<Recorded, Graph> node) {
-  return typename formula_of<Recorded, Graph>::lazy(internals{}, static_cast<Recorded&&>(node));
+  return lazy_expression<typename formula_of<Recorded, Graph>::type>(internals{}, static_cast<Recorded&&>(node));
 }
 
 template <class Recorded>
@@ -184,7 +184,7 @@ class outline;
 template <class T, class Op, class... Args>
 auto apply_expression(const char* operation, const Op& op, Args&&... args) {
   using made = apply_on<T, Op, std::remove_cvref_t<Args>...>;
-  typename made::lazy result(internals{}, detail::broadcast<made::values::rank>(operation, args.extents()...));
+  lazy_expression<typename made::node> result(internals{}, detail::broadcast<made::values::rank>(operation, args.extents()...));
   tape_writer out = detail::begin_tape<made::boxed_words, made::keepers>(
       internals::node(static_cast<outline<typename made::values>&>(result)).values, made::step::facts);
   out.put_object(op);
@@ -309,8 +309,8 @@ template <class Operation, class... X>
 auto call_operation(const char* name, X&&... x) {
   if constexpr ((outlined<X>::is_long || ...)) {
     auto made = Operation::apply(name, static_cast<typename outlined<X>::type>(x)...);
-    using result = typename grafted<decltype(made), joined<typename outlined<X>::filling...>>::lazy;
-    return result(internals{}, internals::node(std::move(made)));
+    using result = typename grafted<decltype(made), joined<typename outlined<X>::filling...>>::type;
+    return lazy_expression<result>(internals{}, internals::node(std::move(made)));
   } else {
     return Operation::apply(name, static_cast<X&&>(x)...);
   }
