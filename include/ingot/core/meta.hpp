@@ -103,7 +103,7 @@ using indices_where = typename selection<indices_below<sizeof...(Flags)>, Flags.
 
 /// nvcc copies all of a constant for each constant expression that reads any of it, and never frees the copy. So what
 /// is instantiated for each entry `k` of a long table reads that from the excerpt whose number is `k / excerpt_size`.
-inline constexpr int excerpt_size = 16;
+inline constexpr int excerpt_size = 64;
 
 template <class T>
 struct excerpt {

@@ -35,7 +35,7 @@ struct store_task<Id, Body, Levels, Ranks, Control, Addresses, store_step<N, Sho
   template <class Style>
   using states = nothing;
   template <class Style>
-  using values = typename Body::root::template vector_in<Style>;
+  using values = vector_in<typename Body::root, Style>;
 
   static INGOT_INLINE const task_control& control(const char* arguments) {
     return detail::argument<task_control>(arguments, Control);
@@ -130,23 +130,22 @@ struct code_types {
   struct at_site {
     static constexpr site facts = sites<Site / excerpt_size>[Site];
     using own = step<facts.step>;
-    template <int Id>
-    using variable = detail::variable<Id, typename step<facts.type_step>::type, facts.levels>;
+    using type = typename step<facts.type_step>::type;
   };
 
   template <int K>
   struct at {
     static constexpr instruction own = instructions<K / excerpt_size>[K];
     using place = at_site<own.site>;
-    using out = typename place::template variable<K>;
+    using out = variable<K, typename place::type, place::facts.levels>;
   };
   template <int A>
   static constexpr int arg_at = args<A / excerpt_size>[A];
   template <int K, int Arg>
   using arg = at<arg_at<at<K>::own.first_arg + Arg>>;
 
-  template <int Slot>
-  using slot = typename at_site<slots<Slot / excerpt_size>[Slot].site>::template variable<Slot>;
+  template <int Slot, class Place = at_site<slots<Slot / excerpt_size>[Slot].site>>
+  using slot = variable<Slot, typename Place::type, Place::facts.levels>;
 
   template <int Frame>
   struct slots_of {

@@ -145,7 +145,7 @@ struct gather_code {
     if constexpr (requires { here.at.inside; }) std::memcpy(at.inside, here.at.inside, sizeof(at.inside));
     place(at, all, indices_below<sizeof...(Coordinates)>{});
 
-    typename Body::root::template vector_in<style> found{};
+    vector_in<typename Body::root, style> found{};
     if (Checked == 0 || Body::size == 1 || at.template wants<1, 1>(0, 0)) {
       frame<decltype(at), std::remove_reference_t<decltype(here.results)>, Slots> under(at, here.results);
       found = Body::evaluate(under, arguments, team);
@@ -185,7 +185,7 @@ struct gather_code {
 
   template <class Position, class Values, int... K>
   static INGOT_INLINE void place([[maybe_unused]] Position& at, [[maybe_unused]] Values& all, indices<K...>) {
-    (place_one<K>(at, static_cast<typename Coordinates::template in<typename Position::style>&>(all).value), ...);
+    (place_one<K>(at, static_cast<field_in<Coordinates, typename Position::style>&>(all).value), ...);
   }
 
   template <int K>

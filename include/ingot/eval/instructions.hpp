@@ -19,20 +19,22 @@ struct variable {
   using type = T;
   static constexpr int id = Id;
   static constexpr unsigned levels = Levels;
-
-  template <class Style>
-  using vector_in = vector_for<T, Style, Levels>;
-  template <class Style>
-  using in = field<Id, vector_in<Style>>;
 };
+
+// As its members, these would cost nvcc time with the square of the number of variables.
+template <class Variable, class Style>
+using vector_in =
+    vector<typename Variable::type, Style::rows_for(Variable::levels), Style::lanes_for(Variable::levels)>;
+template <class Variable, class Style>
+using field_in = field<Variable::id, vector_in<Variable, Style>>;
 
 template <class Style, class Variables>
 struct variables_in;
 template <class Style, class... Variables>
-struct variables_in<Style, type_list<Variables...>> : Variables::template in<Style>... {};
+struct variables_in<Style, type_list<Variables...>> : field_in<Variables, Style>... {};
 
 /// The variable of a set, with no call for the compiler to inline.
-#define INGOT_DETAIL_VALUE(Variable, set) static_cast<typename Variable::template in<typename Frame::style>&>(set).value
+#define INGOT_DETAIL_VALUE(Variable, set) static_cast<field_in<Variable, typename Frame::style>&>(set).value
 
 /// The slots of a rolled program, which instances name by number.
 template <int Slots, int Bytes>
@@ -243,7 +245,7 @@ struct apply_code {
 
   template <class Values, class Frame, class Team>
   static INGOT_INLINE void run(Values& all, Frame& here, const char* arguments, const Team&) {
-    INGOT_DETAIL_VALUE(Out, all) = detail::map_vector<typename Out::template vector_in<typename Frame::style>>(
+    INGOT_DETAIL_VALUE(Out, all) = detail::map_vector<vector_in<Out, typename Frame::style>>(
         detail::argument<Op>(arguments, Operation), here.at, INGOT_DETAIL_VALUE(Args, all)...);
   }
 };

@@ -131,7 +131,7 @@ struct loop_code {
 
   template <class Frame, class Team>
   static INGOT_INLINE auto evaluate(Frame& here, const char* arguments, const Team& team) {
-    typename Reduction::result::template vector_in<typename Frame::style> own{};
+    vector_in<typename Reduction::result, typename Frame::style> own{};
     fold(own, here.at, here.results, arguments, team);
     return own;
   }
