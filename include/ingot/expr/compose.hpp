@@ -67,18 +67,21 @@ struct application {
   using step = apply_step<Op, compute_t<T>, sizeof...(Traits), product>;
 };
 
+/// The traits and the step are spelled out, for the reason that graph.hpp gives.
 template <class Traits, class Step, int Keepers, class... Args>
 struct spelled_apply;
-template <class V, class Space, index_t... Fixed, class Op, class T, int Arity, bool Product, int Keepers, class... Args>
+template <class V, class Space, index_t... Fixed, class Op, class T, int Arity, bool Product, int Keepers,
+          class... Args>
 struct spelled_apply<node_traits<V, Space, Fixed...>, apply_step<Op, T, Arity, Product>, Keepers, Args...>
     : step_on<node_traits<V, Space, Fixed...>, apply_step<Op, T, Arity, Product>, Keepers, Args...> {
   using step = apply_step<Op, T, Arity, Product>;
 };
 
 template <class T, class Op, class... Args>
-using apply_on = spelled_apply<typename application<T, typename operation_in<Op>::type, typename Args::traits...>::traits,
-                          typename application<T, typename operation_in<Op>::type, typename Args::traits...>::step,
-                          operation_in<Op>::keepers, Args...>;
+using apply_on =
+    spelled_apply<typename application<T, typename operation_in<Op>::type, typename Args::traits...>::traits,
+                  typename application<T, typename operation_in<Op>::type, typename Args::traits...>::step,
+                  operation_in<Op>::keepers, Args...>;
 
 /// A scalar function of some nodes. Throws `shape_error` in the name of `operation` unless they broadcast together.
 template <class T, class Op, class... Args>

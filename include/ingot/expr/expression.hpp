@@ -184,7 +184,9 @@ class outline;
 template <class T, class Op, class... Args>
 auto apply_expression(const char* operation, const Op& op, Args&&... args) {
   using made = apply_on<T, Op, std::remove_cvref_t<Args>...>;
-  lazy_expression<typename made::node> result(internals{}, detail::broadcast<made::values::rank>(operation, args.extents()...));
+  // Under an alias, its type would take all of `made` along to wherever it is used.
+  lazy_expression<typename made::node> result(internals{},
+                                              detail::broadcast<made::values::rank>(operation, args.extents()...));
   tape_writer out = detail::begin_tape<made::boxed_words, made::keepers>(
       internals::node(static_cast<outline<typename made::values>&>(result)).values, made::step::facts);
   out.put_object(op);

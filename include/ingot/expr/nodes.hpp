@@ -139,15 +139,13 @@ struct recorded_of<Traits, char[Words], char[Keepers]> {
 };
 
 template <class Recorded, class Graph>
-struct formula_of;
-template <class T, class Space, index_t... Fixed, int Words, int Keepers>
-struct formula_of<recorded<node_traits<T, Space, Fixed...>, Words, Keepers>, too_large> {
-  using type = formula<recorded<node_traits<T, Space, Fixed...>, Words, Keepers>, too_large>;
-  using lazy = lazy_expression<formula<recorded<node_traits<T, Space, Fixed...>, Words, Keepers>, too_large>>;
+struct formula_of {
+  using type = formula<Recorded, Graph>;
 };
 template <class T, class Space, index_t... Fixed, int Words, int Keepers, class Root, class Terms, int N>
 struct formula_of<recorded<node_traits<T, Space, Fixed...>, Words, Keepers>, graph<Root, Terms, N>> {
   using type = formula<recorded<node_traits<T, Space, Fixed...>, Words, Keepers>, graph<Root, Terms, N>>;
+  // Named only so that nvcc first meets it in this spelling.
   using lazy =
       lazy_expression<formula<recorded<node_traits<T, Space, Fixed...>, Words, Keepers>, graph<Root, Terms, N>>>;
 };
