@@ -12,7 +12,7 @@ from build_samples import EIGHT, INGOT, TRIAD
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
 PREBUILT = ["-DINGOT_PREBUILT"]
 
-# With CUDA 13.0 and g++ 12, each measure but a count of kernels is about a twentieth under its limit.
+# For CUDA 13.0 and g++ 12.
 LIMITS = {
     "characters that ingot.hpp adds to an empty file": 1_740_000,
     "the same without INGOT_PREBUILT": 2_190_000,

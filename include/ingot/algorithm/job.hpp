@@ -23,9 +23,6 @@ __global__ void __launch_bounds__(algorithm_threads)
 #pragma GCC visibility pop
 #endif
 
-/// CUB takes the thread's pending error for its own, fails, and may cache the failure. It clears the error too.
-inline void clear_error_for_cub() { report_displaced_error(cudaGetLastError()); }
-
 template <class Backend>
 class job {
  public:
@@ -158,15 +155,6 @@ class job {
     queue_in_order(device(), {accesses_.begin(), accesses_.end()}, step);
   }
 
-  /// The same for a step that calls CUB.
-  template <class Step>
-  void enqueue_cub(const Step& step) {
-    enqueue([&](cudaStream_t stream) {
-      clear_error_for_cub();
-      step(stream);
-    });
-  }
-
   /// Leaves the accesses to work that the caller will queue.
   void hand_over() {
     for (const access& known : accesses_) hand_to_caller(known);
@@ -195,18 +183,6 @@ class job {
     enqueue([&](cudaStream_t stream) {
       Backend::launch(reinterpret_cast<const void*>(kernel), shape, false, addresses, stream);
     });
-  }
-
-  /// Calls `algorithm(room, bytes, stream)` as CUB wants: once to learn the size of its workspace, and once to run.
-  template <class Algorithm>
-  void call_cub(const char* operation, const Algorithm& algorithm) {
-    std::size_t bytes = 0;
-    queue_in_order(device(), {}, [&](cudaStream_t stream) {
-      clear_error_for_cub();
-      check(algorithm(nullptr, bytes, stream), operation);
-    });
-    char* room = temporary<char>(largest<index_t>(1, static_cast<index_t>(bytes)));
-    enqueue_cub([&](cudaStream_t stream) { check(algorithm(room, bytes, stream), operation); });
   }
 
   /// Those that the current stream may use.
@@ -282,23 +258,6 @@ struct lines {
   INGOT_INLINE index_t position(index_t line, index_t k) const {
     return inner == 1 ? line * length + k : (line / inner * length + k) * inner + line % inner;
   }
-};
-
-/// Lines cut into parts, each of which is a *task* for a warp or a block. Neighbouring tasks take the same part of
-/// neighbouring lines, so that they share in the cache whatever is broadcast over the lines.
-struct line_parts {
-  index_t line_count, length;
-  index_t count, size;  // Of a line's parts, of which the last may be shorter. A size fits an `int`.
-
-  /// Cuts lines that are not empty into at most `tasks` parts in all, of at least `least` elements, if it can.
-  static line_parts of(index_t line_count, index_t length, index_t tasks, index_t least) {
-    const index_t wanted = largest(smallest(tasks / line_count, length / least), divide_up(length, index_t{1} << 30));
-    const index_t size = divide_up(divide_up(length, wanted), 32) * 32;
-    return {line_count, length, divide_up(length, size), size};
-  }
-
-  INGOT_INLINE index_t tasks() const { return line_count * count; }
-  INGOT_INLINE int size_of(index_t part) const { return static_cast<int>(smallest(size, length - part * size)); }
 };
 
 }  // namespace ingot::inline INGOT_ABI::detail

@@ -6,6 +6,7 @@
 #include <cub/block/block_scan.cuh>
 
 #include "job.hpp"
+#include "line_parts.hpp"
 #include "order.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {

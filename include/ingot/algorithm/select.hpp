@@ -5,6 +5,7 @@
 
 #include "../expr/gather.hpp"
 #include "../expr/rearrange.hpp"
+#include "cub_calls.hpp"
 #include "formula.hpp"
 #include "sort.hpp"
 #include "thrust_iterator.hpp"
@@ -59,7 +60,7 @@ strided<T, 1> select(const char* operation, job<Backend>& work, const Values& va
     constexpr index_t most = index_t{1} << 30;  // The CUB of CUDA 12.4 counts in an int.
     const auto found = work.template fresh<int>(shape<0>{});
     for (index_t first = 0; first < count; first += most) {
-      work.call_cub(operation, [&](void* room, std::size_t& bytes, cudaStream_t stream) {
+      detail::call_cub(work, operation, [&](void* room, std::size_t& bytes, cudaStream_t stream) {
         const auto part = static_cast<int>(smallest(most, count - first));
         return detail::select_part(room, bytes, values, flags, first, part, out.data + kept, found.data, stream);
       });

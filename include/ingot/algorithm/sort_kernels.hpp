@@ -5,7 +5,7 @@
 #include <cub/device/device_radix_sort.cuh>
 
 #include "../core/search.hpp"
-#include "job.hpp"
+#include "cub_calls.hpp"
 #include "order.hpp"
 
 namespace ingot::inline INGOT_ABI::detail {
@@ -104,11 +104,11 @@ class radix_order {
     };
     if (bits > room_bits_) {
       room_ = nullptr;
-      work_.enqueue_cub(sort);
+      detail::enqueue_cub(work_, sort);
       room_ = work_.template temporary<char>(largest<index_t>(1, static_cast<index_t>(bytes_)));
       room_bits_ = bits;
     }
-    work_.enqueue_cub(sort);
+    detail::enqueue_cub(work_, sort);
   }
 
   /// Sorts by the values that `value_of(item)` gives.
@@ -234,7 +234,7 @@ INGOT_LIBRARY_LOCAL __global__ void __launch_bounds__(algorithm_threads)
 template <bool Falling, class Backend, class T>
 void sort_keys(job<Backend>& work, const T* in, T* out, index_t count) {
   char* spare = nullptr;
-  work.call_cub("sort", [&](void* room, std::size_t& bytes, cudaStream_t stream) {
+  detail::call_cub(work, "sort", [&](void* room, std::size_t& bytes, cudaStream_t stream) {
     constexpr int bits = 8 * static_cast<int>(sizeof(T));
     cudaError_t status = cudaSuccess;
     if constexpr (Falling) {

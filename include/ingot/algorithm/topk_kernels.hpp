@@ -4,6 +4,7 @@
 // warp's width apart from index `j` on. An *output* takes them by `write(line, rank, candidate)`.
 #pragma once
 
+#include "line_parts.hpp"
 #include "order.hpp"
 #include "warps.hpp"
 

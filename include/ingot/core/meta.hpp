@@ -47,12 +47,6 @@ INGOT_INLINE const T& field_at(const field<Id, T>& f) {
   return f.value;
 }
 
-/// Calls `visit` on each field, first to last.
-template <int... Id, class... T, class Visit>
-void for_each_field(const fields<indices<Id...>, T...>& all, [[maybe_unused]] Visit&& visit) {
-  (visit(detail::field_at<Id>(all)), ...);
-}
-
 template <class... T>
 struct type_list {
   static constexpr int size = sizeof...(T);

@@ -57,7 +57,6 @@ INGOT_INLINE Base advanced(Base from, Count count, index_t step) {
 /// It varies over the variables at `Levels`.
 template <unsigned Levels, level_ranks Ranks, class Base = char*>
 struct affine {
-  using base_type = Base;
   static constexpr int depth = depth_of(Levels);
   static constexpr int variables = variables_below(Ranks, depth);
 
