@@ -86,6 +86,14 @@ TEST_CASE("a formula stores its stages, and fetches once for all of them") {
   CHECK(sum(two_stages(u)).item() == sum(v).item());
 }
 
+TEST_CASE("stages share a total of all the rows, of one row, or of a plain array") {
+  compare("totals", [](auto& v, auto& u, trial& t) {
+    const plain weights = t.random.numbers(2, 3);
+    const auto scale = max(u) + sum(u(t.n / 2)) + min(weights);
+    v = two_stages(u + scale) * scale;
+  });
+}
+
 TEST_CASE("a short formula stores a term only at the sizes where a plain array's would") {
   for (const index_t n : {8, 2000}) {
     grid u(world(), n, n), v(world(), n, n);

@@ -156,16 +156,12 @@ class BasicTerms(Terms):
         )
         return self.reduce(x, [len(dims)], False)
 
-    def make_roll(self, dims, depth, a):
+    def rolled(self, x, a):
         shift = Number(lambda t: t.choice([1, -1, 0, 4, -37, 1000]), free=True)
-        return self.moved(
-            "roll",
-            self.term(dims, depth),
-            dims,
-            f"roll({{0}}, {{1}}, axis<{a}>)",
-            lambda v, s: np.roll(v, s, a),
-            (shift,),
-        )
+        return self.moved("roll", x, x.dims, f"roll({{0}}, {{1}}, axis<{a}>)", lambda v, s: np.roll(v, s, a), (shift,))
+
+    def make_roll(self, dims, depth, a):
+        return self.rolled(self.term(dims, depth), a)
 
     def make_take(self, dims, depth, a):
         d = dims[a]

@@ -11,7 +11,8 @@ SCHEME_SEEDS = 2 * 10**6
 
 class Scheme(WiderTerms):
     def weights(self, rank):
-        return super().weights(rank) | {"make_stage": 70 * (rank > 0), "make_system": 60 * (rank < 4)}
+        stages = {"make_stage": 50 * (rank > 0), "make_periodic_stage": 30 * (rank > 0)}
+        return super().weights(rank) | stages | {"make_system": 60 * (rank < 4)}
 
     def suits(self, size, uses, wanted, distinct):
         written = [n for n in self.nodes if n.kind not in ("input", "scalar")]
@@ -27,7 +28,17 @@ class Scheme(WiderTerms):
         source, step, room = self.padded(dims, a)
         x = self.named(self.unary("tanh", self.unary("sin", self.term(source, depth))))
         places = [self.sliced(x, dims, a, step, room) for _ in range(self.rng.choice([2, 3, 4]))]
-        return functools.reduce(lambda p, q: self.binary(self.rng.choice(["add", "multiply"]), p, q), places)
+        return self.combined(places)
+
+    def make_periodic_stage(self, dims, depth, a):
+        """A total, as a time step is, stands both inside the term and beside its rolls."""
+        total = self.named(self.reduce(self.leaf(dims), range(len(dims)), False))
+        x = self.binary("multiply", self.term(dims, depth), total)
+        x = self.named(self.unary("tanh", self.unary("sin", x)))
+        return self.combined([*(self.rolled(x, a) for _ in range(self.rng.choice([2, 3, 4]))), total])
+
+    def combined(self, terms):
+        return functools.reduce(lambda p, q: self.binary(self.rng.choice(["add", "multiply"]), p, q), terms)
 
     def stacked(self, dims, depth, a):
         rest = dims[:a] + dims[a + 1 :]

@@ -63,6 +63,43 @@ TEST_CASE("each level of a deep stencil is stored once, with any layout and in p
   CHECK(plan.temporary_bytes <= 2 * 8 * 10 * 1000);  // Two levels at a time.
 }
 
+TEST_CASE("a periodic scheme stores the stages that hold its time step, and finds that once") {
+  const auto advance = [](const auto& u, const auto& dt) {
+    const auto flux = smooth(smooth(smooth(dt * u)));
+    return u + dt * (roll(flux, 1, axis<0>) - 2 * flux + roll(flux, -1, axis<0>));
+  };
+  const auto two_steps = [&](const auto& u) {
+    const auto dt = 1 / (1 + max(abs(u)));
+    return advance(advance(u, dt), dt);
+  };
+  dice random(2);
+  coverage seen;
+  for (int trial = 0; trial < 12; ++trial) {
+    const index_t n = 1 + random.below(300);
+    arena<double> memory(random, trial % 2 == 0);
+    const auto u = memory.place(std::array{n});
+    const auto expect = [&] {
+      memory.fill(0.125);
+      double most = 0;
+      for (index_t i = 0; i < n; ++i) most = std::max(most, std::abs(memory.before[u(i)]));
+      const double dt = 1 / (1 + most);
+      const auto step = [&](const auto& at, index_t i) {
+        const auto flux = [&](index_t k) { return smooth(smooth(smooth(dt * at((k + n) % n)))); };
+        return at(i) + dt * (flux(i - 1) - 2 * flux(i) + flux(i + 1));
+      };
+      const auto first = [&](index_t i) { return step([&](index_t k) { return memory.before[u(k)]; }, i); };
+      for (index_t i = 0; i < n; ++i) memory.expected[u(i)] = step(first, i);
+    };
+    seen.check(memory, expect, 1e-14, outputs(memory[u]), live(two_steps(memory[u])));
+  }
+
+  array<double, 1> u(1000);
+  const explanation plan = explain(u(ellipsis), live(two_steps(u(ellipsis))));
+  INFO(plan);
+  CHECK(count_of(plan.steps, "a term costs more") == 2);
+  CHECK(count_of(plan.steps, ": max\n") == 1);
+}
+
 TEST_CASE("an algorithm takes a scheme as it is") {
   const array<double, 2> u = counting<double>(2, 40);
   const auto edges = array<double, 1>::from({-1e-2, -1e-4, -1e-6, 0, 1e-6});

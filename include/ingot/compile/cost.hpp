@@ -32,6 +32,13 @@ constexpr int own_cost(const step_facts& step) {
 // What types do not know: the elements of a window along one axis and along several, and of a reduction.
 inline constexpr int assumed_window = 9, assumed_patch = 25, assumed_count = 16;
 
+/// How many places a view takes each element to. In a window, an axis of the operand moves with two of the view's.
+constexpr int window_size(const step_facts& view) {
+  int sliding = 0;
+  for (int a = 0; a < max_rank; ++a) sliding += std::popcount(mask_at(view.follows, a)) > 1 ? 1 : 0;
+  return sliding == 0 ? 1 : sliding == 1 ? assumed_window : assumed_patch;
+}
+
 /// A larger temporary would surprise someone whose arrays are smaller.
 inline constexpr double free_temporary_bytes = 16 << 20;
 

@@ -15,13 +15,6 @@
 
 namespace ingot::inline INGOT_ABI::detail {
 
-/// How many places a view takes each element to. In a window, an axis of the operand moves with two of the view's.
-constexpr int window_size(const step_facts& view) {
-  int sliding = 0;
-  for (int a = 0; a < max_rank; ++a) sliding += std::popcount(mask_at(view.follows, a)) > 1 ? 1 : 0;
-  return sliding == 0 ? 1 : sliding == 1 ? assumed_window : assumed_patch;
-}
-
 /// How a node is read for one element of its section.
 struct demand {
   int plain = 0, shifted = 0;  // Uses as written: at the element itself, and at other places.
@@ -81,10 +74,14 @@ constexpr demand demand_below(const structure<Size>& from, int n, int k, demand 
   const unsigned stacked = stack.parts != 0 ? 1U << (node.rank - 1 - stack.axis) : 0;
   below.broadcast =
       step.kind == step_kind::apply && (node.varying & ~(operand.varying << (node.rank - operand.rank) | stacked)) != 0;
-  // The reductions under a gather are materialised in any case.
-  if (step.kind == step_kind::gather && k == 0 && operand.tree_reductions == 0 && displaces(step, operand.rank))
-    below.shift();
+  if (step.kind == step_kind::gather && k == 0 && displaces(step, operand.rank)) below.shift();
   return below;
+}
+
+/// A reduction to one value, such as a time step, is computed once however many elements read it.
+template <int Size>
+constexpr bool is_total(const structure<Size>& from, int n) {
+  return from.step_of(n).kind == step_kind::reduce && from.nodes[n].rank == 0;
 }
 
 /// What one evaluation of a node takes, once the terms under it are stored or not.
@@ -105,6 +102,7 @@ constexpr effort effort_of(const structure<Size>& from, int n, const effort* kno
     sum = {saturated(sum.cost + operand.cost / parts), saturated(sum.loads + operand.loads / parts),
            saturated(sum.steps + operand.steps)};
   }
+  if (is_total(from, n)) return {load_cost, 1, sum.steps};
   if (step.kind == step_kind::reduce) sum.cost = saturated(assumed_count * (sum.cost + 1));
   return sum;
 }
@@ -157,15 +155,36 @@ struct stored_terms {
       if (stored[n]) known[n] = {load_cost, 1, 1};
       count += stored[n] ? 1 : 0;
     }
+    if (count != 0) store_shared_totals(from, wanted);
   }
+
+  /// Each section that reads a total would take a pass of its own for it.
+  constexpr void store_shared_totals(const structure<Size>& from, const demand* wanted) {
+    constexpr int several = -1;
+    int reader[Size]{};  // One more than the stored node whose section reads it.
+    for (int n = from.node_count - 1; n >= 0; --n) {
+      const step_facts& step = from.step_of(n);
+      if (wanted[n].uses == 0 || step.kind == step_kind::segments) continue;
+      if (reader[n] == several && is_total(from, n) && can_store(step)) {
+        stored[n] = true;
+        ++count;
+      }
+      const int own = stored[n] ? n + 1 : reader[n] == 0 ? Size + 1 : reader[n];
+      for (int k = 0; k < step.arity; ++k) {
+        int& other = reader[from.arg_of(n, k)];
+        other = other == 0 || other == own ? own : several;
+      }
+    }
+  }
+
+  static constexpr bool can_store(const step_facts& step) { return step.element_bytes != 0 && !step.can_fault; }
 
   /// A long formula is not worth compiling with nothing stored. It stores what it would repeat, unless that may be far
   /// larger than the arrays.
   static constexpr bool pays(const structure_node& node, const step_facts& step, const demand& wanted,
                              const effort& own, bool is_long, gain sought) {
     const bool computes = step.kind == step_kind::apply || step.kind == step_kind::gather;
-    if ((!computes && step.kind != step_kind::reduce) || step.element_bytes == 0 || step.can_fault || node.varying == 0)
-      return false;
+    if ((!computes && step.kind != step_kind::reduce) || !can_store(step) || node.varying == 0) return false;
     // The copies of its code would make a kernel that takes minutes to compile, and cannot keep their values apart.
     if ((wanted.places > 1 || wanted.indexed) && index_t{wanted.uses - 1} * own.steps > small_tree) return true;
 

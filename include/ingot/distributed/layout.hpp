@@ -34,6 +34,7 @@ class term_layout {
     if (hull_.elements() != 0) hull_.take_in_scans();
     if (hull_.elements() * element_bytes > 0x1p56) fail<out_of_memory>("out of memory: a term has over 2^56 bytes");
     ranges_ = least_used < 1 ? read[static_cast<std::size_t>(cut_)] : row_set({hull_.begin[cut_], hull_.end[cut_]});
+    if (hull_.rank == 0) ranges_ = row_set({0, 1});  // A total is one window.
     is_sparse_ = hull_.elements() * element_bytes * (1 - least_used) > negligible_gaps;
     for (int a = hull_.rank - 1; a >= 0; --a) {
       if (a != cut_ || !is_sparse_) strides_[a] = std::exchange(elements_, elements_ * largest<index_t>(length(a), 1));
