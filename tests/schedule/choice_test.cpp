@@ -56,6 +56,18 @@ TEST_CASE("a costly term under a window is stored first, before its operand is o
   CHECK(memory.mismatch(1e-12) == "");
 }
 
+TEST_CASE("a filter of a filter stores the first, if the image is large") {
+  const array<float, 2> weights = counting<float>(5, 5);
+  for (const index_t n : {12, 300}) {
+    const array<float, 2> u = remainder(counting<float>(n, n), 7);
+    const explanation plan = explain(correlate(correlate(u, weights), weights));
+    INFO(plan);
+    CHECK(is_split(plan) == (n > 12));
+    const array<float, 2> first = correlate(u, weights);
+    CHECK((to_vector(eval(correlate(correlate(u, weights), weights))) == to_vector(eval(correlate(first, weights)))));
+  }
+}
+
 TEST_CASE("a stencil of a costly term is split, and what memory hides or nothing repeats is not") {
   const array<float, 2> u(4096, 4096);
   array<float, 2> y(4096, 4096);

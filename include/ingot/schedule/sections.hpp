@@ -69,6 +69,7 @@ class work_counter {
 
   void write(int root, double elements, int element_bytes) {
     uses_[root].plain = largest(uses_[root].plain, elements);
+    uses_[root].places = 1;
     work_.bytes += elements * element_bytes;
   }
 
@@ -91,6 +92,7 @@ class work_counter {
  private:
   struct use_count {
     double plain, shifted;
+    double places;  // At which slices and windows read one element, with no gather between.
     bool is_stored;
   };
   struct traffic {
@@ -110,17 +112,23 @@ class work_counter {
   }
 
   void compute(int v, const step_facts& step, double evaluations) {
+    const double elements = bounds_[v].elements(), places = uses_[v].places;
     if (step.kind == step_kind::reduce) {
-      if (evaluations > tolerated_repeats * bounds_[v].elements()) evaluations = bounds_[v].elements();
+      // Each place repeats it. Under a gather or a wide broadcast it is computed once.
+      if (evaluations > tolerated_repeats * places * elements) evaluations = elements;
       for (int a = 0; a < step.rank; ++a)
         evaluations *= has_bit(step.axes, a) ? static_cast<double>(values_[v].payload[a]) : 1;
     }
     work_.instructions += evaluations * (step.kind == step_kind::reduce ? 1 : own_cost(step));
     for (int k = 0; k < step.arity; ++k) {
-      use_count& operand = uses_[values_.arg(v, k)];
+      const int arg = values_.arg(v, k);
+      use_count& operand = uses_[arg];
       if (step.kind == step_kind::view || (step.kind == step_kind::gather && k == 0)) {
         operand.shifted += evaluations;
+        if (step.kind == step_kind::view)
+          operand.places += window_size(step) > 1 ? places * elements / bounds_[arg].elements() : places;
       } else {
+        operand.places = largest(operand.places, places);
         operand.plain = largest(operand.plain, evaluations / (step.stacks ? step.arity : 1));
       }
     }
